@@ -1,0 +1,179 @@
+"""Sums and scores over the non-zero cells of rows, stored as in a CSR matrix.
+
+Tables are (entries, classes), so one load serves eight classes.
+"""
+
+import math
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints
+from bayesnb.kernels.jit import kernel
+from bayesnb.kernels.lanes import WIDTH, every, full, load, store, where
+from bayesnb.kernels.special import log, log_rising
+
+SOUND, REPEATED, OUT_OF_RANGE = 0, 1, 2
+
+#: Whole counts up to this are multiplied out; the rest go through the gamma function.
+_SMALL = 8
+_LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(256)])
+
+
+@kernel
+def inspect_indices(starts: Ints, indices: Ints, n_columns: int) -> int:
+    """Whether the column indices are `SOUND`, `REPEATED` within a row, or `OUT_OF_RANGE`."""
+    lowest, highest, descents = 0, 0, 0
+    for cell in range(len(indices)):
+        lowest, highest = min(lowest, indices[cell]), max(highest, indices[cell])
+    if lowest < 0 or highest >= n_columns:
+        return OUT_OF_RANGE
+    for cell in range(len(indices) - 1):
+        descents += indices[cell + 1] <= indices[cell]
+    for i in range(1, len(starts) - 1):
+        if 0 < starts[i] < starts[i + 1]:
+            descents -= indices[starts[i]] <= indices[starts[i] - 1]
+    if descents == 0:
+        return SOUND
+    last_row = np.zeros(n_columns, np.int32)
+    for i in range(1, len(starts)):
+        for cell in range(np.uintp(starts[i - 1]), np.uintp(starts[i])):
+            if last_row[np.uintp(indices[cell])] == i:
+                return REPEATED
+            last_row[np.uintp(indices[cell])] = i
+    return SOUND
+
+
+@kernel
+def compress(X: Array, starts: Ints, indices: Ints, values: Array) -> None:
+    """Write the cells of a dense array that are not zero."""
+    cell = np.uintp(0)
+    starts[0] = 0
+    for i in range(X.shape[0]):
+        for j in range(X.shape[1]):
+            indices[cell], values[cell] = j, X[i, j]
+            cell += np.uintp(X[i, j] != 0)
+        starts[i + 1] = cell
+
+
+@kernel
+def inspect_counts(values: Array, most: float, whole: bool) -> tuple[bool, bool]:
+    """Whether every value present is a count from 0 to `most`, and whether none is missing."""
+    wrong, missing = full(0), full(0)
+    for cell in range(0, len(values), WIDTH):
+        x = load(values, (cell,))
+        missing = where(x == x, missing, 1)
+        wrong = where(x < 0, 1, where(x > most, 1, wrong))
+        if whole:
+            error = (x + 2.0**52) - 2.0**52 - x
+            wrong = where(error * error > 0, 1, wrong)
+    return every(wrong == 0), every(missing == 0)
+
+
+@kernel
+def dense_sums(X: Array, labels: Ints, weights: Floats, out: Floats) -> None:
+    """Add each weighted row to its class in (classes, columns)."""
+    for i in range(X.shape[0]):
+        k, weight = labels[i], weights[i]
+        for j in range(0, X.shape[1], WIDTH):
+            store(out, (k, j), load(out, (k, j)) + weight * load(X, (i, j)))
+
+
+@kernel
+def sparse_sums(
+    starts: Ints, indices: Ints, values: Array, labels: Ints, weights: Floats, out: Floats
+) -> None:
+    """Add each weighted row to its class in (classes, columns)."""
+    for i in range(len(labels)):
+        k, weight = np.uintp(labels[i]), weights[i]
+        for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
+            out[k, np.uintp(indices[cell])] += weight * values[cell]
+
+
+@kernel
+def dot(starts: Ints, indices: Ints, values: Array | None, table: Floats, out: Floats) -> None:
+    """Add value * table[index] over each row's cells to (rows, classes). No values means ones."""
+    for i in range(out.shape[0]):
+        for k in range(0, out.shape[1], 2 * WIDTH):
+            # Two vectors a pass. Where one is enough, the second repeats it and is dropped.
+            second = k + WIDTH if k + WIDTH < out.shape[1] else k
+            low, high = full(0), full(0)
+            for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
+                value = 1.0 if values is None else values[cell]
+                if value != 0:  # 0 * log(0) is 0
+                    low += value * load(table, (indices[cell], k))
+                    high += value * load(table, (indices[cell], second))
+            store(out, (i, k), load(out, (i, k)) + low)
+            if second > k:
+                store(out, (i, second), load(out, (i, second)) + high)
+
+
+@kernel
+def rising(
+    starts: Ints,
+    indices: Ints,
+    values: Array,
+    table: Floats,
+    exponents: Floats | None,
+    longest: int,
+    out: Floats,
+) -> None:
+    """Add log Gamma(table[index] + value) - log Gamma(table[index]) over each row's cells.
+
+    For a small whole value that is the log of a product. `longest` factors share a logarithm.
+    `exponents` multiply the terms of each index.
+    """
+    widest = 0
+    for i in range(out.shape[0]):
+        widest = max(widest, starts[i + 1] - starts[i])
+    entries = np.empty(_SMALL * widest, np.int32)
+    offsets = np.empty(_SMALL * widest, np.uint8)
+    others = np.empty(widest, np.uintp)
+    for i in range(out.shape[0]):
+        # List the factors once, so that the loops over classes below do not branch.
+        n_factors, n_others = np.uintp(0), 0
+        for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
+            value, entry = values[cell], indices[cell]
+            if exponents is None and value <= _SMALL and value == int(value):
+                for step in range(_SMALL):
+                    entries[n_factors + np.uintp(step)] = entry
+                for step in range(_SMALL):
+                    offsets[n_factors + np.uintp(step)] = step
+                n_factors += np.uintp(value)
+            else:
+                others[n_others] = cell
+                n_others += 1
+        listed = int(np.intp(n_factors))
+        for k in range(0, out.shape[1], WIDTH):
+            score = load(out, (i, k))
+            for first in range(0, listed, longest):
+                product = full(1)
+                last = min(first + longest, listed)
+                for f in range(np.uintp(first), np.uintp(last)):
+                    product *= load(table, (entries[f], k)) + offsets[f]
+                score += log(product)
+            for other in range(n_others):
+                cell = others[other]
+                term = log_rising(load(table, (indices[cell], k)), full(values[cell]))
+                score += term if exponents is None else term * exponents[indices[cell]]
+            store(out, (i, k), score)
+
+
+@kernel
+def subtract_rising(starts: Ints, values: Array, bases: Floats, out: Floats) -> None:
+    """Subtract log Gamma(base + total) - log Gamma(base), where total is the row's sum."""
+    for i in range(out.shape[0]):
+        length = 0.0
+        for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
+            length += values[cell]
+        if length > 0:
+            for k in range(0, out.shape[1], WIDTH):
+                store(out, (i, k), load(out, (i, k)) - log_rising(load(bases, (k,)), full(length)))
+
+
+@kernel
+def log_factorials(values: Array, out: Floats) -> None:
+    """Write log(value!) for each of the counts."""
+    for cell in range(len(values)):
+        count = values[cell]
+        known = 0 <= count < len(_LOG_FACTORIALS) and count == int(count)
+        out[cell] = _LOG_FACTORIALS[int(count)] if known else math.lgamma(count + 1.0)

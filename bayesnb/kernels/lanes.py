@@ -1,0 +1,244 @@
+"""Short vectors of float64 for Numba, with arithmetic, comparisons, loads and stores.
+
+LLVM does not vectorise loops of ten classes, or loops that take a logarithm, by itself. These
+values compile to the vector instructions of whichever processor runs them. Numba's cache does
+not notice edits here: after one, delete the `__pycache__` folders.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+#: Lanes in a vector, and in a wide one, whose independent parts hide the latency of a chain.
+WIDTH = 8
+WIDE = 32
+
+Lanes: TypeAlias = Any
+
+_DOUBLE, _BIT, _INT32, _INT64 = ir.DoubleType(), ir.IntType(1), ir.IntType(32), ir.IntType(64)
+
+
+class _Vector(types.Type):
+    def __init__(self, width: int, is_mask: bool = False) -> None:
+        self.width, self.is_mask = width, is_mask
+        super().__init__(f"{'Mask' if is_mask else 'Lanes'}{width}")
+
+
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: _Vector) -> None:
+        element = _BIT if vector.is_mask else _DOUBLE
+        super().__init__(manager, vector, ir.VectorType(element, vector.width))
+
+
+register_model(_Vector)(_VectorModel)
+
+
+def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    compiled: Callable[..., Any] = intrinsic(definition)
+    return compiled
+
+
+def _repeat(builder: Any, value: Any, width: int) -> Any:
+    empty = ir.Constant(ir.VectorType(value.type, width), ir.Undefined)
+    first = builder.insert_element(empty, value, _INT32(0))
+    return builder.shuffle_vector(first, empty, ir.Constant(ir.VectorType(_INT32, width), None))
+
+
+def _operands(context: Any, builder: Any, signature: Any, args: Any) -> list[Any]:
+    """The arguments as vectors: a number fills every lane."""
+    width = signature.return_type.width
+    return [
+        value
+        if isinstance(kind, _Vector)
+        else _repeat(builder, context.cast(builder, value, kind, types.float64), width)
+        for kind, value in zip(signature.args, args, strict=True)
+    ]
+
+
+def _call(builder: Any, name: str, returns: Any, *args: Any, flags: tuple[str, ...] = ()) -> Any:
+    kind = ir.FunctionType(returns, [arg.type for arg in args])
+    function = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(function, args, fastmath=flags)
+
+
+def _define(function: Any, emit: Callable[..., Any], gives_mask: bool) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        vectors = [kind for kind in (left, right) if isinstance(kind, _Vector)]
+        return _Vector(vectors[0].width, gives_mask) if vectors else None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit(builder, *_operands(context, builder, signature, args))
+
+    type_callable(function)(lambda context: typer)
+    for kinds in (_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector):
+        lower_builtin(function, *kinds)(lower)
+
+
+def _define_operators() -> None:
+    for name, instruction in {
+        "add": "fadd",
+        "sub": "fsub",
+        "mul": "fmul",
+        "truediv": "fdiv",
+    }.items():
+
+        def calculate(builder: Any, a: Any, b: Any, instruction: str = instruction) -> Any:
+            return getattr(builder, instruction)(a, b, flags=["contract"])
+
+        _define(getattr(operator, name), calculate, gives_mask=False)
+        _define(getattr(operator, f"i{name}"), calculate, gives_mask=False)
+    for name, symbol in {"lt": "<", "le": "<=", "eq": "==", "gt": ">", "ge": ">="}.items():
+
+        def compare(builder: Any, a: Any, b: Any, symbol: str = symbol) -> Any:
+            return builder.fcmp_ordered(symbol, a, b)
+
+        _define(getattr(operator, name), compare, gives_mask=True)
+
+
+_define_operators()
+
+
+def _filler(width: int) -> Callable[..., Any]:
+    def fill(typer: Any, value: Any) -> Any:
+        return _Vector(width)(value), lambda *call: _operands(*call)[0]
+
+    return _intrinsic(fill)
+
+
+#: `full(number)`: the number in every lane.
+full, full_wide = _filler(WIDTH), _filler(WIDE)
+
+
+@_intrinsic
+def where(typer: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """Lane by lane, `chosen if mask else otherwise`."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.select(*_operands(context, builder, signature, args))
+
+    return _Vector(mask.width)(mask, chosen, otherwise), lower
+
+
+@_intrinsic
+def every(typer: Any, mask: Any) -> Any:
+    """Whether the comparison held in every lane."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = ir.IntType(mask.width)
+        return builder.icmp_unsigned("==", builder.bitcast(args[0], bits), bits(-1))
+
+    return types.boolean(mask), lower
+
+
+@_intrinsic
+def total(typer: Any, lanes: Any) -> Any:
+    """The sum of the lanes."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = f"llvm.vector.reduce.fadd.v{lanes.width}f64"
+        return _call(builder, name, _DOUBLE, _DOUBLE(-0.0), args[0], flags=("reassoc",))
+
+    return types.float64(lanes), lower
+
+
+@_intrinsic
+def exponent(typer: Any, lanes: Any) -> Any:
+    """floor(log2(x)), for positive normal numbers."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(args[0], ir.VectorType(_INT64, lanes.width))
+        biased = builder.trunc(
+            builder.lshr(bits, bits.type(52)), ir.VectorType(_INT32, lanes.width)
+        )
+        return builder.sitofp(builder.sub(biased, biased.type(1023)), args[0].type)
+
+    return lanes(lanes), lower
+
+
+@_intrinsic
+def power_of_two(typer: Any, lanes: Any) -> Any:
+    """2 ** n, for whole n from -1022 to 1023."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        # Adding 2**52 leaves the whole number in the lowest bits.
+        shifted = builder.fadd(args[0], args[0].type(2.0**52 + 1023))
+        bits = builder.bitcast(shifted, ir.VectorType(_INT64, lanes.width))
+        return builder.bitcast(builder.shl(bits, bits.type(52)), args[0].type)
+
+    return lanes(lanes), lower
+
+
+def _locate(context: Any, builder: Any, signature: Any, args: Any, width: int) -> Any:
+    """The address of `array[index]` as a vector, whether it fits in the row, and which lanes do."""
+    array_type, index_type = signature.args[:2]
+    array = context.make_array(array_type)(context, builder, args[0])
+    index = [
+        context.cast(builder, value, kind, types.intp)
+        for kind, value in zip(index_type, cgutils.unpack_tuple(builder, args[1]), strict=True)
+    ]
+    address = cgutils.get_item_pointer(
+        context, builder, array_type, array, index, boundscheck=context.enable_boundscheck
+    )
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), width)
+    left = builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], index[-1])
+    lanes = ir.Constant(ir.VectorType(left.type, width), list(range(width)))
+    return (
+        builder.bitcast(address, vector.as_pointer()),
+        vector,
+        builder.icmp_signed(">=", left, left.type(width)),
+        builder.icmp_signed("<", lanes, _repeat(builder, left, width)),
+    )
+
+
+def _loader(width: int) -> Callable[..., Any]:
+    def load(typer: Any, array: Any, index: Any) -> Any:
+        is_float = isinstance(array.dtype, types.Float)
+
+        def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            address, vector, fits, inside = _locate(context, builder, signature, args, width)
+            name = f"llvm.masked.load.v{width}{'f' if is_float else 'i'}{array.dtype.bitwidth}.p0"
+            slot = cgutils.alloca_once(builder, vector)
+            with builder.if_else(fits) as (whole, partial):
+                with whole:
+                    builder.store(builder.load(address, align=1), slot)
+                with partial:
+                    zeros = vector(None)
+                    builder.store(
+                        _call(builder, name, vector, address, _INT32(1), inside, zeros), slot
+                    )
+            values, doubles = builder.load(slot), ir.VectorType(_DOUBLE, width)
+            if is_float:
+                return values if vector == doubles else builder.fpext(values, doubles)
+            return (builder.sitofp if array.dtype.signed else builder.uitofp)(values, doubles)
+
+        return (_Vector(width)(array, index), lower) if array.layout == "C" else None
+
+    return _intrinsic(load)
+
+
+#: `load(array, (row, start))`: the next values of a row, with zeros past its end.
+load, load_wide = _loader(WIDTH), _loader(WIDE)
+
+
+@_intrinsic
+def store(typer: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Write the lanes to a row of a float64 array from `index` on, stopping at the row's end."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, _, fits, inside = _locate(context, builder, signature, args, lanes.width)
+        with builder.if_else(fits) as (whole, partial):
+            with whole:
+                builder.store(args[2], address, align=1)
+            with partial:
+                name = f"llvm.masked.store.v{lanes.width}f64.p0"
+                _call(builder, name, ir.VoidType(), args[2], address, _INT32(1), inside)
+        return context.get_dummy_value()
+
+    if array.layout == "C" and array.dtype == types.float64 and array.mutable:
+        return types.void(array, index, lanes), lower
+    return None

@@ -1,0 +1,53 @@
+"""From joint log probabilities to class probabilities."""
+
+import math
+
+import numpy as np
+
+from bayesnb.arrays import Floats
+from bayesnb.kernels.jit import kernel
+from bayesnb.kernels.lanes import WIDTH, load, store, total
+from bayesnb.kernels.special import exp
+
+
+@kernel
+def normalise(scores: Floats, log_prior: Floats, as_log: bool) -> int:
+    """Make each row of (rows, classes) sum to 1, in place, or its exponential if `as_log`.
+
+    A row that is impossible in every class gets the prior. Returns how many were.
+    """
+    n_rows, n_classes = scores.shape
+    # Each step covers a batch of rows, so that no load waits for the store before it.
+    batch = max(1, 1024 // n_classes)
+    flat = scores.reshape(n_rows * n_classes)
+    powers = np.empty((batch, n_classes))
+    flat_powers = powers.reshape(batch * n_classes)
+    impossible = 0
+    for first in range(0, n_rows, batch):
+        rows = min(batch, n_rows - first)
+        for i in range(first, first + rows):
+            best = -math.inf
+            for k in range(n_classes):
+                best = max(best, scores[np.uintp(i), k])
+            if best == -math.inf:
+                impossible += 1
+                best = 0.0
+                for k in range(n_classes):
+                    scores[i, k] = log_prior[k]
+            for k in range(n_classes):
+                scores[np.uintp(i), k] -= best
+        for cell in range(0, rows * n_classes, WIDTH):
+            store(flat_powers, (cell,), exp(load(flat, (first * n_classes + cell,))))
+        for i in range(rows):
+            partial = load(powers, (i, 0))
+            for k in range(WIDTH, n_classes, WIDTH):
+                partial += load(powers, (i, k))
+            evidence = total(partial)
+            if as_log:
+                log_evidence = math.log(evidence)
+                for k in range(n_classes):
+                    scores[first + i, k] -= log_evidence
+            else:
+                for k in range(0, n_classes, WIDTH):
+                    store(scores, (first + i, k), load(powers, (i, k)) / evidence)
+    return impossible

@@ -1,0 +1,57 @@
+"""Row chunks, and the thread pool that works through them."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import joblib
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+#: Cells in a chunk: enough to hide Python's overhead, few enough to stay in the cache.
+CHUNK_CELLS = 2**20
+
+
+def chunks(n_rows: int, width: float, cells: float = CHUNK_CELLS) -> list[slice]:
+    """Even slices of about `cells` cells. They ignore the thread count, so results do too."""
+    count = min(n_rows, int(n_rows * width // cells) + 1)
+    if count <= 1:
+        return [slice(0, n_rows)]
+    return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
+
+
+@cache
+def _cores() -> int:
+    # joblib sets this in its workers, so that together they use each core once.
+    return int(os.environ.get("NUMBA_NUM_THREADS") or joblib.cpu_count())
+
+
+@cache
+def _pool(n_threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(n_threads, thread_name_prefix="bayesnb")
+
+
+if hasattr(os, "register_at_fork"):  # a forked child inherits the pool but not its threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def in_threads(work: Callable[[T], R], items: Sequence[T], n_threads: int | None) -> Iterator[R]:
+    """`work(item)` for each item, in order, with only a few results held at a time.
+
+    `work` must not itself call this with several items: it would wait for its own pool.
+    """
+    n_threads = 1 if len(items) <= 1 else n_threads or _cores()
+    if n_threads == 1:
+        yield from map(work, items)
+        return
+    pending: deque[Future[R]] = deque()
+    for item in items:
+        pending.append(_pool(n_threads).submit(work, item))
+        if len(pending) > 2 * n_threads:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()
