@@ -1,0 +1,1 @@
+"""Frames, arrays, sparse matrices and files, read as tables of typed columns."""

@@ -1,0 +1,105 @@
+"""The non-zero cells of some rows: the form in which counts reach the kernels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayesnb.arrays import Array, Floats, Ints
+from bayesnb.kernels import cells as kernels
+
+_KERNEL_TYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.int64, np.int32, np.uint8)))
+
+MALFORMED = "The sparse matrix is malformed: its indices do not fit its shape. Build it again."
+
+
+def for_kernels(values: Array) -> Array:
+    """A contiguous, read-only array of one of a few types, so that few kernels are compiled."""
+    if values.dtype not in _KERNEL_TYPES:
+        values = values.view(np.uint8) if values.dtype == bool else values.astype(float, order="C")
+    values = np.ascontiguousarray(values).view()
+    values.setflags(write=False)
+    return values
+
+
+@dataclass(frozen=True, slots=True)
+class Cells:
+    """Row i holds `values[starts[i]:starts[i + 1]]`, in columns `indices[...]`, none twice."""
+
+    starts: Ints
+    indices: Ints
+    values: Array
+    n_columns: int
+
+    @classmethod
+    def from_dense(cls, X: Array) -> "Cells":
+        starts = np.empty(len(X) + 1, np.int64)
+        indices, values = np.empty(X.size, np.int32), np.empty(X.size, X.dtype)
+        kernels.compress(X, starts, indices, values)
+        size = starts[-1]
+        return cls(starts, for_kernels(indices[:size]), for_kernels(values[:size]), X.shape[1])
+
+    @classmethod
+    def from_csr(cls, matrix: Any, first: int = 0, last: int | None = None) -> "Cells":
+        """Rows `first` to `last` of a CSR matrix, checked, and copied only if cells repeat."""
+        starts = matrix.indptr[first : None if last is None else last + 1].astype(np.int64)
+        inside = slice(starts[0], starts[-1])
+        indices, values = for_kernels(matrix.indices[inside]), for_kernels(matrix.data[inside])
+        cells = cls(starts - starts[0], indices, values, matrix.shape[1])
+        verdict = kernels.inspect_indices(cells.starts, indices, cells.n_columns)
+        if verdict == kernels.OUT_OF_RANGE:
+            raise ValueError(MALFORMED)
+        if verdict == kernels.SOUND:
+            return cells
+        summed = cells.to_csr().astype(float)
+        summed.sum_duplicates()
+        return cls.from_csr(summed)
+
+    def to_csr(self) -> Any:
+        shape = (len(self.starts) - 1, self.n_columns)
+        return sparse.csr_array((self.values, self.indices, self.starts), shape=shape, copy=True)
+
+    def with_values(self, values: Array) -> "Cells":
+        return Cells(self.starts, self.indices, for_kernels(values), self.n_columns)
+
+    def row_of(self, cell: int) -> int:
+        return int(np.searchsorted(self.starts, cell, side="right")) - 1
+
+    def cells(self) -> "Cells":
+        return self
+
+    def class_sums(self, labels: Ints, weights: Floats, n_classes: int) -> Floats:
+        # Column-major, which is how the scoring kernels read a table.
+        sums = np.zeros((n_classes, self.n_columns), order="F")
+        kernels.sparse_sums(self.starts, self.indices, self.values, labels, weights, sums)
+        return sums
+
+    def add_dot(self, table: Floats, out: Floats) -> None:
+        """Add the product with a (columns, classes) table to `out`, taking 0 * log(0) as 0."""
+        kernels.dot(self.starts, self.indices, self.values, table, out)
+
+
+@dataclass(frozen=True, slots=True)
+class Dense:
+    """All cells of some rows, with the methods of `Cells`, so that families treat both alike."""
+
+    values: Array
+    n_columns: int
+
+    def with_values(self, values: Array) -> "Dense":
+        return Dense(for_kernels(values), self.n_columns)
+
+    def cells(self) -> Cells:
+        return Cells.from_dense(self.values.reshape(-1, self.n_columns))
+
+    def class_sums(self, labels: Ints, weights: Floats, n_classes: int) -> Floats:
+        sums = np.zeros((n_classes, self.n_columns))
+        kernels.dense_sums(self.values.reshape(-1, self.n_columns), labels, weights, sums)
+        return sums
+
+    def add_dot(self, table: Floats, out: Floats) -> None:
+        self.cells().add_dot(table, out)
+
+
+Stored = Cells | Dense

@@ -1,0 +1,116 @@
+"""One column of a frame: numbers as an array, and everything else as codes into its values."""
+
+import datetime
+import decimal
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from bayesnb.arrays import Array, Ints
+from bayesnb.data.errors import show
+
+Kind: TypeAlias = Literal["number", "boolean", "date", "string"]
+
+_NUMBERS = (int, float, decimal.Decimal)
+_SCALARS = (str, bytes, tuple, datetime.date, datetime.time, datetime.timedelta, *_NUMBERS)
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    """`data` holds numbers with NaN for missing, or positions in `values` with -1 for missing."""
+
+    kind: Kind
+    data: Array
+    values: list[Any] | None = None
+
+    def rows(self, rows: slice | Ints) -> "Column":
+        return Column(self.kind, self.data[rows], self.values)
+
+    def coded(self) -> tuple[Ints, list[Any]]:
+        """Each cell's position among the values, or -1, and the values."""
+        if self.values is not None:
+            return self.data, self.values
+        data = self.data.astype(np.float32) if self.data.dtype == np.float16 else self.data
+        codes, values = pd.factorize(data)
+        return codes, values.tolist()
+
+    def numbers(self) -> Array:
+        """The cells as numbers. What is missing, or no number, is NaN."""
+        if self.values is None:
+            return self.data
+        numbers = pd.to_numeric(np.array([*self.values, None], dtype=object), errors="coerce")
+        return np.asarray(numbers, dtype=float)[self.data]
+
+
+def _days(series: Any) -> Array:
+    """Dates and durations in days, whatever unit and time zone they came in."""
+    if getattr(series.dtype, "tz", None) is not None:
+        series = series.dt.tz_convert(None)
+    stamps = series.to_numpy()
+    elapsed = stamps - np.datetime64("1970-01-01") if stamps.dtype.kind == "M" else stamps
+    return np.asarray(elapsed / np.timedelta64(1, "D"))
+
+
+def _from_values(name: Hashable, codes: Ints, values: list[Any]) -> Column:
+    """Type a column of Python objects by its distinct values."""
+    types = set(map(type, values))
+    if types == {str}:
+        return Column("string", codes, values)
+    values = [
+        value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+        for value in values
+    ]
+    types = set(map(type, values))
+    if any(issubclass(kind, complex) for kind in types):
+        raise ValueError(f"Complex data not supported: column {show(name)} holds complex numbers.")
+    if all(issubclass(kind, _NUMBERS) for kind in types):
+        # Whole numbers past 2**53 stay coded: as floats, distinct codes would fall together.
+        if all(abs(value) <= 2**53 for value in values if isinstance(value, int)):
+            numbers = np.array([*values, np.nan], dtype=float)[codes]
+            return Column("boolean" if types == {bool} else "number", numbers)
+        return Column("number", codes, values)
+    for kinds, convert in (
+        ((datetime.date, np.datetime64), lambda stamps: pd.to_datetime(stamps, utc=True)),
+        ((datetime.timedelta, np.timedelta64), pd.to_timedelta),
+    ):
+        if all(issubclass(kind, kinds) for kind in types):
+            return Column("date", _days(convert(pd.Series([*values, None], dtype=object)))[codes])
+    return Column("string", codes, [v if isinstance(v, _SCALARS) else str(v) for v in values])
+
+
+def from_pandas(name: Hashable, series: Any) -> Column:
+    dtype = series.dtype
+    kind: Kind = "boolean" if dtype.kind == "b" else "number"
+    if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
+        return Column(kind, series.to_numpy())
+    if dtype.kind in "Mm" and not isinstance(dtype, pd.ArrowDtype):
+        return Column("date", _days(series))
+    if dtype.kind in "bf":
+        return Column(kind, series.to_numpy(dtype=float, na_value=np.nan))
+    if isinstance(dtype, pd.CategoricalDtype):
+        # A categorical of numbers is still categorical, so it stays coded.
+        return Column("string", series.array.codes, dtype.categories.tolist())
+    try:
+        codes, values = pd.factorize(series.array)
+    except (TypeError, NotImplementedError) as error:
+        raise TypeError(
+            f"Column {show(name)} holds lists or other containers, but each cell's argument must "
+            "be a string, a number, a boolean or a date. Flatten the column, or drop it."
+        ) from error
+    return _from_values(name, codes.astype(np.int32), np.asarray(values, dtype=object).tolist())
+
+
+def from_narwhals(name: Hashable, series: Any) -> Column:
+    if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):
+        return Column("number", series.to_numpy())
+    column = from_pandas(name, pd.Series(pd.arrays.ArrowExtensionArray(series.to_arrow())))
+    return replace(column, kind="boolean") if series.dtype.is_boolean() else column
+
+
+def from_array(name: Hashable, array: Array) -> Column:
+    if np.ma.isMaskedArray(array):
+        return from_pandas(name, pd.Series(np.ma.getdata(array)).mask(np.ma.getmaskarray(array)))
+    return from_pandas(name, pd.Series(array, dtype=object if array.dtype.kind in "OSUT" else None))

@@ -1,0 +1,159 @@
+"""Whatever a user passes as X, as a `Table`."""
+
+from collections import Counter
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bayesnb.arrays import Array, Names
+from bayesnb.data import columns
+from bayesnb.data.cells import MALFORMED
+from bayesnb.data.errors import show
+from bayesnb.data.table import ArrayTable, FrameTable, SparseTable, Table
+from bayesnb.kernels.threads import CHUNK_CELLS
+
+#: The name of the one column of a list of texts.
+TEXT = "text"
+
+
+def as_table(X: Any) -> Table:
+    """View an array, list, frame, sparse matrix or sequence of texts as a table."""
+    if isinstance(X, Table):
+        return X
+    table = _from_array(X) if isinstance(X, np.ndarray) else _from_other(X)
+    for count, what in (len(table), "sample"), (len(table.names), "feature"):
+        if not count:
+            raise ValueError(
+                f"X is empty: it has 0 {what}(s) (shape={(len(table), len(table.names))}) while a "
+                "minimum of 1 is required."
+            )
+    return table
+
+
+def _from_other(X: Any) -> Table:
+    if isinstance(X, pd.DataFrame):
+        return _from_pandas(X)
+    if sparse.issparse(X):
+        return _from_sparse(X)
+    if isinstance(X, pd.Series):
+        return _from_texts(columns.from_pandas(X.name, X), X.name)
+    if isinstance(X, dict):
+        one_row = all(np.ndim(value) == 0 for value in X.values())
+        return _from_pandas(pd.DataFrame([X] if one_row else X))
+    if isinstance(X, list | tuple):
+        return _from_list(X)
+    if isinstance(X, str):
+        raise ValueError(f"X is the single string {show(X)}. Pass a list of texts, or a table.")
+    native: Any = nw.from_native(X, allow_series=True, pass_through=True)
+    if isinstance(native, nw.DataFrame):
+        return _from_narwhals(native)
+    if isinstance(native, nw.Series):
+        return _from_texts(columns.from_narwhals(native.name, native), native.name or None)
+    if isinstance(native, nw.LazyFrame):
+        raise TypeError(
+            "X is a lazy frame. Collect it first, or use bayesnb.distributed for a Dask frame."
+        )
+    return _from_array(np.asarray(X))
+
+
+def _from_list(rows: Any) -> Table:
+    if rows and isinstance(rows[0], dict):
+        return _from_pandas(pd.DataFrame(rows))
+    if rows and np.ndim(rows[0]) == 0:
+        return _from_array(np.fromiter(rows, dtype=object))
+    try:
+        array = np.array(rows)
+    except ValueError as error:
+        raise ValueError(
+            "The rows of X differ in length. Write None for a missing cell."
+        ) from error
+    # NumPy turns the numbers of a mixed row into strings.
+    return _from_array(array if array.dtype.kind in "biuf" else np.array(rows, dtype=object))
+
+
+def _from_texts(column: columns.Column, name: Any) -> Table:
+    if column.kind != "string" and not np.isnan(column.numbers()).all():
+        raise ValueError(
+            "X is one-dimensional, which only texts may be. Reshape your data: X.reshape(-1, 1) "
+            "is one column, and X.reshape(1, -1) is one row."
+        )
+    names = (TEXT if name is None else name,)
+    return FrameTable(lambda _: column, names, len(column.data), named=False)
+
+
+def _from_array(X: Array) -> Table:
+    if X.dtype.names:
+        return _from_pandas(pd.DataFrame(X))
+    if X.ndim == 1:
+        return _from_texts(columns.from_array(TEXT, X), None)
+    if X.ndim != 2:
+        raise ValueError(
+            f"X must have rows and columns, but its shape is {X.shape}. Flatten images with "
+            "X.reshape(len(X), -1)."
+        )
+    if X.dtype.kind in "biuf":
+        return ArrayTable(X)
+    X = np.asarray(X) if isinstance(X, np.matrix) else X
+    return FrameTable(lambda j: columns.from_array(j, X[:, j]), range(X.shape[1]), len(X), False)
+
+
+def _from_sparse(X: Any) -> Table:
+    if X.ndim != 2 or X.dtype.kind not in "biuf":
+        raise ValueError(
+            f"A sparse X must be a real matrix, but it is {X.dtype} of shape {X.shape}."
+        )
+    if X.format != "csr":
+        # SciPy converts without looking at the indices, so they are checked on a copy first.
+        try:
+            X = X.copy()
+            if hasattr(X, "check_format"):
+                X.check_format(full_check=True)
+            X = X.tocsr()
+        except ValueError as error:
+            raise ValueError(MALFORMED) from error
+    starts, stored = X.indptr, min(len(X.indices), len(X.data))
+    if (
+        len(starts) != X.shape[0] + 1
+        or starts[0]
+        or starts[-1] > stored
+        or (np.diff(starts) < 0).any()
+    ):
+        raise ValueError(MALFORMED)
+    return SparseTable(X)
+
+
+def _unique(names: list[Any]) -> Names:
+    if len(set(names)) < len(names):
+        repeated = Counter(names).most_common(1)[0][0]
+        raise ValueError(f"X has more than one column named {show(repeated)}. Rename or drop one.")
+    return tuple(names)
+
+
+def _from_pandas(frame: Any) -> Table:
+    names = _unique(frame.columns.tolist())
+    dtypes = set(frame.dtypes.tolist())
+    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "biuf":
+        # A frame made from one array gives it back without a copy.
+        head = frame.iloc[:1] if frame.size > CHUNK_CELLS else None
+        if head is None or np.may_share_memory(head.to_numpy(), frame.iloc[:, 0].to_numpy()):
+            return ArrayTable(frame.to_numpy(), names)
+    elif names and all(isinstance(d, pd.SparseDtype) and d.fill_value == 0 for d in frame.dtypes):
+        return SparseTable(frame.sparse.to_coo().tocsr(), names)
+    return FrameTable(
+        lambda j: columns.from_pandas(names[j], frame[names[j]]), names, len(frame), True
+    )
+
+
+def _from_narwhals(frame: Any) -> Table:
+    names = _unique(frame.columns)
+    if len(frame) * len(names) <= CHUNK_CELLS and all(d.is_float() for d in frame.schema.dtypes()):
+        return ArrayTable(frame.to_numpy(), names)
+    return FrameTable(
+        lambda j: columns.from_narwhals(names[j], frame.get_column(names[j])),
+        names,
+        len(frame),
+        True,
+    )

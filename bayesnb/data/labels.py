@@ -1,0 +1,141 @@
+"""Labels and row weights, checked."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import DataConversionWarning
+
+from bayesnb.arrays import Array, Floats, Ints
+from bayesnb.data.errors import show
+from bayesnb.data.levels import in_order
+from bayesnb.limits import MAX_CLASSES, MAX_COUNT
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = np.array(sample_weight, dtype=float)
+    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
+    wrong = np.flatnonzero(~((weights >= 0) & (weights <= MAX_COUNT)))
+    if wrong.size:
+        raise ValueError(
+            f"sample_weight holds {show(weights[wrong[0]])} in row {wrong[0]}, but a weight counts "
+            "rows, from 0 to 2**53. Use 0 to leave a row out."
+        )
+    return weights
+
+
+def _as_vector(y: Any) -> Any:
+    if y is None:
+        raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    if isinstance(y, list | tuple):
+        # Through pandas, because NumPy would spell a missing label among strings as "nan".
+        y = pd.Series(y) if len(y) and np.ndim(y[0]) == 0 else np.array(y)
+    elif nw.dependencies.is_polars_series(y) and y.dtype.is_nested() is False:
+        y = y.to_numpy() if y.dtype.is_numeric() else y.to_pandas(use_pyarrow_extension_array=True)
+    if isinstance(y, pd.Series):
+        return y.to_numpy() if isinstance(y.dtype, np.dtype) else y.array
+    y = np.where(np.ma.getmaskarray(y), None, y) if np.ma.is_masked(y) else np.asarray(y)
+    if y.ndim == 2 and y.shape[1] == 1:
+        message = "A column-vector y was passed when a 1d array was expected. Pass y.ravel()."
+        warnings.warn(message, DataConversionWarning, stacklevel=5)
+        return y[:, 0]
+    if y.ndim != 1:
+        raise ValueError(
+            f"y should be a 1d array with one label a row, but its shape is {y.shape}."
+        )
+    return y
+
+
+def _factorise(y: Any) -> tuple[Ints, Array]:
+    """Codes, and the values that they stand for, of which some may be unused."""
+    natural = isinstance(y, np.ndarray) and y.dtype.kind in "iu" and y.min() >= 0
+    if natural and (largest := int(y.max())) < 1000:
+        return y, np.arange(largest + 1, dtype=y.dtype)
+    codes, values = pd.factorize(y.astype(np.float32) if y.dtype == np.float16 else y)
+    return codes, np.asarray(values)
+
+
+def as_classes(labels: Iterable[Any]) -> Array:
+    """Distinct labels, sorted, in an array of their own type."""
+    ordered = in_order({v.item() if isinstance(v, np.generic) else v for v in labels})
+    if len(ordered) > MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(ordered):,} classes, but the limit is {MAX_CLASSES:,}. Is it an "
+            "identifier or a measurement, rather than a label?"
+        )
+    if any(isinstance(label, float) and not label.is_integer() for label in ordered):
+        raise ValueError(
+            "Unknown label type: continuous. y holds fractions or infinities, but a classifier "
+            "needs classes. Cut y into ranges, or convert it to strings."
+        )
+    if len({isinstance(label, str) for label in ordered}) > 1:
+        raise ValueError(
+            f"y mixes strings and other values, such as {show(ordered[-1])} and "
+            f"{show(ordered[0])}. Convert the labels to one type."
+        )
+    classes = np.array(ordered)
+    return classes.astype(object) if classes.dtype.kind == "U" else classes
+
+
+def _read(y: Any, n_rows: int) -> tuple[Ints, Array]:
+    y = _as_vector(y)
+    if len(y) != n_rows:
+        raise ValueError(
+            f"X and y have inconsistent numbers of samples: {n_rows} rows and {len(y)} labels."
+        )
+    codes, values = _factorise(y)
+    if codes.min() < 0:
+        raise ValueError(
+            f"y is missing (NaN or None) in row {np.argmax(codes < 0)}, but every row needs a "
+            "label. Drop the rows that have none."
+        )
+    return codes, values
+
+
+def positions_in(classes: Array, labels: Array) -> Ints:
+    """Each label's position among the classes, or -1."""
+    known = {label: position for position, label in enumerate(classes.tolist())}
+    return np.array([known.get(label, -1) for label in labels.tolist()], np.int32)
+
+
+def read_labels(
+    y: Any, n_rows: int, weights: Floats | None = None, declared: Any = None
+) -> tuple[Array, Ints, Floats]:
+    """The classes, each row's position among them, and their total weights.
+
+    A class whose rows all weigh 0 is no class, unless it is `declared`.
+    """
+    codes, values = _read(y, n_rows)
+    totals = np.bincount(codes.astype(np.intp, copy=False), weights, len(values))
+    seen = values[totals > 0]
+    if not seen.size:
+        raise ValueError("Every weight in sample_weight is zero, so there is nothing to fit.")
+    classes = as_classes(seen.tolist() if declared is None else declared)
+    positions = positions_in(classes, values)
+    if (undeclared := values[(totals > 0) & (positions < 0)]).size:
+        raise ValueError(f"y holds {show(undeclared[0])}, which is not in classes. Add it there.")
+    if declared is None and values.dtype.kind in "iuf":
+        classes = classes.astype(values.dtype)
+    counts = np.bincount(positions[totals > 0], totals[totals > 0], len(classes))
+    same = np.array_equal(positions, np.arange(len(values)))
+    return classes, codes.astype(np.int32) if same else positions.take(codes), counts
+
+
+def match_labels(y: Any, n_rows: int, classes: Array) -> Ints:
+    """Each row's position among a fitted model's classes. Another label is an error."""
+    codes, values = _read(y, n_rows)
+    labels: Ints = positions_in(classes, values).take(codes)
+    if labels.min() < 0:
+        row = int(np.argmax(labels < 0))
+        raise ValueError(
+            f"y holds {show(values[codes[row]])} in row {row}, but the model's classes are "
+            f"{show(classes.tolist())}."
+        )
+    return labels

@@ -1,0 +1,234 @@
+"""Tables: cheap views of the user's data. Only the chunk that a kernel is reading is converted."""
+
+import difflib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from bayesnb.arrays import Array, Bools, Ints, Names
+from bayesnb.data.cells import Cells, Dense, Stored, for_kernels
+from bayesnb.data.columns import Column, Kind
+from bayesnb.data.errors import CellError, show
+from bayesnb.kernels.threads import in_threads
+
+Rows = range | Ints
+
+
+def did_you_mean(name: Hashable, names: Names) -> str:
+    """A sentence that offers the nearest of `names`, or else lists the first few."""
+    spellings = {str(known).casefold(): known for known in names[:10_000]}
+    if close := difflib.get_close_matches(str(name).casefold(), spellings, n=1):
+        return f"Did you mean {show(spellings[close[0]])}?"
+    return f"The columns are {', '.join(map(show, names[:12]))}{', ...' * (len(names) > 12)}."
+
+
+def positions_of(wanted: Names, names: Names) -> list[int]:
+    """Where each wanted column is among `names`. An absent one is an error."""
+    known = {name: position for position, name in enumerate(names)}
+    for name in wanted:
+        if name not in known:
+            raise ValueError(f"X has no column {show(name)}. {did_you_mean(name, names)}")
+    return [known[name] for name in wanted]
+
+
+def _narrow(rows: Rows, chosen: slice | Ints) -> Rows:
+    if isinstance(chosen, slice):
+        return rows[chosen]
+    return rows.start + chosen if isinstance(rows, range) else rows[chosen]
+
+
+def _as_index(rows: Rows) -> slice | Ints:
+    return slice(rows.start, rows.stop) if isinstance(rows, range) else rows
+
+
+class Table(ABC):
+    """Some rows and columns of X.
+
+    `names` are the columns, `named` tells whether they are matched by name or by position, and
+    `row_numbers` are the rows' positions in X.
+    """
+
+    names: Names
+    named: bool
+    row_numbers: Rows
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def _with(self, **changes: Any) -> "Table":
+        view = object.__new__(type(self))
+        view.__dict__ = self.__dict__ | changes
+        return view
+
+    def rows(self, rows: slice | Ints) -> "Table":
+        """The rows in a slice without a step, or at some positions."""
+        return self._with(row_numbers=_narrow(self.row_numbers, rows))
+
+    @abstractmethod
+    def select(self, names: Names) -> "Table":
+        """The named columns, in that order."""
+
+    @abstractmethod
+    def renamed(self, names: Names) -> "Table":
+        """The same columns under other names."""
+
+    @abstractmethod
+    def column(self, position: int) -> Column: ...
+
+    @abstractmethod
+    def kinds(self) -> tuple[Kind, ...]: ...
+
+    @abstractmethod
+    def numbers(self) -> Array:
+        """A contiguous (rows, columns) array, with NaN for missing."""
+
+    def load(self, n_threads: int | None) -> None:  # noqa: B027
+        """Do whatever is best done once for whole columns, before the rows are split."""
+
+    def has_dates(self) -> bool:
+        return False
+
+    def is_numeric(self) -> bool:
+        """Whether `numbers` gives every cell's own value."""
+        return True
+
+    def stored(self) -> Stored:
+        """The numbers, still sparse if X is."""
+        return Dense(self.numbers().reshape(-1), len(self.names))
+
+    def stored_width(self) -> float:
+        """How many cells a row stores, on average."""
+        return len(self.names)
+
+    def refuse(self, is_bad: Callable[[Array], Bools], reason: str) -> NoReturn:
+        """Raise a `CellError` for the first non-zero cell of which `is_bad` holds."""
+        cells = self.stored().cells()
+        cell = int(np.argmax(is_bad(cells.values)))
+        self.refuse_cell(cells.row_of(cell), cells.indices[cell], cells.values[cell], reason)
+
+    def refuse_cell(self, row: int, column: int, value: Any, reason: str) -> NoReturn:
+        raise CellError(self.names[column], value, int(self.row_numbers[row]), reason)
+
+
+class ArrayTable(Table):
+    """A two-dimensional array of numbers."""
+
+    def __init__(self, source: Any, names: Names | None = None) -> None:
+        self.source = source
+        self.named = names is not None
+        self.names = range(source.shape[1]) if names is None else names
+        self.row_numbers = range(source.shape[0])
+        self.positions: Ints | None = None
+
+    def select(self, names: Names) -> Table:
+        if names == self.names:
+            return self
+        positions = np.array(positions_of(names, self.names), dtype=np.intp)
+        chosen = positions if self.positions is None else self.positions[positions]
+        return self._with(names=names, positions=chosen)
+
+    def renamed(self, names: Names) -> Table:
+        return self if names == self.names else self._with(names=names)
+
+    def kinds(self) -> tuple[Kind, ...]:
+        kind: Kind = "boolean" if self.source.dtype == bool else "number"
+        return (kind,) * len(self.names)
+
+    def _values(self, positions: Ints | None) -> Array:
+        rows = _as_index(self.row_numbers)
+        if positions is None:
+            values = self.source[rows]
+        elif isinstance(rows, slice):
+            values = self.source[rows][:, positions]
+        else:
+            values = self.source[rows[:, None], positions]
+        if isinstance(values, np.ma.MaskedArray):
+            return np.asarray(np.ma.filled(values.astype(float), np.nan))
+        return np.asarray(values)
+
+    def column(self, position: int) -> Column:
+        at = np.array([position]) if self.positions is None else self.positions[[position]]
+        return Column("boolean" if self.source.dtype == bool else "number", self._values(at)[:, 0])
+
+    def numbers(self) -> Array:
+        return for_kernels(self._values(self.positions))
+
+
+class SparseTable(ArrayTable):
+    """A CSR matrix. A cell that is not stored is a zero, never a missing value."""
+
+    def _cells(self, positions: Ints | None) -> Cells:
+        rows = self.row_numbers
+        if isinstance(rows, range):
+            cells = Cells.from_csr(self.source, rows.start, rows.stop)
+        else:
+            cells = Cells.from_csr(self.source[rows])
+        return cells if positions is None else Cells.from_csr(cells.to_csr()[:, positions])
+
+    def _values(self, positions: Ints | None) -> Array:
+        return np.asarray(self._cells(positions).to_csr().toarray())
+
+    def stored(self) -> Stored:
+        return self._cells(self.positions)
+
+    def stored_width(self) -> float:
+        return float(self.source.indptr[-1] / self.source.shape[0])
+
+
+class FrameTable(Table):
+    """Columns of different types. Each is read when first needed, and once for all views."""
+
+    def __init__(self, read: Callable[[int], Column], names: Names, n_rows: int, named: bool):
+        self.names, self.named, self.row_numbers = names, named, range(n_rows)
+        self.positions: Sequence[int] = range(len(names))
+        self._read = read
+        self._columns: dict[int, Column] = {}
+
+    def _whole(self, position: int) -> Column:
+        if position not in self._columns:
+            self._columns[position] = self._read(position)
+        return self._columns[position]
+
+    def load(self, n_threads: int | None) -> None:
+        unread = [position for position in self.positions if position not in self._columns]
+        list(in_threads(self._whole, unread, n_threads if len(self) > 20_000 else 1))
+
+    def select(self, names: Names) -> Table:
+        if names == self.names:
+            return self
+        positions = [self.positions[at] for at in positions_of(names, self.names)]
+        return self._with(names=names, positions=positions)
+
+    def renamed(self, names: Names) -> Table:
+        return self._with(names=names)
+
+    def kinds(self) -> tuple[Kind, ...]:
+        return tuple(self._whole(position).kind for position in self.positions)
+
+    def column(self, position: int) -> Column:
+        return self._whole(self.positions[position]).rows(_as_index(self.row_numbers))
+
+    def has_dates(self) -> bool:
+        return "date" in self.kinds()
+
+    def is_numeric(self) -> bool:
+        return all(self._whole(position).values is None for position in self.positions)
+
+    def numbers(self) -> Array:
+        by_column = np.empty((len(self.names), len(self)))
+        for j in range(len(self.names)):
+            column = self.column(j)
+            by_column[j] = column.numbers()
+            if column.values is not None:
+                unread = np.flatnonzero(np.isnan(by_column[j]) & (column.data >= 0))
+                if unread.size:
+                    self.refuse_cell(
+                        unread[0],
+                        j,
+                        column.values[column.data[unread[0]]],
+                        "its family needs numbers. Mark the value as missing, or use "
+                        "Categorical() for this column.",
+                    )
+        return for_kernels(by_column.T)
