@@ -1,0 +1,35 @@
+from . import datasets as datasets
+from . import distributed as distributed
+from . import plots as plots
+from .estimators.complement import ComplementNB as ComplementNB
+from .estimators.elicited import from_tables as from_tables
+from .estimators.naive_bayes import NaiveBayes as NaiveBayes
+from .estimators.presets import BernoulliNB as BernoulliNB
+from .estimators.presets import CategoricalNB as CategoricalNB
+from .estimators.presets import GaussianNB as GaussianNB
+from .estimators.presets import MultinomialNB as MultinomialNB
+from .estimators.presets import PoissonNB as PoissonNB
+from .estimators.saving import load as load
+from .explain.information import entropy as entropy
+from .explain.information import gini as gini
+from .explain.information import information_gain as information_gain
+from .families.bernoulli import Bernoulli as Bernoulli
+from .families.binned import Binned as Binned
+from .families.categorical import Categorical as Categorical
+from .families.custom import Custom as Custom
+from .families.gaussian import Gaussian as Gaussian
+from .families.lognormal import LogNormal as LogNormal
+from .families.multinomial import Multinomial as Multinomial
+from .families.poisson import Poisson as Poisson
+from .families.text import Text as Text
+from .priors import Beta as Beta
+from .priors import Dirichlet as Dirichlet
+from .priors import Gamma as Gamma
+from .priors import NormalInverseGamma as NormalInverseGamma
+from .priors import Prior as Prior
+from .studies.comparison import compare as compare
+from .studies.learning import learning_curve as learning_curve
+from .studies.recovery import recovery as recovery
+from .studies.sweep import prior_sweep as prior_sweep
+
+__version__: str

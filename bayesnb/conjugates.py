@@ -1,0 +1,269 @@
+"""The conjugate distributions over arrays. A prior and its posterior are the same type.
+
+Every hyperparameter is two-dimensional and broadcasts to (classes, entries), where an entry is a
+column or a level. Methods give one array for each of the family's parameters, in its order.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import special, stats
+
+from bayesnb import priors
+from bayesnb.arrays import Array, Bools, Floats, Ints
+
+Dims = tuple[str, ...]
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """`top / bottom`, with NaN for an estimate that no data defines."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        quotient: Floats = top / np.where(bottom > 0, bottom, np.nan)
+    return quotient
+
+
+def _log_gammas(shape: Floats, n: int, rng: np.random.Generator) -> Floats:
+    """Logs of Gamma(shape, 1) draws. The draws themselves underflow when the shape is small."""
+    size = (n, *shape.shape)
+    draws: Floats = (
+        np.log(rng.standard_gamma(shape + 1, size)) - rng.standard_exponential(size) / shape
+    )
+    return draws
+
+
+@dataclass(frozen=True, eq=False)
+class Conjugate(ABC):
+    #: The plain prior with the same hyperparameters, and their values for a constant density.
+    plain: ClassVar[type[priors.ConjugatePrior]]
+    flat: ClassVar[tuple[float, ...]]
+
+    @property
+    def hyperparameters(self) -> dict[str, Floats]:
+        return {field.name: getattr(self, field.name) for field in fields(self.plain)}
+
+    @classmethod
+    def over(cls, starts: Ints, *hyperparameters: Floats | float) -> Self:
+        """Build one for entries that `starts` divides into simplexes."""
+        return cls(*(np.atleast_2d(np.asarray(value, float)) for value in hyperparameters))
+
+    def take(self, entries: Ints, starts: Ints) -> Self:
+        values = self.hyperparameters.values()
+        return self.over(starts, *(v[:, entries] if v.shape[1] > 1 else v for v in values))
+
+    def broadcast(self, shape: tuple[int, int]) -> Self:
+        return replace(
+            self, **{k: np.broadcast_to(v, shape) for k, v in self.hyperparameters.items()}
+        )
+
+    def is_flat(self) -> bool:
+        pairs = zip(self.hyperparameters.values(), self.flat, strict=True)
+        return all((value == flat).all() for value, flat in pairs)
+
+    def improper(self) -> Bools:
+        """Where the density has no finite integral."""
+        values = [v for name, v in self.hyperparameters.items() if name not in self.plain.signed]
+        wrong: Bools = np.any(np.broadcast_arrays(*(value <= 0 for value in values)), axis=0)
+        return wrong
+
+    def lacks_mode(self) -> bool:
+        """Whether the density is unbounded at an edge, where `mode` clips to that edge."""
+        return any(self.hyperparameters[name].min() < 1 for name in self.pseudo_counts)
+
+    #: The hyperparameters that act as counts, and so are one higher for MAP.
+    pseudo_counts: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def mode(self) -> tuple[Floats, ...]: ...
+
+    @abstractmethod
+    def mean(self) -> tuple[Floats, ...]: ...
+
+    @abstractmethod
+    def marginals(self) -> tuple[Any, ...]:
+        """Each parameter's marginal, as a frozen SciPy distribution."""
+
+    @abstractmethod
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[Floats, ...]:
+        """Independent draws, each array of shape (n, classes, entries)."""
+
+    @abstractmethod
+    def log_normaliser(self) -> Floats:
+        """The log integral of the unnormalised density, for each class and independent part."""
+
+    @abstractmethod
+    def declare(self, names: Sequence[str], dims: Dims) -> tuple[Any, ...]:
+        """Add the parameters to the current PyMC model."""
+
+
+@dataclass(frozen=True, eq=False)
+class Betas(Conjugate):
+    plain = priors.Beta
+    flat = (1.0, 1.0)
+    pseudo_counts = ("alpha", "beta")
+
+    alpha: Floats
+    beta: Floats
+
+    def mode(self) -> tuple[Floats]:
+        ones, zeros = np.maximum(self.alpha - 1, 0), np.maximum(self.beta - 1, 0)
+        return (ratio(ones, ones + zeros),)
+
+    def mean(self) -> tuple[Floats]:
+        return (self.alpha / (self.alpha + self.beta),)
+
+    def marginals(self) -> tuple[Any]:
+        return (stats.beta(self.alpha, self.beta),)
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[Floats]:
+        # A draw that rounds to 0 or 1 would rule out what the posterior only finds unlikely.
+        p = rng.beta(self.alpha, self.beta, (n, *self.alpha.shape))
+        return (np.clip(p, 1e-300, 1 - 2**-53, out=p),)
+
+    def log_normaliser(self) -> Floats:
+        return np.asarray(special.betaln(self.alpha, self.beta))
+
+    def declare(self, names: Sequence[str], dims: Dims) -> tuple[Any]:
+        import pymc as pm
+
+        return (pm.Beta(names[0], self.alpha, self.beta, dims=dims),)
+
+
+@dataclass(frozen=True, eq=False)
+class Dirichlets(Conjugate):
+    """Simplexes laid end to end: simplex j covers the entries from `starts[j]` to the next."""
+
+    plain = priors.Dirichlet
+    flat = (1.0,)
+    pseudo_counts = ("alpha",)
+
+    alpha: Floats
+    starts: Ints
+
+    @classmethod
+    def over(cls, starts: Ints, *hyperparameters: Floats | float) -> Self:
+        return cls(np.atleast_2d(np.asarray(hyperparameters[0], float)), starts)
+
+    def sums(self, values: Floats) -> Floats:
+        """The sum over each simplex."""
+        if len(self.starts) == 2:
+            return np.asarray(values.sum(axis=-1, keepdims=True))
+        return np.add.reduceat(values, self.starts[:-1], axis=-1)
+
+    def spread(self, values: Array) -> Array:
+        """One value for each simplex, repeated over its entries."""
+        return values if len(self.starts) == 2 else np.repeat(values, np.diff(self.starts), axis=-1)
+
+    def shares(self, values: Floats) -> Floats:
+        return ratio(values, self.spread(self.sums(values)))
+
+    def shares_or_equal(self) -> Floats:
+        """The shares of `alpha` itself, and equal shares in a simplex where it is all zero."""
+        sums = self.sums(self.alpha)
+        return self.shares(self.alpha if sums.all() else self.alpha + self.spread(sums == 0))
+
+    def mode(self) -> tuple[Floats]:
+        return (self.shares(np.maximum(self.alpha - 1, 0)),)
+
+    def mean(self) -> tuple[Floats]:
+        return (self.shares(self.alpha),)
+
+    def marginals(self) -> tuple[Any]:
+        return (stats.beta(self.alpha, self.spread(self.sums(self.alpha)) - self.alpha),)
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[Floats]:
+        logs = _log_gammas(self.alpha, n, rng)
+        logs -= self.spread(np.maximum.reduceat(logs, self.starts[:-1], axis=-1))
+        return (self.shares(np.exp(np.maximum(logs, -690, out=logs), out=logs)),)
+
+    def log_normaliser(self) -> Floats:
+        log_gamma = special.gammaln
+        return np.asarray(self.sums(log_gamma(self.alpha)) - log_gamma(self.sums(self.alpha)))
+
+    def declare(self, names: Sequence[str], dims: Dims) -> tuple[Any]:
+        import pymc as pm
+
+        if len(self.starts) == 2:
+            return (pm.Dirichlet(names[0], self.alpha, dims=dims),)
+        parts = [
+            pm.Dirichlet(f"{names[0]}_{j}", self.alpha[:, first:last])
+            for j, (first, last) in enumerate(pairwise(self.starts))
+        ]
+        return (pm.Deterministic(names[0], pm.math.concatenate(parts, axis=-1), dims=dims),)
+
+
+@dataclass(frozen=True, eq=False)
+class Gammas(Conjugate):
+    plain = priors.Gamma
+    flat = (1.0, 0.0)
+    pseudo_counts = ("alpha",)
+
+    alpha: Floats
+    beta: Floats
+
+    def mode(self) -> tuple[Floats]:
+        return (ratio(np.maximum(self.alpha - 1, 0), self.beta),)
+
+    def mean(self) -> tuple[Floats]:
+        return (self.alpha / self.beta,)
+
+    def marginals(self) -> tuple[Any]:
+        return (stats.gamma(self.alpha, scale=1 / self.beta),)
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[Floats]:
+        draws = rng.standard_gamma(self.alpha, (n, *self.alpha.shape)) / self.beta
+        return (np.maximum(draws, 1e-300),)
+
+    def log_normaliser(self) -> Floats:
+        return np.asarray(special.gammaln(self.alpha) - self.alpha * np.log(self.beta))
+
+    def declare(self, names: Sequence[str], dims: Dims) -> tuple[Any]:
+        import pymc as pm
+
+        if self.is_flat():
+            return (pm.HalfFlat(names[0], dims=dims),)
+        return (pm.Gamma(names[0], alpha=self.alpha, beta=self.beta, dims=dims),)
+
+
+@dataclass(frozen=True, eq=False)
+class NormalInverseGammas(Conjugate):
+    plain = priors.NormalInverseGamma
+    flat = (0.0, 0.0, -1.5, 0.0)
+
+    mu: Floats
+    kappa: Floats
+    alpha: Floats
+    beta: Floats
+
+    def mode(self) -> tuple[Floats, Floats]:
+        return self.mu, ratio(self.beta, self.alpha + 1.5)
+
+    def mean(self) -> tuple[Floats, Floats]:
+        # For alpha <= 1 the variance has no finite mean, so it is one over the mean precision.
+        return self.mu, self.beta / np.where(self.alpha > 1, self.alpha - 1, self.alpha)
+
+    def marginals(self) -> tuple[Any, Any]:
+        scale = np.sqrt(self.beta / (self.alpha * self.kappa))
+        return stats.t(2 * self.alpha, self.mu, scale), stats.invgamma(self.alpha, scale=self.beta)
+
+    def draw(self, n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        size = (n, *self.mu.shape)
+        variance = self.beta / np.maximum(rng.standard_gamma(self.alpha, size), 1e-100)
+        return self.mu + np.sqrt(variance / self.kappa) * rng.standard_normal(size), variance
+
+    def log_normaliser(self) -> Floats:
+        inverse_gamma = special.gammaln(self.alpha) - self.alpha * np.log(self.beta)
+        return np.asarray(inverse_gamma + np.log(2 * np.pi / self.kappa) / 2)
+
+    def declare(self, names: Sequence[str], dims: Dims) -> tuple[Any, Any]:
+        import pymc as pm
+
+        if self.is_flat():
+            return pm.Flat(names[0], dims=dims), pm.HalfFlat(names[1], dims=dims)
+        variance = pm.InverseGamma(names[1], alpha=self.alpha, beta=self.beta, dims=dims)
+        return pm.Normal(
+            names[0], self.mu, pm.math.sqrt(variance / self.kappa), dims=dims
+        ), variance

@@ -1,0 +1,7 @@
+"""Why a prediction is what it is."""
+
+from bayesnb.estimators.base import Core
+
+
+class Explaining(Core):
+    pass

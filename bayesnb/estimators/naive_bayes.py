@@ -1,0 +1,59 @@
+"""The estimator."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bayesnb.estimators.bayesian import Bayesian
+from bayesnb.estimators.explaining import Explaining
+from bayesnb.estimators.saving import Saving
+from bayesnb.estimators.uncertain import Uncertain
+
+
+class Estimator(Bayesian, Uncertain, Explaining, Saving):
+    """Everything that `NaiveBayes` and the presets can do."""
+
+
+@dataclass(eq=False, repr=False)
+class NaiveBayes(Estimator):
+    """A Naive Bayes classifier with explicit priors, for columns of any mix of types.
+
+    Parameters
+    ----------
+    features : family or mapping, optional
+        One family for all columns, or a mapping from a column (or tuple of columns) to a family
+        or "drop". Other columns get a family from their type, which `features_` shows.
+    class_prior : Dirichlet, "uniform", "empirical", mapping or list, optional
+        A Dirichlet is updated by the class counts, and `Dirichlet(1)` is the default. The others
+        fix the probabilities. A list is in the order of `classes_`.
+    method : {"posterior", "mean", "map", "mle"}, default "posterior"
+        Predict with the exact posterior predictive, or with the parameters' posterior mean,
+        posterior mode or maximum-likelihood estimate.
+    engine : {"auto", "exact", "pymc"}, default "auto"
+        "auto" uses closed forms where they exist and PyMC elsewhere. "exact" refuses what has
+        none. "pymc" sends every column through PyMC.
+    sampler : dict, optional
+        Options for `pm.sample`, such as draws, chains, target_accept and nuts_sampler.
+    calibrate : bool, "temperature" or float, default False
+        Temper the overconfidence that correlated columns cause. True learns an exponent on the
+        likelihood of each column, "temperature" learns one for all, and a number fixes that one.
+    n_threads : int, optional
+        By default, all cores. Results do not depend on it.
+    random_state : int, Generator or RandomState, optional
+        Seeds sampling, intervals and calibration's folds.
+
+    Examples
+    --------
+    >>> import bayesnb as bnb
+    >>> X = {"outlook": ["sun", "sun", "rain", "rain"], "wind": [2.0, 5.0, 20.0, None]}
+    >>> model = bnb.NaiveBayes().fit(X, ["play", "play", "stay", "stay"])
+    >>> model.features_
+    {'outlook': Categorical(),
+     'wind': Gaussian()}
+    >>> model.predict({"outlook": "rain", "wind": 15})
+    array(['stay'], dtype=object)
+    """
+
+    features: Any = None
+
+    def _features(self) -> Any:
+        return self.features

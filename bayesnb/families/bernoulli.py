@@ -1,0 +1,210 @@
+"""The Bernoulli family."""
+
+import math
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import lru_cache
+from numbers import Real
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
+from bayesnb.conjugates import Betas, ratio
+from bayesnb.data.cells import Dense
+from bayesnb.data.table import Table
+from bayesnb.families import counting
+from bayesnb.families.base import (
+    ConjugateFamily,
+    Fit,
+    HeldOutScorer,
+    Method,
+    Scorer,
+    Support,
+    tempered,
+)
+from bayesnb.families.counting import Present
+from bayesnb.families.statistics import Totals
+from bayesnb.kernels.cells import inspect_counts
+from bayesnb.priors import Hyperparameter
+
+
+@dataclass(frozen=True, repr=False)
+class Bernoulli(ConjugateFamily[Totals, Betas]):
+    """Yes or no, where a no is evidence too.
+
+        p[label, feature] ~ Beta(alpha, beta)
+        x[row, feature]   ~ Bernoulli(p[label[row], feature])
+
+    The posterior is Beta(alpha + ones, beta + zeros); the predictive is Bernoulli at its mean.
+
+    Parameters
+    ----------
+    prior : Beta, Prior, "flat" or mapping from class label to Beta, optional
+        The default is centred on each column's overall rate, with a strength learned from the data.
+    alpha : float, optional
+        A pseudo-count for ones and for zeros, in place of `prior`.
+    binarize : float or None, default 0.0
+        Values above it are ones. With None, every value must be 0 or 1 already.
+    """
+
+    conjugate = Betas
+    parameters: ClassVar[dict[str, Support]] = {"p": "unit"}
+    reads_sparse = True
+
+    _: KW_ONLY
+    alpha: Hyperparameter | None = None
+    binarize: float | None = 0.0
+
+    def __post_init__(self) -> None:
+        if self.binarize is not None and not (
+            isinstance(self.binarize, Real) and math.isfinite(self.binarize)
+        ):
+            raise ValueError(
+                f"binarize must be a finite number or None, but it is {self.binarize!r}."
+            )
+
+    def distribution(
+        self, statistics: Totals, parameters: Mapping[str, Any], label: Any, feature: Any, x: Floats
+    ) -> Any:
+        import pymc as pm
+
+        return pm.Bernoulli.dist(p=parameters["p"][label, feature])
+
+    def log_likelihood(self, statistics: Totals, parameters: Mapping[str, Any]) -> Any:
+        p = parameters["p"]
+        return counting.weighted_log(statistics.total, p) + counting.weighted_log(
+            _zeros(statistics), 1 - p
+        )
+
+    def sample(
+        self,
+        statistics: Totals,
+        parameters: Parameters,
+        rng: np.random.Generator,
+        like: Floats | None,
+    ) -> Array:
+        return (rng.random(parameters["p"].shape) < parameters["p"]).astype(np.int64)
+
+    def spell(self, statistics: Totals, observed: Array) -> list[Array]:
+        # The whole numbers on either side of the threshold, which binarise to the same again.
+        return list(observed.T + math.floor(self.binarize or 0))
+
+    def read(self, table: Table, statistics: Any = None) -> Present:
+        """Where the cells are ones, and where they are missing."""
+        threshold = self.binarize
+        if threshold is None:
+            stored = table.stored()
+            if not inspect_counts(stored.values, 1.0, True)[0]:
+                table.refuse(
+                    lambda values: (values == values) & (values != 0) & (values != 1),
+                    "Bernoulli(binarize=None) needs 0 or 1. Give binarize a threshold.",
+                )
+            return Present.split(stored)
+        stored = (
+            table.stored()
+            if threshold >= 0
+            else Dense(table.numbers().reshape(-1), len(table.names))
+        )
+        values = stored.values
+        if values.dtype.kind != "f":  # comparing whole numbers with a float would convert them all
+            return Present(stored.with_values(values > math.floor(threshold)), None)
+        missing = np.isnan(values)
+        gaps = stored.with_values(missing) if missing.any() else None
+        return Present(stored.with_values(values > np.float64(threshold)), gaps)
+
+    def observed(self, table: Table, statistics: Totals) -> Floats:
+        present = self.read(table)
+        ones = present.counts.cells().to_csr().toarray().astype(float)
+        if present.gaps is not None:
+            ones[present.gaps.cells().to_csr().toarray() > 0] = np.nan
+        return np.asarray(ones)
+
+    def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Totals:
+        present = self.read(table)
+        n = present.rows_present(labels, weights, n_classes)
+        return Totals(n, present.counts.class_sums(labels, weights, n_classes))
+
+    def left_out(self, statistics: Totals, columns: Names, method: Method) -> dict[int, str]:
+        pooled = statistics.pooled()
+        if self.binarize is not None and pooled.n.max() > 1 and not _zeros(pooled).any():
+            warnings.warn(
+                f"Every value is above binarize={self.binarize}, so every cell is 1 and the "
+                "columns tell the classes nothing. Choose a threshold inside their range.",
+                stacklevel=2,
+            )
+        return {}
+
+    def default_prior(self, statistics: Totals) -> Betas:
+        n_classes, n_columns = statistics.shape
+        counts = np.stack([statistics.total, _zeros(statistics)], axis=-1).reshape(n_classes, -1)
+        pseudo_counts = counting.learned_pseudo_counts(counts, np.arange(0, 2 * n_columns + 1, 2))
+        return Betas(pseudo_counts[:, ::2], pseudo_counts[:, 1::2])
+
+    def update(self, prior: Betas, statistics: Totals) -> Betas:
+        return Betas(prior.alpha + statistics.total, prior.beta + _zeros(statistics))
+
+    def mle(self, statistics: Totals) -> Parameters:
+        p = ratio(statistics.total, statistics.total + _zeros(statistics))
+        return {"p": np.nan_to_num(p, nan=0.5)}
+
+    def likelihood(self, statistics: Totals, parameters: Parameters, exponents: Floats) -> Scorer:
+        with np.errstate(divide="ignore"):
+            add = _linear(np.log(parameters["p"]), np.log1p(-parameters["p"]), exponents)
+        return lambda table, out: add(self.read(table, statistics), out)
+
+    def predictive(self, statistics: Totals, posterior: Betas, exponents: Floats) -> Scorer:
+        return self.likelihood(statistics, self.named(posterior.mean()), exponents)
+
+    def leave_one_out(self, fit: Fit[Totals, Betas]) -> HeldOutScorer:
+        ones = fit.masses("alpha", fit.statistics.total)
+        zeros = fit.masses("beta", _zeros(fit.statistics))
+
+        @lru_cache(maxsize=4)
+        def without(weight: float) -> Callable[[Present, Floats], None]:
+            logs = (counting.log_share_without(m, ones + zeros, weight, 2) for m in (ones, zeros))
+            return _linear(next(logs), next(logs), fit.exponents)
+
+        def score(table: Table, labels: Ints, removed: Floats) -> Floats:
+            own, weights = np.empty(len(table)), np.unique(removed).tolist()
+            for weight in weights:
+                rows = np.flatnonzero(removed == weight)
+                scores = np.zeros((len(rows), len(ones)))
+                part = table if len(weights) == 1 else table.rows(rows)
+                without(weight)(self.read(part, fit.statistics), scores)
+                own[rows] = scores[np.arange(len(rows)), labels[rows]]
+            return fit.with_own(table, labels, own)
+
+        return score
+
+
+def _zeros(statistics: Totals) -> Floats:
+    zeros = statistics.n - statistics.total
+    return np.where(zeros > 1e-13 * statistics.n, zeros, 0)
+
+
+def _linear(
+    log_one: Floats, log_zero: Floats, exponents: Floats
+) -> Callable[[Present, Floats], None]:
+    """Score a row as all zeros, then correct for its ones and gaps, so that zeros cost nothing."""
+    log_one, log_zero = tempered(log_one, exponents), tempered(log_zero, exponents)
+    # A certain one makes log_zero infinite, which no correction undoes: those are tallied apart.
+    certain = np.isinf(log_zero)
+    tally = counting.by_entry(certain.astype(float)) if certain.any() else None
+    log_zero = np.where(certain, 0, log_zero)
+    all_zeros, for_one = log_zero.sum(axis=1), counting.by_entry(log_one - log_zero)
+    for_gap = lru_cache(lambda: counting.by_entry(-log_zero))
+
+    def add(present: Present, out: Floats) -> None:
+        out += all_zeros
+        present.counts.add_dot(for_one, out)
+        if present.gaps is not None:
+            present.gaps.add_dot(for_gap(), out)
+        if tally is not None:
+            met = np.zeros_like(out)
+            for stored in filter(None, (present.counts, present.gaps)):
+                stored.add_dot(tally, met)
+            out[met < tally.sum(axis=0)] = -np.inf
+
+    return add

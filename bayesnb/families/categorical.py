@@ -1,0 +1,217 @@
+"""The categorical family."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from itertools import compress, pairwise
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
+from bayesnb.conjugates import Dirichlets
+from bayesnb.data.cells import for_kernels
+from bayesnb.data.levels import Levels, canonical, encode, is_infinite, starts_of
+from bayesnb.data.table import Table
+from bayesnb.families import counting
+from bayesnb.families.base import (
+    ConjugateFamily,
+    Fit,
+    HeldOutScorer,
+    Method,
+    Scorer,
+    Support,
+    tempered,
+)
+from bayesnb.families.statistics import LevelCounts, check_table
+from bayesnb.kernels.cells import dot
+from bayesnb.kernels.levels import count_codes
+from bayesnb.priors import Hyperparameter
+
+
+@dataclass(frozen=True, repr=False)
+class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
+    """One of a few levels: strings, booleans or codes.
+
+        p[label, levels of a feature] ~ Dirichlet(alpha)
+        x[row, feature]               ~ Categorical(p[label[row], levels of the feature])
+
+    The posterior is Dirichlet(alpha + counts); the predictive is categorical at its mean.
+
+    Parameters
+    ----------
+    prior : Dirichlet, Prior, "flat" or mapping from class label to Dirichlet, optional
+        The default is centred on each column's overall shares, with a learned strength.
+    alpha : float, optional
+        A pseudo-count for every level, in place of `prior`.
+    levels : sequence, optional
+        All possible levels. By default they are those seen in training, in sorted order, and at
+        prediction any other is left out of the product.
+    """
+
+    conjugate = Dirichlets
+    parameters: ClassVar[dict[str, Support]] = {"p": "simplex"}
+
+    _: KW_ONLY
+    alpha: Hyperparameter | None = None
+    levels: Sequence[Any] | None = None
+
+    def __post_init__(self) -> None:
+        if self.levels is not None:
+            levels = tuple(map(canonical, self.levels)) if np.iterable(self.levels) else ()
+            if isinstance(self.levels, str) or not levels or len(set(levels)) < len(levels):
+                raise ValueError(
+                    f"levels must be a list of distinct values, but it is {self.levels!r}."
+                )
+            object.__setattr__(self, "levels", levels)
+
+    def distribution(
+        self,
+        statistics: LevelCounts,
+        parameters: Mapping[str, Any],
+        label: Any,
+        feature: Any,
+        x: Floats,
+    ) -> Any:
+        import pymc as pm
+
+        # Columns with fewer levels than the widest are padded with levels of probability 0.
+        starts = statistics.levels.starts
+        entries = starts[:-1, None] + np.arange(np.diff(starts).max())
+        real = entries < starts[1:, None]
+        padded = parameters["p"][:, np.where(real, entries, 0)] * real
+        return pm.Categorical.dist(p=padded[label, feature])
+
+    def log_likelihood(self, statistics: LevelCounts, parameters: Mapping[str, Any]) -> Any:
+        return counting.weighted_log(statistics.counts, parameters["p"])
+
+    def sample(
+        self,
+        statistics: LevelCounts,
+        parameters: Parameters,
+        rng: np.random.Generator,
+        like: Floats | None,
+    ) -> Array:
+        p = parameters["p"]
+        codes = [
+            (rng.random((len(p), 1)) >= p[:, first : last - 1].cumsum(axis=1)).sum(axis=1)
+            for first, last in pairwise(statistics.levels.starts)
+        ]
+        return np.stack(codes, axis=1)
+
+    def entries(self, table: Table, statistics: LevelCounts) -> Ints:
+        """Each cell's entry, or the number of entries if it is missing or unseen."""
+        return statistics.levels.find(table)
+
+    def observed(self, table: Table, statistics: LevelCounts) -> Floats:
+        entries, levels = self.entries(table, statistics), statistics.levels
+        return np.where(entries < len(levels), entries - levels.starts[:-1], np.nan)
+
+    def spell(self, statistics: LevelCounts, observed: Array) -> list[Array]:
+        columns = zip(statistics.levels.by_column, observed.T.astype(int), strict=True)
+        return [np.fromiter(levels, object)[codes] for levels, codes in columns]
+
+    def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> LevelCounts:
+        codes, values = encode(table)
+        starts = starts_of(values)
+        check_table(n_classes, int(starts[-1]))
+        counts = np.zeros((n_classes, starts[-1]))
+        count_codes(codes, starts, labels, weights, counts)
+        used = counts.any(axis=0)
+        flags, seen = used.tolist(), []
+        for j, (first, last) in enumerate(pairwise(starts.tolist())):
+            levels = tuple(compress(values[j], flags[first:last]))
+            seen.append(levels if isinstance(values[j], range) else tuple(map(canonical, levels)))
+            if self.levels is not None or not isinstance(values[j], range):
+                self._check_levels(table, j, codes[:, j], values[j], seen[j])
+        statistics = LevelCounts(counts[:, used], Levels(tuple(seen)))
+        if self.levels is None:
+            return statistics.sorted()
+        return statistics.over(Levels((tuple(self.levels),) * len(seen)))
+
+    def _check_levels(
+        self, table: Table, column: int, codes: Array, values: Sequence[Any], seen: Sequence[Any]
+    ) -> None:
+        if self.levels is None:
+            wrong, reason = list(filter(is_infinite, seen)), "an infinity is no level."
+        else:
+            declared = set(self.levels)
+            wrong = [level for level in seen if level not in declared]
+            reason = f"it is not among the levels of {self!r}."
+        if wrong:
+            row = int(np.argmax(codes == values.index(wrong[0])))
+            table.refuse_cell(row, column, wrong[0], f"{reason} Correct it, or mark it as missing.")
+
+    def left_out(self, statistics: LevelCounts, columns: Names, method: Method) -> dict[int, str]:
+        reasons = ("no values in training", "constant in training")
+        by_column = enumerate(statistics.levels.by_column)
+        return {j: reasons[len(levels)] for j, levels in by_column if len(levels) < 2}
+
+    def default_prior(self, statistics: LevelCounts) -> Dirichlets:
+        starts = statistics.simplexes
+        return Dirichlets(counting.learned_pseudo_counts(statistics.counts, starts), starts)
+
+    def update(self, prior: Dirichlets, statistics: LevelCounts) -> Dirichlets:
+        return Dirichlets(prior.alpha + statistics.counts, statistics.simplexes)
+
+    def mle(self, statistics: LevelCounts) -> Parameters:
+        return {"p": Dirichlets(statistics.counts, statistics.simplexes).shares_or_equal()}
+
+    def likelihood(
+        self, statistics: LevelCounts, parameters: Parameters, exponents: Floats
+    ) -> Scorer:
+        add = _adder(tempered(counting.log(parameters["p"]), _by_level(statistics, exponents)))
+        return lambda table, out: add(self.entries(table, statistics), out)
+
+    def predictive(
+        self, statistics: LevelCounts, posterior: Dirichlets, exponents: Floats
+    ) -> Scorer:
+        return self.likelihood(statistics, self.named(posterior.mean()), exponents)
+
+    def leave_one_out(self, fit: Fit[LevelCounts, Dirichlets]) -> HeldOutScorer:
+        statistics = fit.statistics
+        n_classes, absent = statistics.shape
+        simplexes = Dirichlets(fit.masses("alpha", statistics.counts), statistics.simplexes)
+        mass = simplexes.alpha
+        total = np.broadcast_to(simplexes.spread(simplexes.sums(mass)), mass.shape)
+        sizes = np.diff(statistics.simplexes)[statistics.owners()]
+        exponents = _by_level(statistics, fit.exponents)
+        add_all = _adder(tempered(counting.log(simplexes.shares_or_equal()), exponents))
+        whole_row = tempered(counting.log_share_without(mass, total, 1, sizes), exponents)
+        add_own = _adder(np.pad(whole_row, [(0, 0), (0, 1)]).reshape(1, -1))
+        pooled = np.append(statistics.counts.sum(axis=0), np.inf)
+        rare = self.levels is None and pooled.min() <= 1 + 1e-12
+
+        def score(table: Table, labels: Ints, removed: Floats) -> Floats:
+            entries = self.entries(table, statistics)
+            if rare:  # a level that only this row has is unseen without it
+                entries[pooled[entries] <= removed[:, None] * (1 + 1e-12)] = absent
+            scores, own = np.zeros((len(entries), n_classes)), np.zeros((len(entries), 1))
+            add_all(entries, scores)
+            add_own(entries + (labels * np.int32(absent + 1))[:, None], own)
+            if (part := np.flatnonzero(removed != 1)).size:
+                present = entries[part] < absent
+                k, e = labels[part, None], np.where(present, entries[part], 0)
+                logs = counting.log_share_without(
+                    mass[k, e], total[k, e], removed[part, None], sizes[e]
+                )
+                own[part, 0] = tempered(logs, exponents[e] * present).sum(axis=1)
+            scores[np.arange(len(entries)), labels] = own[:, 0]
+            return scores
+
+        return score
+
+
+def _by_level(statistics: LevelCounts, exponents: Floats) -> Floats:
+    return np.broadcast_to(exponents, len(statistics.levels.by_column))[statistics.owners()]
+
+
+def _adder(log_p: Floats) -> Callable[[Ints, Floats], None]:
+    """Adds up the (classes, entries) table over each row's entries. One past the last adds 0."""
+    table = np.zeros((log_p.shape[1] + 1, len(log_p)))
+    table[:-1] = log_p.T
+
+    def add(entries: Ints, out: Floats) -> None:
+        starts = np.arange(0, entries.size + 1, entries.shape[1])
+        dot(starts, for_kernels(entries.reshape(-1)), None, table, out)
+
+    return add

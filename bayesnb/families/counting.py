@@ -1,0 +1,106 @@
+"""What the families of counts have in common."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesnb.arrays import Floats, Ints
+from bayesnb.data.cells import Cells, Stored
+from bayesnb.data.table import Table
+from bayesnb.kernels import cells as kernels
+from bayesnb.kernels.levels import best_concentrations
+from bayesnb.limits import MAX_COUNT
+
+#: The strengths that a default prior chooses from, and the log density of their hyperprior.
+STRENGTHS = 2.0 ** np.arange(-6, 12)
+LOG_HYPERPRIOR = -(((np.log(STRENGTHS) - np.log(2)) / 1.5) ** 2) / 2
+
+
+@dataclass(frozen=True, slots=True)
+class Present:
+    """Numbers with 0 in place of the missing ones, and 1 for each of those if there are any."""
+
+    counts: Stored
+    gaps: Stored | None
+
+    @classmethod
+    def split(cls, stored: Stored) -> "Present":
+        if stored.values.dtype.kind != "f" or not (missing := np.isnan(stored.values)).any():
+            return cls(stored, None)
+        counts = stored.with_values(np.where(missing, 0, stored.values))
+        return cls(counts, stored.with_values(missing))
+
+    def rows_present(self, labels: Ints, weights: Floats, n_classes: int) -> Floats:
+        """The weight of the cells that are not missing, by class and column."""
+        rows = np.bincount(labels, weights, n_classes)[:, None]
+        if self.gaps is None:
+            return np.broadcast_to(rows, (n_classes, self.counts.n_columns))
+        present = rows - self.gaps.class_sums(labels, weights, n_classes)
+        return np.where(present > 1e-13 * rows, present, 0)
+
+
+def read_counts(table: Table, family: str) -> Present:
+    stored = table.stored()
+    sound, complete = kernels.inspect_counts(stored.values, MAX_COUNT, False)
+    if not sound and (stored.values < 0).any():
+        table.refuse(
+            lambda values: values < 0,
+            f"{family} needs counts of 0 or more. Negative values in data need Gaussian() for "
+            "this column, or to be marked as missing.",
+        )
+    if not sound:
+        table.refuse(
+            lambda values: values > MAX_COUNT,
+            f"{family} needs finite counts of at most 2**53. Mark the value as missing.",
+        )
+    return Present(stored, None) if complete else Present.split(stored)
+
+
+def by_entry(table: Floats) -> Floats:
+    """A (classes, entries) table as the kernels read it."""
+    return np.ascontiguousarray(table.T)
+
+
+def log(values: Floats) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.log(values)
+
+
+def log_share_without(mass: Floats, total: Floats, removed: Any, n_levels: Any) -> Floats:
+    """log(mass / total) once `removed` is taken from both. With nothing left, levels are equal."""
+    lost = np.minimum(mass, removed)
+    left, rest = mass - lost, total - lost
+    left = np.where(left > 1e-14 * mass, left, 0)
+    remains = rest > 1e-12 * total
+    return log(np.where(remains, left, 1) / np.where(remains, rest, n_levels))
+
+
+def learned_pseudo_counts(counts: Floats, starts: Ints) -> Floats:
+    """Pseudo-counts in the proportions of the pooled levels, with the most probable strength."""
+    sizes, smoothed = np.diff(starts), counts.sum(axis=0) + 1
+    shares = smoothed / np.repeat(np.add.reduceat(smoothed, starts[:-1]), sizes)
+    strengths = np.empty(len(sizes))
+    counts = np.ascontiguousarray(counts)
+    best_concentrations(counts, shares, starts, STRENGTHS, LOG_HYPERPRIOR, strengths)
+    return np.asarray(np.repeat(strengths, sizes) * shares)[None]
+
+
+class Rising:
+    """Adds log Gamma(alpha + x) - log Gamma(alpha) over each row's counts x."""
+
+    def __init__(self, alpha: Floats, exponents: Floats | None = None) -> None:
+        self.table, self.exponents = by_entry(alpha), exponents
+        digits = max(-np.log10(alpha.min()), np.log10(alpha.max() + 8))
+        self.longest = max(1, int(300 / digits))  # so many factors cannot leave float64's range
+
+    def __call__(self, cells: Cells, out: Floats) -> None:
+        arrays = (cells.starts, cells.indices, cells.values)
+        kernels.rising(*arrays, self.table, self.exponents, self.longest, out)
+
+
+def weighted_log(weights: Floats, p: Any) -> Any:
+    """weights * log(p) as a tensor, where a weight of 0 gives 0 and no gradient even if p is 0."""
+    import pymc as pm
+
+    return weights * pm.math.log(pm.math.switch(weights > 0, p, 1))

@@ -1,0 +1,218 @@
+"""The Gaussian family."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, NoReturn
+
+import numpy as np
+from scipy import special
+
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
+from bayesnb.conjugates import NormalInverseGammas
+from bayesnb.data.errors import show
+from bayesnb.data.table import ArrayTable, Table
+from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Method, Scorer, Support
+from bayesnb.families.statistics import Statistics
+from bayesnb.kernels import gaussian as kernels
+from bayesnb.kernels import held_out
+
+_KAPPAS, _ALPHAS = 2.0 ** np.arange(-6, 7), 2.0 ** np.arange(7)
+
+#: Under maximum likelihood, a class's variance is at least this share of its column's.
+_LEAST_VARIANCE = 1e-9
+
+#: Squares of values beyond this, or of differences below its inverse, leave float64's range.
+_RANGE = 1e140
+
+
+@dataclass(frozen=True, eq=False)
+class Moments(Statistics):
+    """The weight of the cells that are present, their mean, and their squares about that mean."""
+
+    n: Floats
+    mean: Floats
+    squares: Floats
+
+    def merge(self, other: "Moments") -> "Moments":
+        n, gap = self.n + other.n, other.mean - self.mean
+        share = other.n / np.where(n > 0, n, 1)
+        squares = self.squares + other.squares + self.n * share * gap**2
+        return Moments(n, self.mean + share * gap, squares)
+
+    def pooled(self) -> "Moments":
+        n = self.n.sum(axis=0, keepdims=True)
+        # Around one of the means, so that a constant column has exactly no spread.
+        origin = self.mean[self.n.argmax(axis=0), np.arange(n.size)]
+        gaps = self.mean - origin
+        offset = (self.n * gaps).sum(axis=0) / np.where(n > 0, n, 1)
+        squares = (self.squares + self.n * (gaps - offset) ** 2).sum(axis=0, keepdims=True)
+        return Moments(n, origin + offset, squares)
+
+
+@dataclass(frozen=True, repr=False)
+class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
+    """Measurements.
+
+        variance[label, feature] ~ InverseGamma(alpha, beta)
+        mu[label, feature]       ~ Normal(mu, variance / kappa)
+        x[row, feature]          ~ Normal(mu[label[row], feature], variance[label[row], feature])
+
+    The posterior is normal-inverse-gamma too; the predictive is Student's t.
+
+    Parameters
+    ----------
+    prior : NormalInverseGamma, "flat" or mapping, optional
+        A mapping gives each class label its own prior, or a `Prior` to "mu" and to "sigma".
+        The default is learned from the data and ignores a column's unit and origin.
+    """
+
+    conjugate = NormalInverseGammas
+    parameters: ClassVar[dict[str, Support]] = {"mu": "real", "variance": "positive"}
+    alternatives: ClassVar = {"sigma": ("positive", "variance", lambda sigma: sigma**2)}
+
+    def distribution(
+        self,
+        statistics: Moments,
+        parameters: Mapping[str, Any],
+        label: Any,
+        feature: Any,
+        x: Floats,
+    ) -> Any:
+        import pymc as pm
+
+        sigma = pm.math.sqrt(parameters["variance"])
+        return pm.Normal.dist(parameters["mu"][label, feature], sigma[label, feature])
+
+    def log_likelihood(self, statistics: Moments, parameters: Mapping[str, Any]) -> Any:
+        import pymc as pm
+
+        n, variance = statistics.n, parameters["variance"]
+        squares = statistics.squares + n * (statistics.mean - parameters["mu"]) ** 2
+        return -(n * pm.math.log(2 * np.pi * variance) + squares / variance) / 2
+
+    def sample(
+        self,
+        statistics: Moments,
+        parameters: Parameters,
+        rng: np.random.Generator,
+        like: Floats | None,
+    ) -> Array:
+        return rng.normal(parameters["mu"], np.sqrt(parameters["variance"]))
+
+    def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Moments:
+        X = table.numbers()
+        moments = np.empty((3, n_classes, X.shape[1]))
+        kernels.moments(X, labels, weights, moments)
+        if not (np.abs(moments[1]).max() < _RANGE and moments[2].max() < 1e10 * _RANGE**2):
+            _refuse_extreme(table, np.abs(X))
+        return Moments(*moments)
+
+    def left_out(self, statistics: Moments, columns: Names, method: Method) -> dict[int, str]:
+        pooled, reasons = statistics.pooled(), {}
+        for j in np.flatnonzero(pooled.squares[0] <= pooled.n[0] / _RANGE**2).tolist():
+            if pooled.squares[0, j] or len(set(statistics.mean[statistics.n[:, j] > 0, j])) > 1:
+                raise ValueError(
+                    f"Column {show(columns[j])} varies by less than 1e-140, which is too little "
+                    "to square. Multiply it by a constant."
+                )
+            if method == "mle" or not self.has_given_prior(columns[j]):
+                reasons[j] = "constant in training" if pooled.n[0, j] else "no values in training"
+        return reasons
+
+    def default_prior(self, statistics: Moments) -> NormalInverseGammas:
+        pooled = statistics.pooled()
+        within = statistics.squares.sum(axis=0) + pooled.squares / pooled.n
+        spread = within / (np.maximum(pooled.n - (statistics.n > 0).sum(axis=0), 0) + 1)
+        gaps = np.where(statistics.n > 0, statistics.mean - pooled.mean, 0) ** 2
+        tables = (statistics.n, gaps / spread, statistics.squares / spread)
+        n, gaps, squares = map(np.ascontiguousarray, tables)
+        best = np.empty((2, pooled.n.size))
+        kernels.best_strengths(n, gaps, squares, _KAPPAS, _ALPHAS, best)
+        return NormalInverseGammas(pooled.mean, best[:1], best[1:], best[1:] * spread)
+
+    def update(self, prior: NormalInverseGammas, statistics: Moments) -> NormalInverseGammas:
+        # The prior acts as kappa earlier rows with mean mu and squares 2 beta.
+        merged = Moments(prior.kappa, prior.mu, 2 * prior.beta).merge(statistics)
+        alpha = prior.alpha + statistics.n / 2
+        return NormalInverseGammas(merged.mean, merged.n, alpha, merged.squares / 2)
+
+    def log_base_measure(self, statistics: Moments) -> Floats:
+        return np.asarray(-statistics.n / 2 * np.log(2 * np.pi))
+
+    def mle(self, statistics: Moments) -> Parameters:
+        pooled, seen = statistics.pooled(), statistics.n > 0
+        overall = pooled.squares / np.where(pooled.n > 0, pooled.n, np.nan)
+        variance = np.where(seen, statistics.squares / np.where(seen, statistics.n, 1), overall)
+        return {
+            "mu": np.where(seen, statistics.mean, pooled.mean),
+            "variance": np.maximum(variance, _LEAST_VARIANCE * overall),
+        }
+
+    def likelihood(self, statistics: Moments, parameters: Parameters, exponents: Floats) -> Scorer:
+        variance = parameters["variance"]
+        constant = -np.log(2 * np.pi * variance) / 2
+        return _bell(parameters["mu"], exponents / (2 * variance), exponents * constant, None)
+
+    def predictive(
+        self, statistics: Moments, posterior: NormalInverseGammas, exponents: Floats
+    ) -> Scorer:
+        width = 2 * posterior.beta * (1 + 1 / posterior.kappa)
+        constant = np.log(special.poch(posterior.alpha, 0.5)) - np.log(np.pi * width) / 2
+        power = exponents * (posterior.alpha + 0.5)
+        return _bell(posterior.mu, 1 / width, exponents * constant, power)
+
+    def leave_one_out(self, fit: Fit[Moments, NormalInverseGammas]) -> HeldOutScorer:
+        statistics, pooled = fit.statistics, fit.statistics.pooled()
+        flat = NormalInverseGammas.over(statistics.simplexes, *NormalInverseGammas.flat)
+        posterior = self.update(flat, statistics) if fit.is_mle else fit.posterior
+        state = np.ascontiguousarray(np.stack(list(posterior.hyperparameters.values()), axis=1))
+        overall = pooled.squares[0] / np.maximum(pooled.n[0], 1e-300)
+        least = _LEAST_VARIANCE * overall * fit.is_mle
+        spare = np.stack(np.broadcast_arrays(fit.exponents, least, pooled.mean[0], overall))
+        rule = {"posterior": held_out.PREDICTIVE, "mean": held_out.MEAN}.get(
+            fit.method, held_out.MODE
+        )
+        fragile = fit.is_mle and ((statistics.squares > 0).sum(axis=0) <= 1).any()
+
+        def score(table: Table, labels: Ints, removed: Floats) -> Floats:
+            X = table.numbers()
+            if fragile:  # a column that only this row keeps from being constant is left out
+                w = removed[:, None]
+                lost = w * pooled.n * (X - pooled.mean) ** 2
+                X = np.where(lost >= (1 - 1e-12) * pooled.squares * (pooled.n - w), np.nan, X)
+                table = ArrayTable(X, table.names)
+            own = np.empty(len(X))
+            held_out.own_gaussian(
+                table.numbers() if fragile else X, labels, removed, state, spare, rule, own
+            )
+            return fit.with_own(table, labels, own)
+
+        return score
+
+
+def _bell(centre: Floats, scale: Floats, constant: Floats, power: Floats | None) -> Scorer:
+    curves = np.empty((*centre.shape, 4))
+    curves[..., 0], curves[..., 1], curves[..., 2] = centre, scale, constant
+    curves[..., 3] = 0 if power is None else power
+    # Columns of equal power go side by side, where they share a logarithm.
+    order = np.argsort(curves[..., 3].sum(axis=0), kind="stable")
+    place, curves = np.argsort(order), curves.take(order, axis=1)
+
+    def score(table: Table, out: Floats) -> None:
+        X = table.numbers()
+        if not kernels.bell(X, place, curves, power is not None, out):
+            with np.errstate(over="ignore", invalid="ignore"):
+                _refuse_extreme(table, np.abs(X - centre[0]) * np.sqrt(scale.max(axis=0) + 1e-300))
+
+    return score
+
+
+def _refuse_extreme(table: Table, sizes: Floats) -> NoReturn:
+    row, column = divmod(int(np.nanargmax(sizes)), sizes.shape[1])
+    table.refuse_cell(
+        row,
+        column,
+        table.numbers()[row, column],
+        "Gaussian needs finite values whose squares do not overflow. Mark the value as missing, "
+        "or rescale the column.",
+    )

@@ -1,0 +1,171 @@
+"""The Poisson family."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
+from bayesnb.conjugates import Gammas, ratio
+from bayesnb.data.cells import Cells, Stored
+from bayesnb.data.table import Table
+from bayesnb.families import counting
+from bayesnb.families.base import (
+    ConjugateFamily,
+    Fit,
+    HeldOutScorer,
+    Method,
+    Scorer,
+    Support,
+    tempered,
+)
+from bayesnb.families.statistics import Totals
+from bayesnb.kernels import held_out
+from bayesnb.kernels.cells import log_factorials
+from bayesnb.kernels.threads import chunks
+
+
+@dataclass(frozen=True, eq=False)
+class Events(Totals):
+    """Totals, and the weighted sum of log(x!) that the evidence needs."""
+
+    log_factorials: Floats
+
+
+@dataclass(frozen=True, repr=False)
+class Poisson(ConjugateFamily[Events, Gammas]):
+    """Counts of events.
+
+        rate[label, feature] ~ Gamma(alpha, beta)
+        x[row, feature]      ~ Poisson(rate[label[row], feature])
+
+    The posterior is Gamma(alpha + sum, beta + rows); the predictive is negative binomial. Fractions
+    are accepted, with the gamma function for the factorial.
+
+    Parameters
+    ----------
+    prior : Gamma, Prior, "flat" or mapping from class label to Gamma, optional
+        The default is centred on each column's overall rate, with a shape learned from the data.
+    """
+
+    conjugate = Gammas
+    parameters: ClassVar[dict[str, Support]] = {"rate": "positive"}
+    reads_sparse = True
+
+    def distribution(
+        self, statistics: Events, parameters: Mapping[str, Any], label: Any, feature: Any, x: Floats
+    ) -> Any:
+        import pymc as pm
+
+        return pm.Poisson.dist(parameters["rate"][label, feature])
+
+    def log_likelihood(self, statistics: Events, parameters: Mapping[str, Any]) -> Any:
+        rate = parameters["rate"]
+        events = counting.weighted_log(statistics.total, rate)
+        return events - statistics.n * rate - statistics.log_factorials
+
+    def sample(
+        self,
+        statistics: Events,
+        parameters: Parameters,
+        rng: np.random.Generator,
+        like: Floats | None,
+    ) -> Array:
+        return np.asarray(rng.poisson(parameters["rate"]))
+
+    def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Events:
+        present, by_class = _read(table), (labels, weights, n_classes)
+        return Events(
+            present.rows_present(*by_class),
+            present.counts.class_sums(*by_class),
+            _log_factorials(present.counts).class_sums(*by_class),
+        )
+
+    def left_out(self, statistics: Events, columns: Names, method: Method) -> dict[int, str]:
+        empty = np.flatnonzero(~statistics.n.any(axis=0)).tolist()
+        unguided = [j for j in empty if method == "mle" or not self.has_given_prior(columns[j])]
+        return dict.fromkeys(unguided, "no values in training")
+
+    def default_prior(self, statistics: Events) -> Gammas:
+        pooled = statistics.pooled()
+        rate = (pooled.total + 0.5) / pooled.n
+        best, shape = np.full(rate.shape, -np.inf), np.ones(rate.shape)
+        for alpha, log_hyperprior in zip(counting.STRENGTHS, counting.LOG_HYPERPRIOR, strict=True):
+            candidate = Gammas(np.full((1, 1), alpha), alpha / rate)
+            evidence = self.log_evidence(candidate, statistics).sum(axis=0) + log_hyperprior
+            shape[evidence > best] = alpha
+            best = np.maximum(best, evidence)
+        return Gammas(shape, shape / rate)
+
+    def update(self, prior: Gammas, statistics: Events) -> Gammas:
+        return Gammas(prior.alpha + statistics.total, prior.beta + statistics.n)
+
+    def log_base_measure(self, statistics: Events) -> Floats:
+        return -statistics.log_factorials
+
+    def mle(self, statistics: Events) -> Parameters:
+        rate, pooled = ratio(statistics.total, statistics.n), statistics.pooled()
+        return {"rate": np.where(statistics.n > 0, rate, ratio(pooled.total, pooled.n))}
+
+    def likelihood(self, statistics: Events, parameters: Parameters, exponents: Floats) -> Scorer:
+        return _scorer(-parameters["rate"], counting.log(parameters["rate"]), exponents, None)
+
+    def predictive(self, statistics: Events, posterior: Gammas, exponents: Floats) -> Scorer:
+        alpha, beta = posterior.alpha, posterior.beta
+        powers = (
+            None if (exponents == 1).all() else np.broadcast_to(exponents, alpha.shape[1]).copy()
+        )
+        rising = counting.Rising(alpha, powers)
+        return _scorer(-alpha * np.log1p(1 / beta), -np.log1p(beta), exponents, rising)
+
+    def leave_one_out(self, fit: Fit[Events, Gammas]) -> HeldOutScorer:
+        statistics, pooled = fit.statistics, fit.statistics.pooled()
+        rows = statistics.n if fit.is_mle else fit.posterior.beta
+        state = np.ascontiguousarray(
+            np.stack([fit.masses("alpha", statistics.total), rows], axis=1)
+        )
+        spare = np.stack(np.broadcast_arrays(fit.exponents, ratio(pooled.total, pooled.n)[0]))
+        rule = held_out.PREDICTIVE if fit.method == "posterior" else held_out.MEAN
+
+        def score(table: Table, labels: Ints, removed: Floats) -> Floats:
+            own, base = np.empty(len(table)), np.zeros((len(table), 1))
+            for part in chunks(len(table), len(table.names)):
+                X = table.rows(part).numbers()
+                held_out.own_poisson(X, labels[part], removed[part], state, spare, rule, own[part])
+            _log_factorials(_read(table).counts.cells()).add_dot(spare[0].reshape(-1, 1), base)
+            return fit.with_own(table, labels, own - base[:, 0])
+
+        return score
+
+
+def _read(table: Table) -> counting.Present:
+    return counting.read_counts(table, "Poisson")
+
+
+def _log_factorials(counts: Stored) -> Stored:
+    values = np.empty(len(counts.values))
+    log_factorials(counts.values, values)
+    return counts.with_values(values)
+
+
+def _scorer(
+    at_zero: Floats, slope: Floats, exponents: Floats, rest: Callable[[Cells, Floats], None] | None
+) -> Scorer:
+    """Scores at_zero + slope * x - log(x!) + rest(x), summed over the columns that are present."""
+    at_zero, for_count = tempered(at_zero, exponents), counting.by_entry(tempered(slope, exponents))
+    all_zeros, for_gap = at_zero.sum(axis=1), counting.by_entry(-at_zero)
+    powers = np.broadcast_to(exponents, at_zero.shape[1]).reshape(-1, 1).copy()
+
+    def score(table: Table, out: Floats) -> None:
+        present, base = _read(table), np.zeros((len(table), 1))
+        cells = present.counts.cells()
+        _log_factorials(cells).add_dot(powers, base)
+        out += all_zeros - base
+        cells.add_dot(for_count, out)
+        if rest is not None:
+            rest(cells, out)
+        if present.gaps is not None:
+            present.gaps.add_dot(for_gap, out)
+
+    return score

@@ -1,0 +1,120 @@
+"""Sufficient statistics: small, immutable and mergeable."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from bayesnb.arrays import Floats, Ints, Names
+from bayesnb.data.levels import Levels, in_order
+from bayesnb.limits import check_size
+
+
+def check_table(n_classes: int, n_entries: int) -> None:
+    what = f"The statistics of {n_classes:,} classes and {n_entries:,} columns or levels"
+    check_size(n_classes * n_entries, what, "Use fewer classes, columns or levels.")
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """Arrays of shape (classes, entries) that add up. An entry is a column unless overridden."""
+
+    @property
+    def arrays(self) -> dict[str, Floats]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        n_classes, n_entries = next(iter(self.arrays.values())).shape
+        return n_classes, n_entries
+
+    @property
+    def simplexes(self) -> Ints:
+        """The boundaries of the runs of entries whose probabilities sum to 1, if any do."""
+        return np.array([0, self.shape[1]])
+
+    def keys(self, columns: Names) -> Sequence[Any]:
+        """What a user calls each entry: its column, or its level."""
+        return columns
+
+    def owners(self) -> Ints:
+        """The position of each entry's column."""
+        return np.arange(self.shape[1])
+
+    def entries_of(self, columns: Ints) -> Ints:
+        """The entries of the columns at these positions."""
+        return columns
+
+    def merge(self, other: Self) -> Self:
+        """The statistics of both sets of rows. The classes must already be the same."""
+        return replace(self, **{name: a + other.arrays[name] for name, a in self.arrays.items()})
+
+    def regroup(self, positions: Ints, n_classes: int) -> Self:
+        """With class i moved to `positions[i]`, among `n_classes` that are otherwise empty."""
+        check_table(n_classes, self.shape[1])
+        wider = {name: np.zeros((n_classes, a.shape[1])) for name, a in self.arrays.items()}
+        for name, array in self.arrays.items():
+            wider[name][positions] = array
+        return replace(self, **wider)
+
+    def take(self, columns: Ints) -> Self:
+        """The statistics of the columns at these positions."""
+        entries = self.entries_of(columns)
+        return replace(self, **{name: a.take(entries, axis=1) for name, a in self.arrays.items()})
+
+    def pooled(self) -> Self:
+        """The statistics of one class that holds every row."""
+        return replace(self, **{n: a.sum(axis=0, keepdims=True) for n, a in self.arrays.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class Totals(Statistics):
+    """The weight of the cells that are not missing, and their weighted sum."""
+
+    n: Floats
+    total: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class LevelCounts(Statistics):
+    """The weight of each level of each column. An entry is a level."""
+
+    counts: Floats
+    levels: Levels
+
+    @property
+    def simplexes(self) -> Ints:
+        return self.levels.starts
+
+    def keys(self, columns: Names) -> Sequence[Any]:
+        return self.levels.flat()
+
+    def owners(self) -> Ints:
+        return np.repeat(np.arange(len(self.levels.by_column)), np.diff(self.levels.starts))
+
+    def entries_of(self, columns: Ints) -> Ints:
+        starts = self.levels.starts
+        return np.concatenate([np.arange(starts[j], starts[j + 1]) for j in columns])
+
+    def over(self, levels: Levels) -> Self:
+        """The same counts among `levels`, which include all of these."""
+        if levels == self.levels:
+            return self
+        check_table(len(self.counts), len(levels))
+        entries = levels.entries_of(self.levels.by_column)
+        wider = {name: np.zeros((len(a), len(levels))) for name, a in self.arrays.items()}
+        for name, array in self.arrays.items():
+            wider[name][:, entries] = array
+        return replace(self, levels=levels, **wider)
+
+    def sorted(self) -> Self:
+        return self.over(Levels(tuple(map(in_order, self.levels.by_column))))
+
+    def merge(self, other: Self) -> Self:
+        levels = self.levels.union(other.levels)
+        return Statistics.merge(self.over(levels), other.over(levels))
+
+    def take(self, columns: Ints) -> Self:
+        levels = Levels(tuple(self.levels.by_column[j] for j in columns))
+        return replace(super().take(columns), levels=levels)

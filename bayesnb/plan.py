@@ -1,0 +1,276 @@
+"""Which family each column gets. The choice is made on the first rows seen, then frozen."""
+
+import re
+import warnings
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesnb.arrays import Bools, Floats, Names
+from bayesnb.data.columns import Column, Kind
+from bayesnb.data.errors import show
+from bayesnb.data.inputs import as_table
+from bayesnb.data.table import Table, positions_of
+from bayesnb.families.base import Family
+from bayesnb.families.categorical import Categorical
+from bayesnb.families.gaussian import Gaussian
+from bayesnb.kernels.threads import CHUNK_CELLS
+
+#: Fewer rows than this cannot show that a column's values are meant to be unique.
+_ENOUGH_ROWS = 20
+
+#: Strings are nearly all distinct when at least this share of them is.
+_NEARLY_ALL = 0.9
+
+_IDENTIFIER = re.compile(
+    r"(^|[\W_])(?i:id|idx|index|key|no|nr|num|number|row|rownames?|serial|uid|uuid)[\W_]*$"
+    r"|[a-z](Id|ID|No|Number|Index|Key)$|^(?i:id[\W_]|unnamed: \d+$)|^[\W_]*$"
+    r"|^(?i:(row|user|customer|passenger|patient|student|record|case|sample|item|order)id)$"
+    r"|(번호|아이디|학번|사번|순번|연번)$"
+)
+
+_GAUSSIAN, _CATEGORICAL = Gaussian(), Categorical()
+
+
+class LeftOut(str):
+    """Why a column is no feature. Given back in `features`, it drops the column."""
+
+    __slots__ = ()
+
+    @classmethod
+    def because(cls, reason: str) -> "LeftOut":
+        return cls(f"left out: {reason}")
+
+
+Choice = Family[Any] | LeftOut
+
+
+@dataclass(frozen=True)
+class Group:
+    family: Family[Any]
+    columns: Names
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The columns of X, which of them hold dates, and their families."""
+
+    names: Names
+    named: bool
+    dates: tuple[Hashable, ...]
+    groups: tuple[Group, ...]
+    left_out: dict[Hashable, LeftOut]
+
+    def align(self, X: Any, model: str = "the model") -> Table:
+        """X under the names seen in training: by name if both have names, else by position."""
+        table = as_table(X)
+        if self.named and table.named:
+            return table
+        if len(table.names) != len(self.names):
+            raise ValueError(
+                f"X has {len(table.names)} features, but {model} is expecting "
+                f"{len(self.names)} features as input."
+            )
+        return table.renamed(self.names)
+
+    def view(self, table: Table, columns: Names, n_threads: int | None) -> Table:
+        """Some columns of an aligned table, ready to be split into rows."""
+        view = table.select(columns)
+        view.load(n_threads)
+        if self.dates or view.has_dates():
+            for j, (name, kind) in enumerate(zip(columns, view.kinds(), strict=True)):
+                if (kind == "date") != (name in self.dates) and (
+                    view.column(j).coded()[0] >= 0
+                ).any():
+                    was = "dates" if name in self.dates else "no dates"
+                    raise ValueError(
+                        f"Column {show(name)} holds {kind}s, but it held {was} in training. "
+                        "Convert it to the type that it had then."
+                    )
+        return view
+
+
+def make_plan(table: Table, features: Any, weights: Floats | None, n_threads: int | None) -> Plan:
+    """Take the families that `features` declares, and choose the others from the data."""
+    left_out: dict[Hashable, LeftOut]
+    if isinstance(features, Family) and features.groups_columns:
+        groups, left_out = [Group(features, table.names)], {}
+    else:
+        choices = _declared(table.names, features)
+        declared = {name for key in choices for name in _members(key, table.names)}
+        if rest := tuple(name for name in table.names if name not in declared):
+            undeclared = table.select(rest if declared else table.names)
+            undeclared.load(n_threads)
+            if weights is not None and not weights.all():
+                undeclared = undeclared.rows(np.flatnonzero(weights))
+            choices |= dict(zip(rest, _choose(undeclared), strict=True))
+        groups, left_out = _group(choices, table.names)
+    dates: list[Hashable] = []
+    for group in groups:
+        view = table.select(group.columns)
+        view.load(n_threads)
+        if view.has_dates():
+            dates += [n for n, kind in zip(view.names, view.kinds(), strict=True) if kind == "date"]
+    return Plan(table.names, table.named, tuple(dates), tuple(groups), left_out)
+
+
+def _members(key: Any, names: Names) -> Names:
+    return key if isinstance(key, tuple | range) and key not in names else (key,)
+
+
+def _declared(names: Names, features: Any) -> dict[Any, Choice]:
+    if features is None:
+        return {}
+    if isinstance(features, Family):
+        return dict.fromkeys(names, features)
+    if not isinstance(features, Mapping):
+        raise ValueError(
+            "features must be None, a family such as Gaussian(), or a mapping from columns to "
+            f"families, but it is {show(features)}."
+        )
+    choices: dict[Any, Choice] = {}
+    for key, choice in features.items():
+        if not (
+            isinstance(choice, Family | LeftOut) or (isinstance(choice, str) and choice == "drop")
+        ):
+            raise ValueError(
+                f'Column {show(key)} must be given a family such as Gaussian(), or "drop", but it '
+                f"is given {show(choice)}."
+            )
+        choices[key] = (
+            choice if isinstance(choice, Family | LeftOut) else LeftOut.because("dropped")
+        )
+    members = pd.Index(
+        [name for key in choices for name in _members(key, names)], tupleize_cols=False
+    )
+    positions_of(members.tolist(), names)
+    if members.has_duplicates:
+        twice = members[members.duplicated()][0]
+        raise ValueError(f"Column {show(twice)} is in features more than once. Give it one family.")
+    return choices
+
+
+def _group(choices: dict[Any, Choice], names: Names) -> tuple[list[Group], dict[Hashable, LeftOut]]:
+    """Columns of equal families share a group, except that a joint family's tuple is its own."""
+    position = {name: j for j, name in enumerate(names)}
+    shared: list[tuple[Family[Any], list[Hashable]]] = []
+    apart: list[tuple[Family[Any], list[Hashable]]] = []
+    left_out: dict[Hashable, LeftOut] = {}
+    for key, choice in choices.items():
+        members = _members(key, names)
+        if isinstance(choice, LeftOut):
+            left_out |= dict.fromkeys(members, choice)
+        elif not choice.groups_columns:
+            apart += [(choice, [name]) for name in members]
+        elif choice.joint and len(members) > 1:
+            apart.append((choice, list(members)))
+        else:
+            same = next((c for family, c in shared if family is choice or family == choice), None)
+            if same is None:
+                shared.append((choice, same := []))
+            same.extend(members)
+    groups = [
+        Group(
+            family,
+            names
+            if len(columns) == len(names)
+            else tuple(sorted(columns, key=position.__getitem__)),
+        )
+        for family, columns in shared + apart
+        if columns
+    ]
+    return sorted(groups, key=lambda group: position[group.columns[0]]), left_out
+
+
+def _choose(table: Table) -> list[Choice]:
+    kinds: tuple[Kind, ...] = table.kinds()
+    choices: list[Choice] = [_GAUSSIAN] * len(kinds)
+    numbers = [j for j, kind in enumerate(kinds) if kind == "number"]
+    if numbers:
+        view = (
+            table if len(numbers) == len(kinds) else table.select([table.names[j] for j in numbers])
+        )
+        for j, two_valued in zip(numbers, _two_valued(view), strict=True):
+            name = table.names[j]
+            if two_valued:
+                choices[j] = _CATEGORICAL
+            elif (
+                isinstance(name, str)
+                and _IDENTIFIER.search(name)
+                and _all_distinct(table.column(j))
+            ):
+                choices[j] = LeftOut.because("an identifier (all distinct, and named like one)")
+    for j, kind in enumerate(kinds):
+        if kind == "boolean":
+            choices[j] = _CATEGORICAL
+        elif kind == "string":
+            choices[j] = _for_strings(table, j)
+    return choices
+
+
+def _two_valued(table: Table) -> Bools:
+    """Which columns hold exactly two values, both whole. Most are ruled out by their first rows."""
+    low, high = np.full((2, len(table.names)), np.nan)
+    candidates, first, size = np.arange(len(table.names)), 0, 256
+    while candidates.size and first < len(table):
+        size = max(1, min(size, CHUNK_CELLS // len(candidates)))
+        names = (
+            table.names
+            if len(candidates) == len(table.names)
+            else [table.names[j] for j in candidates.tolist()]
+        )
+        X = table.select(names).rows(slice(first, first + size)).numbers()
+        before = np.stack([low[candidates], high[candidates]])
+        low[candidates] = least = np.fmin(before[0], np.fmin.reduce(X))
+        high[candidates] = most = np.fmax(before[1], np.fmax.reduce(X))
+        between = ((least < X) & (most > X)).any(axis=0) | ((least < before) & (most > before)).any(
+            axis=0
+        )
+        candidates = candidates[~(between | (least > np.floor(least)) | (most > np.floor(most)))]
+        first, size = first + size, 8 * size
+    two_valued = np.zeros(len(table.names), bool)
+    two_valued[candidates] = True
+    return np.asarray(two_valued & (low < high) & np.isfinite(low) & np.isfinite(high))
+
+
+def _all_distinct(column: Column) -> bool:
+    codes, values = column.coded()
+    return len(values) == len(codes) > 2 and all(float(value).is_integer() for value in values)
+
+
+def _for_strings(table: Table, position: int) -> Choice:
+    codes, values = table.column(position).coded()
+    counts = np.bincount(codes.astype(np.intp) + 1, minlength=len(values) + 1)[1:]
+    used = [value for value, count in zip(values, counts.tolist(), strict=True) if count]
+    _check_for_strays(table, position, used)
+    present = counts.sum()
+    if present >= _ENOUGH_ROWS and len(used) >= _NEARLY_ALL * present:
+        return LeftOut.because("a unique code (nearly all values are distinct)")
+    return _CATEGORICAL
+
+
+def _check_for_strays(table: Table, position: int, values: list[Any]) -> None:
+    """Stop a column of numbers from passing for categories because of a few stray cells."""
+    if len(values) <= _ENOUGH_ROWS and all(isinstance(value, str) for value in values):
+        return
+    if pd.isna(pd.to_numeric(np.array(values[:8], object), errors="coerce")).sum() > 3:
+        return
+    is_word = pd.isna(pd.to_numeric(np.array(values, object), errors="coerce"))
+    if not 0 < is_word.sum() <= 3 or is_word.sum() * 2 >= len(values):
+        return
+    stray = values[int(is_word.argmax())]
+    codes, all_values = table.column(position).coded()
+    row = int(np.argmax(codes == all_values.index(stray)))
+    reason = (
+        "its other values are numbers. Mark it as missing, or declare the column Categorical()."
+    )
+    if not all(isinstance(value, str) for value in values):
+        table.refuse_cell(row, position, stray, reason)
+    warnings.warn(
+        f"Column {show(table.names[position])} is read as strings because it holds {show(stray)} "
+        f"in row {table.row_numbers[row]}, but {reason}",
+        stacklevel=2,
+    )

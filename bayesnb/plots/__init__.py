@@ -1,0 +1,8 @@
+"""Figures in matplotlib. Each function takes `ax=` and returns what it drew on."""
+
+from typing import TYPE_CHECKING
+
+import lazy_loader
+
+if not TYPE_CHECKING:  # the exports are listed once, in __init__.pyi
+    __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
