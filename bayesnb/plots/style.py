@@ -1,0 +1,114 @@
+"""What the figures share: colours, fonts, and users' text kept as text.
+
+Nothing here touches matplotlib's global settings. A plot starts with `axes(ax)`, passes users'
+names through `plain`, and ends with `return finish(ax)`.
+"""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+#: Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, BLACK, YELLOW = PALETTE
+GREY = "#767676"
+
+#: For magnitudes. It is even in lightness, so it also survives a black-and-white printer.
+SEQUENTIAL = "Blues"
+
+_MARKERS = ("o", "s", "^", "D", "v", "P", "X")
+_DASHES = ("-", "--", "-.", ":")
+
+#: The colour, marker and dashes that a method or baseline has in every figure.
+_METHODS = {
+    "mle": (VERMILION, "s", "--"),
+    "map": (ORANGE, "^", "-."),
+    "mean": (GREEN, "D", ":"),
+    "posterior": (BLUE, "o", "-"),
+    "calibrated": (PURPLE, "v", "-"),
+    "majority": (GREY, "x", ":"),
+    "tree": (GREY, "+", "--"),
+}
+
+#: Fonts with Hangul, as Windows, macOS and Linux name them.
+_KOREAN = (
+    "Malgun Gothic",
+    "Apple SD Gothic Neo",
+    "AppleGothic",
+    "Noto Sans CJK KR",
+    "Noto Sans KR",
+    "Noto Sans CJK JP",  # the only face of the collection that older matplotlibs see
+    "NanumGothic",
+    "NanumBarunGothic",
+    "Arial Unicode MS",
+    "UnDotum",
+)
+
+
+def colour(index: int) -> str:
+    """The colour of the class or series at this position."""
+    return PALETTE[index % len(PALETTE)]
+
+
+def series(index: int) -> dict[str, Any]:
+    """`plot` arguments for the series at this position, distinct even without colour."""
+    marker, dashes = _MARKERS[index % len(_MARKERS)], _DASHES[index % len(_DASHES)]
+    return {"color": colour(index), "marker": marker, "linestyle": dashes}
+
+
+def lines(names: Iterable[Hashable]) -> dict[Hashable, dict[str, Any]]:
+    """`plot` arguments by name: a method's own, and for other names what the methods leave."""
+    names = list(names)
+    taken = {_METHODS[name][0] for name in names if name in _METHODS}
+    free = (series(i) for i in range(8 * len(names)) if colour(i) not in taken)
+    keys = ("color", "marker", "linestyle")
+    return {
+        name: dict(zip(keys, _METHODS[name], strict=True)) if name in _METHODS else next(free)
+        for name in names
+    }
+
+
+def plain(text: Any, longest: int = 40) -> str:
+    """A user's name or label on one line, where "$" starts no formula."""
+    shown = " ".join(str(text).split())
+    shown = shown if len(shown) <= longest else shown[: longest - 1] + "…"
+    # A legend skips labels that start with an underscore, so one gets a zero-width space first.
+    return "\u200b" * shown.startswith("_") + shown.replace("$", r"\$")
+
+
+def fonts() -> list[str]:
+    """The user's font families, then an installed one for the Hangul that they lack."""
+    from matplotlib import font_manager, rcParams
+
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return [*rcParams["font.family"], *[name for name in _KOREAN if name in installed][:1]]
+
+
+def axes(ax: Any = None, size: tuple[float, float] = (6.0, 4.0)) -> Any:
+    """`ax`, or the axes of a new figure of `size` inches."""
+    return grid(1, 1, size)[0, 0] if ax is None else ax
+
+
+def grid(rows: int, columns: int, size: tuple[float, float], **options: Any) -> Any:
+    """The (rows, columns) array of axes of a new figure. `options` go to `plt.subplots`."""
+    import matplotlib.pyplot as plt
+
+    _, panels = plt.subplots(
+        rows, columns, figsize=size, layout="constrained", squeeze=False, **options
+    )
+    for ax in panels.flat:
+        ax.spines[["top", "right"]].set_visible(False)
+    return panels
+
+
+def finish(drawn: Any) -> Any:
+    """Give a font with Hangul to the text that needs one, and return `drawn`: axes, an array of
+    them, or a figure."""
+    import numpy as np
+    from matplotlib.text import Text
+
+    families = fonts()
+    for figure in {part.figure for part in np.ravel(drawn)}:
+        for text in figure.findobj(Text):
+            if not text.get_text().isascii():
+                text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
+    return drawn
