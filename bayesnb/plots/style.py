@@ -101,14 +101,13 @@ def grid(rows: int, columns: int, size: tuple[float, float], **options: Any) -> 
 
 
 def finish(drawn: Any) -> Any:
-    """Give a font with Hangul to the text that needs one, and return `drawn`: axes, an array of
-    them, or a figure."""
+    """Let all text fall back on a font with Hangul. Returns `drawn`: axes, an array of them, or
+    a figure."""
     import numpy as np
     from matplotlib.text import Text
 
     families = fonts()
     for figure in {part.figure for part in np.ravel(drawn)}:
         for text in figure.findobj(Text):
-            if not text.get_text().isascii():
-                text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
+            text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
     return drawn
