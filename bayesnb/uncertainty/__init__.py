@@ -1,0 +1,1 @@
+"""How far to trust a prediction, as functions of a fitted model."""

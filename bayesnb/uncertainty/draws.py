@@ -1,0 +1,133 @@
+"""Scoring rows under many draws of the parameters, in bounded memory.
+
+What is drawn depends on the model and the seed alone, so no row affects another's answer.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import TypeVar
+
+import numpy as np
+
+from bayesnb.arrays import Floats
+from bayesnb.blocks import Block, ExactBlock
+from bayesnb.conjugates import Dirichlets
+from bayesnb.data.cells import Cells
+from bayesnb.data.table import Table
+from bayesnb.families import counting
+from bayesnb.families.base import Scorer
+from bayesnb.families.multinomial import Multinomial
+from bayesnb.fitted import Fitted
+from bayesnb.kernels.draws import normalise_draws
+from bayesnb.kernels.threads import chunks, in_threads
+from bayesnb.limits import check_size
+
+R = TypeVar("R")
+Seed = np.random.SeedSequence
+
+#: Parameters drawn at a time, and kept for a block. Beyond that, chunks of rows draw them again.
+_BATCH, _KEPT = 2**21, 2**23
+
+#: Scores in a chunk of rows: few enough for the cache, or many if each chunk has to draw again.
+_FEW_SCORES, _MANY_SCORES = 2**18, 2**24
+
+
+def over_draws(
+    fitted: Fitted,
+    table: Table,
+    n_draws: int,
+    seed: int | None,
+    work: Callable[[slice, Floats, Floats], R],
+    with_entropy: bool = False,
+) -> list[R]:
+    """`work(rows, probabilities, entropies)` for chunks of rows, on the threads.
+
+    The probabilities are (rows, classes, draws), and their entropies (rows, draws), in nats.
+    """
+    n_classes = len(fitted.classes)
+    width = n_draws * n_classes
+    check_size(8 * width, f"Scoring a row under {n_draws:,} draws", "Ask for fewer draws.")
+    first, *seeds = Seed(seed).spawn(len(fitted.blocks) + 1)
+    shares = fitted.class_prior.draw(n_draws, np.random.default_rng(first))
+    log_prior = counting.by_entry(counting.log(shares))
+    views = fitted.views(table)
+    scorers = [_scorer(b, n_draws, each) for b, each in zip(fitted.blocks, seeds, strict=True)]
+
+    def score(rows: slice) -> R:
+        n_rows = rows.stop - rows.start
+        scores = np.zeros((n_rows, width))
+        for scorer, view in zip(scorers, views, strict=True):
+            scorer(view.rows(rows), scores)
+        proba = np.empty((n_rows, n_classes, n_draws))
+        entropies = np.empty((n_rows * with_entropy, n_draws))
+        normalise_draws(scores.reshape(n_rows, n_draws, n_classes), log_prior, proba, entropies)
+        return work(rows, proba, entropies)
+
+    redraws = any(_is_large(b, n_draws) and not b.family.joint for b in fitted.blocks)
+    cells = _MANY_SCORES if redraws else min(max(_FEW_SCORES, 64 * width), _MANY_SCORES)
+    read = sum(block.width(view) for block, view in zip(fitted.blocks, views, strict=True))
+    parts = chunks(len(table), width + read, cells)
+    return list(in_threads(score, parts, fitted.settings.n_threads))
+
+
+def _is_large(block: Block, n_draws: int) -> bool:
+    return isinstance(block, ExactBlock) and n_draws * int(np.prod(block.statistics.shape)) > _KEPT
+
+
+def _scorer(block: Block, n_draws: int, seed: Seed) -> Scorer:
+    if isinstance(block, ExactBlock) and _is_large(block, n_draws):
+        block.require_proper()
+        if not block.family.joint:
+            return _by_batches_of_columns(block, n_draws, seed)
+        if isinstance(block.family, Multinomial):
+            return _by_common_and_rare_words(block, block.family, n_draws, seed)
+    return block.scorer_at(block.draw(n_draws, np.random.default_rng(seed)))
+
+
+def _by_batches_of_columns(block: ExactBlock, n_draws: int, seed: Seed) -> Scorer:
+    n_classes, n_entries = block.statistics.shape
+    positions = np.arange(len(block.columns))
+    per_column = n_draws * n_classes * n_entries / len(positions)
+    batches = [block.select(positions[at]) for at in chunks(len(positions), per_column, _BATCH)]
+
+    def score(table: Table, out: Floats) -> None:
+        rng = np.random.default_rng(seed)
+        for batch in batches:
+            batch.scorer_at(batch.draw(n_draws, rng))(table.select(batch.columns), out)
+
+    return score
+
+
+def _by_common_and_rare_words(
+    block: ExactBlock, family: Multinomial, n_draws: int, seed: Seed
+) -> Scorer:
+    """Draw the common words once, with all others as one. Each row then splits that one among
+    its own rare words and the rest. This is exact: merging entries leaves a Dirichlet."""
+    alpha, power = block.fit.posterior.alpha, float(block.exponents[0])
+    by_frequency = np.argsort(-alpha.sum(axis=0), kind="stable")
+    common, rare = np.split(by_frequency, [_KEPT // (n_draws * len(alpha))])
+    of_rare = alpha[:, rare].sum(axis=1)
+    for_common, for_rare = seed.spawn(2)
+
+    def draw_logs(named: Floats, rest: Floats, seed: Seed) -> Floats:
+        both = np.column_stack([named, np.maximum(rest, 1e-300)])
+        simplex = Dirichlets.over(np.array([0, both.shape[1]]), both)
+        shares = simplex.draw(n_draws, np.random.default_rng(seed))[0]
+        return power * np.log(shares, out=shares).reshape(-1, both.shape[1])
+
+    log_common = counting.by_entry(draw_logs(alpha[:, common], of_rare, for_common))
+    place = np.full(alpha.shape[1], len(common), np.int32)
+    place[common] = np.arange(len(common))
+
+    def score(table: Table, out: Floats) -> None:
+        counts = family.read(table, block.statistics).cells().to_csr().sorted_indices()
+        merged = Cells(counts.indptr.astype(np.int64), place[counts.indices], counts.data, 0)
+        merged.add_dot(log_common, out)
+        for row, (first, last) in enumerate(pairwise(counts.indptr)):
+            words, times = counts.indices[first:last], counts.data[first:last]
+            if (own := (place[words] == len(common)) & (times > 0)).any():
+                named = alpha[:, words[own]]
+                logs = draw_logs(named, of_rare - named.sum(axis=1), for_rare)
+                out[row] += logs[:, :-1] @ times[own]
+
+    return score

@@ -1,0 +1,134 @@
+"""The most probable exponents on the likelihoods, given how they predict held-out rows.
+
+    log shared     ~ Normal(-0.3, 1)
+    exponent[part] ~ Normal(shared, 0.7 * shared), not negative
+    label[row]     ~ Categorical(softmax(log prior[row] + terms[row] @ exponent))
+
+That is a multinomial logistic regression on log likelihoods, so the loss is convex.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy import linalg, optimize
+
+from bayesnb.arrays import Bools, Floats, Ints
+from bayesnb.kernels.normalise import normalise
+from bayesnb.kernels.threads import chunks
+
+_LOG_CENTRE, _SPREAD = -0.3, 0.7
+
+#: The range in which the logarithm of the shared exponent is sought.
+_LOG_RANGE = (-40.0, 4.0)
+
+#: Log likelihood ratios are clipped here, so that their squares leave the Hessian some precision.
+_LARGEST_TERM = 1e6
+
+#: The exponent of a part that is muted but must still rule classes out, as 0 would not.
+_NEARLY_ZERO = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """Held-out `terms` of shape (rows, classes, parts), each less that of the row's own class.
+
+    `offsets` is the log class prior, or -inf where a part, one of `vetoing`, rules a class out.
+    """
+
+    terms: Floats
+    offsets: Floats
+    labels: Ints
+    weights: Floats
+    vetoing: Bools
+
+    @classmethod
+    def build(cls, terms: Floats, log_prior: Floats, labels: Ints, weights: Floats) -> Self:
+        """Take over raw log likelihoods, which are changed in place."""
+        zeros, rows = ~np.isfinite(terms), np.arange(len(labels))
+        offsets = np.where(zeros.any(axis=2), -np.inf, log_prior)
+        terms[zeros] = 0
+        terms -= terms[rows, labels][:, None]
+        terms.clip(-_LARGEST_TERM, _LARGEST_TERM, out=terms)
+        # No exponent revives a row whose own class is ruled out, so it has no say.
+        lost = np.isneginf(offsets[rows, labels])
+        offsets[lost] = 0
+        return cls(terms, offsets, labels, np.where(lost, 0, weights), zeros.any(axis=(0, 1)))
+
+    def predict(self, exponents: Floats) -> tuple[float, Floats]:
+        """The log loss, and the (rows, classes) probabilities."""
+        flat = self.terms.reshape(-1, len(exponents))
+        scores = (flat @ exponents).reshape(self.offsets.shape) + self.offsets
+        normalise(scores, self.offsets[0], True)
+        return -float(self.weights @ scores[np.arange(len(scores)), self.labels]), np.exp(scores)
+
+    def gradient(self, p: Floats) -> Floats:
+        return (p * self.weights[:, None]).reshape(-1) @ self.terms.reshape(p.size, -1)
+
+    def hessian(self, p: Floats) -> Floats:
+        _, n_classes, n_parts = self.terms.shape
+        hessian = np.zeros((n_parts, n_parts))
+        for rows in chunks(len(p), n_classes * n_parts):
+            terms = self.terms[rows]
+            means = np.matmul(p[rows, None], terms)[:, 0]
+            i, k = np.nonzero(p[rows] > 1e-9)  # most classes are too unlikely to bend the loss
+            spread = (terms[i, k] - means[i]) * np.sqrt(p[rows][i, k] * self.weights[rows][i])[
+                :, None
+            ]
+            hessian += spread.T @ spread
+        return hessian
+
+
+def shared_exponent(problem: Problem) -> float:
+    """One exponent for all the parts."""
+    summed = replace(problem, terms=problem.terms.sum(axis=2, keepdims=True))
+
+    def slope(log_exponent: float) -> float:
+        exponent = np.exp([log_exponent])
+        of_loss = exponent @ summed.gradient(summed.predict(exponent)[1])
+        return float(of_loss) + log_exponent - _LOG_CENTRE
+
+    low, high = _LOG_RANGE
+    if slope(low) >= 0 or slope(high) <= 0:
+        return float(np.exp(low if slope(low) >= 0 else high))
+    return float(np.exp(optimize.brentq(slope, low, high, xtol=1e-11)))
+
+
+def separate_exponents(problem: Problem) -> Floats:
+    """One exponent for each part."""
+    shared = shared_exponent(problem)
+    start = np.full(problem.terms.shape[2], shared)
+    if len(start) == 1:
+        return start
+    exponents = _minimise(problem, start, shared, (_SPREAD * shared) ** -2)[0]
+    return np.maximum(exponents, _NEARLY_ZERO * problem.vetoing)
+
+
+def _minimise(
+    problem: Problem, exponents: Floats, centre: float, precision: float
+) -> tuple[Floats, Floats]:
+    """Newton's method, in which each step solves its quadratic among exponents of 0 or more."""
+
+    def penalised(exponents: Floats) -> tuple[float, Floats]:
+        loss, p = problem.predict(exponents)
+        return loss + precision / 2 * float(np.square(exponents - centre).sum()), p
+
+    loss, p = penalised(exponents)
+    for _ in range(50):
+        gradient = problem.gradient(p) + precision * (exponents - centre)
+        hessian = problem.hessian(p)
+        hessian += np.diag(precision + 1e-10 * hessian.diagonal())  # copies make it singular
+        root = linalg.cholesky(hessian)
+        target = root @ exponents - linalg.solve_triangular(root, gradient, trans="T")
+        step = optimize.nnls(root, target, maxiter=30 * len(target))[0] - exponents
+        if -(gradient @ step) < 1e-9 * (1 + loss):
+            return exponents + step, hessian
+        for _ in range(40):
+            trial, p = penalised(exponents + step)
+            if trial <= loss + 1e-4 * (gradient @ step):
+                break
+            step /= 2
+        else:
+            break
+        exponents, loss = exponents + step, trial
+    return exponents, hessian

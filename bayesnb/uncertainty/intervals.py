@@ -1,0 +1,61 @@
+"""How much P(class | row, parameters) varies over the posterior of the parameters."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from bayesnb.arrays import Floats, Ints
+from bayesnb.data.table import Table
+from bayesnb.fitted import Fitted
+from bayesnb.uncertainty.draws import over_draws
+
+
+def require_posterior(fitted: Fitted, what: str) -> None:
+    fitted.require_generative(what)
+    if (method := fitted.settings.method) != "posterior":
+        raise ValueError(
+            f'{what} needs a posterior, but method="{method}" is a point estimate, which has no '
+            'spread. Fit with method="posterior", or call with_params(method="posterior").'
+        )
+
+
+def _equal_tailed(draws: Floats, prob: float) -> Floats:
+    """The bounds along the last axis, which is sorted in place: faster than `np.quantile`."""
+    draws.sort()
+    ranks = np.array([1 - prob, 1 + prob]) / 2 * (draws.shape[-1] - 1)
+    below, above = draws[..., np.floor(ranks).astype(int)], draws[..., np.ceil(ranks).astype(int)]
+    return np.asarray(below + (above - below) * (ranks % 1))
+
+
+def intervals(fitted: Fitted, table: Table, prob: float, n_draws: int, seed: int | None) -> Floats:
+    """The bounds of each class's probability, as (rows, classes, 2)."""
+    out = np.empty((len(table), len(fitted.classes), 2))
+
+    def work(rows: slice, proba: Floats, entropies: Floats) -> None:
+        out[rows] = _equal_tailed(proba, prob)
+
+    over_draws(fitted, table, n_draws, seed, work)
+    return out
+
+
+def spread(
+    fitted: Fitted, table: Table, labels: Ints, prob: float, n_draws: int, seed: int | None
+) -> dict[str, Floats]:
+    """The bounds of the probability of each row's label, and the row's entropies in bits."""
+    bounds, (total, aleatoric) = np.empty((len(table), 2)), np.empty((2, len(table)))
+
+    def work(rows: slice, proba: Floats, entropies: Floats) -> None:
+        total[rows] = special.entr(proba.mean(axis=2)).sum(axis=1) / math.log(2)
+        aleatoric[rows] = entropies.mean(axis=1) / math.log(2)
+        bounds[rows] = _equal_tailed(proba[np.arange(len(proba)), labels[rows]], prob)
+
+    over_draws(fitted, table, n_draws, seed, work, with_entropy=True)
+    np.minimum(aleatoric, total, out=aleatoric)  # only rounding can put it above
+    return {
+        "lower": bounds[:, 0],
+        "upper": bounds[:, 1],
+        "entropy": total,
+        "aleatoric": aleatoric,
+        "epistemic": total - aleatoric,
+    }

@@ -1,0 +1,101 @@
+"""Exact predictions for each training row by the model that never saw it, and the evidence."""
+
+import numpy as np
+from scipy import special
+
+from bayesnb.arrays import Floats, Ints
+from bayesnb.class_prior import ClassPrior
+from bayesnb.conjugates import Dirichlets
+from bayesnb.data.errors import show
+from bayesnb.data.labels import positions_in
+from bayesnb.data.table import Table
+from bayesnb.families.counting import log
+from bayesnb.fitted import Fitted, warn_impossible
+from bayesnb.kernels.normalise import normalise
+from bayesnb.summary import Examples
+
+_SAME_ROWS = (
+    "Pass the X, y and sample_weight that the model was fitted on, or use predict_proba for new "
+    "rows."
+)
+
+
+def removed_weights(examples: Examples) -> Floats:
+    """How much of each row leaves. A row of weight 3 is three rows, of which two stay."""
+    weights = examples.weights
+    return np.ones(len(examples.labels)) if weights is None else np.minimum(weights, 1)
+
+
+def log_class_masses(prior: ClassPrior, labels: Ints, removed: Floats) -> Floats:
+    """The (rows, classes) log class prior without each row, up to a constant in each row."""
+    shape = (len(labels), len(prior.counts))
+    left = prior.counts - (removed[:, None] if np.ptp(removed) else removed[0])
+    without = log(prior.masses(np.where(left > 1e-12 * prior.counts, left, 0)))
+    own = labels[:, None] == np.arange(shape[1])
+    masses = np.where(own, without, log(prior.masses(prior.counts)))
+    if np.isneginf(without).any():  # with nothing left in any class, all are equal
+        masses[np.isneginf(masses).all(axis=1)] = 0
+    return masses
+
+
+def _training_labels(fitted: Fitted, examples: Examples) -> Ints:
+    """The labels among the model's classes, provided that they can be those of its own rows."""
+    positions = positions_in(fitted.classes, examples.classes)
+    if (unknown := examples.classes[positions < 0]).size:
+        raise ValueError(f"y holds {show(unknown[0])}, which the model never saw. {_SAME_ROWS}")
+    given = np.bincount(positions, examples.class_counts, len(fitted.classes))
+    trained = fitted.summary.class_counts
+    if (differing := np.flatnonzero(np.abs(given - trained) > 1e-9 * trained)).size:
+        k = differing[0]
+        raise ValueError(
+            f"Leave-one-out takes training rows out of the model, but class "
+            f"{show(fitted.classes[k])} has {given[k]:,.10g} rows here and had {trained[k]:,.10g} "
+            f"in training. {_SAME_ROWS}"
+        )
+    return positions.take(examples.labels)  # a weightless row may get any class: nothing leaves
+
+
+def loo_proba(fitted: Fitted, examples: Examples, as_log: bool = False) -> Floats:
+    """(rows, classes) probabilities, each row's without that row. Hyperparameters stay fixed."""
+    blocks = fitted.exact_blocks("Leave-one-out")
+    labels, removed = _training_labels(fitted, examples), removed_weights(examples)
+    out = np.empty((len(labels), len(fitted.classes)))
+
+    def work(rows: slice, views: list[Table]) -> int:
+        scores, leaving = out[rows], (labels[rows], removed[rows])
+        scores[:] = log_class_masses(fitted.class_prior, *leaving)
+        for block, view in zip(blocks, views, strict=True):
+            scores += block.leave_one_out(view, *leaving)
+        impossible = np.empty(0, np.intp)
+        if not np.isfinite(scores.sum()):
+            _refuse_undefined(scores, rows.start)
+            impossible = np.flatnonzero(np.isneginf(scores).all(axis=1))
+        if impossible.size:
+            scores[impossible] = log_class_masses(
+                fitted.class_prior, *(each[impossible] for each in leaving)
+            )
+        normalise(scores, fitted.log_prior, as_log)
+        return len(impossible)
+
+    warn_impossible(sum(fitted.in_chunks(examples.table, work)))
+    return out
+
+
+def _refuse_undefined(scores: Floats, first_row: int) -> None:
+    if (undefined := ~(scores < np.inf).all(axis=1)).any():
+        raise ValueError(
+            f"Without row {first_row + undefined.argmax()}, its class has no proper posterior. "
+            f"If the prior is flat, give a proper one. Otherwise: {_SAME_ROWS}"
+        )
+
+
+def log_evidence(fitted: Fitted) -> float:
+    """log P(X, y | prior), for the rows in the order that they came."""
+    fitted.require_generative("log_evidence")
+    blocks, prior = fitted.exact_blocks("log_evidence"), fitted.class_prior
+    if (after := prior.posterior()) is None or prior.concentration is None:
+        of_labels = special.xlogy(prior.counts, prior.probabilities())
+    else:
+        before = Dirichlets.over(after.starts, prior.concentration)
+        of_labels = after.log_normaliser() - before.log_normaliser()
+    return float(of_labels.sum() + sum(block.log_evidence().sum() for block in blocks))

@@ -1,0 +1,32 @@
+"""Cross-conformal prediction sets: the classes that look no worse than held-out truths did."""
+
+import numpy as np
+
+from bayesnb.arrays import Bools, Floats
+from bayesnb.data.table import Table
+from bayesnb.fitted import Fitted
+
+
+def predict_set(fitted: Fitted, table: Table, coverage: float, by_class: bool) -> Bools:
+    if (held := fitted.held_out) is None:
+        raise ValueError(
+            "predict_set needs the held-out scores that fit keeps when it learns a calibration, "
+            'and this model has none. Fit it with calibrate=True or calibrate="temperature".'
+        )
+    groups = held.labels if by_class else np.zeros_like(held.labels)
+    order = np.lexsort((held.scores, groups))
+    ends = np.cumsum(np.bincount(groups, minlength=len(fitted.classes) if by_class else 1))
+    limits = np.array(
+        [_limit(held.scores[at], held.weights[at], coverage) for at in np.split(order, ends[:-1])]
+    )
+    log_proba = fitted.proba(table, as_log=True)
+    sets: Bools = log_proba >= -limits * (1 + 1e-9)  # rounding must not break a tie
+    sets[np.arange(len(sets)), log_proba.argmax(axis=1)] = True
+    return sets
+
+
+def _limit(sorted_scores: Floats, weights: Floats, coverage: float) -> float:
+    """The score of rank coverage * (n + 1), since the new row is one more. Too few give inf."""
+    new_row = min(1, weights.max(initial=0))
+    needed = coverage * (weights.sum() + new_row) * (1 - 1e-12)
+    return float(np.append(sorted_scores, np.inf)[np.searchsorted(weights.cumsum(), needed)])
