@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from bayesnb.arrays import Array, Ints
 from bayesnb.data.errors import show
@@ -93,6 +94,8 @@ def from_pandas(name: Hashable, series: Any) -> Column:
     if isinstance(dtype, pd.CategoricalDtype):
         # A categorical of numbers is still categorical, so it stays coded.
         return Column("string", series.array.codes, dtype.categories.tolist())
+    if isinstance(dtype, pd.ArrowDtype) and pa.types.is_dictionary(dtype.pyarrow_dtype):
+        series = series.astype(pd.ArrowDtype(dtype.pyarrow_dtype.value_type))
     try:
         codes, values = pd.factorize(series.array)
     except (TypeError, NotImplementedError) as error:

@@ -1,0 +1,149 @@
+"""Every way of passing the same data gives the same model, and bad input says what is wrong."""
+
+import datetime
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+
+import bayesnb as bnb
+
+DAYS = [datetime.date(2024, 1, day) for day in (1, 3, 4, 20, 22, 9)]
+COLUMNS = {
+    "size": [1.5, None, 2.5, 7.0, 9.0, 8.5, 3.0],
+    "count": [1, 2, None, 5, 9, 7, 4],
+    "colour": ["red", "red", "파랑", None, "파랑", "green", "red"],
+    "flag": [True, False, True, False, None, False, True],
+    "day": [*DAYS, None],
+}
+LABELS = ["a", "a", "a", "b", "b", "b", "a"]
+
+
+def as_pandas():
+    return pd.DataFrame(COLUMNS).assign(day=lambda frame: pd.to_datetime(frame["day"]))
+
+
+FORMS = {
+    "dict": lambda: COLUMNS,
+    "rows": lambda: [list(row) for row in zip(*COLUMNS.values(), strict=True)],
+    "records": lambda: pl.DataFrame(COLUMNS).to_dicts(),
+    "objects": lambda: as_pandas().to_numpy(),
+    "nullable": lambda: as_pandas().convert_dtypes(),
+    "arrow-backed": lambda: as_pandas().convert_dtypes(dtype_backend="pyarrow"),
+    "categorical": lambda: as_pandas().astype(
+        {"colour": pd.CategoricalDtype(["unused", "파랑", "red", "green"])}
+    ),
+    "time zone": lambda: as_pandas().assign(
+        day=lambda f: f["day"].dt.as_unit("ms").dt.tz_localize("UTC").dt.tz_convert("Asia/Seoul")
+    ),
+    "polars": lambda: pl.DataFrame(COLUMNS),
+    "polars categorical": lambda: pl.DataFrame(COLUMNS).cast({"colour": pl.Categorical}),
+    "pyarrow": lambda: pa.table(COLUMNS),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_table_gives_the_same_answers(form):
+    reference, X = bnb.NaiveBayes().fit(as_pandas(), LABELS), FORMS[form]()
+    expected = reference.predict_proba(as_pandas())
+    model = bnb.NaiveBayes().fit(X, LABELS)
+    families = [type(family).__name__ for family in model.features_.values()]
+    assert families == ["Gaussian", "Gaussian", "Categorical", "Categorical", "Gaussian"]
+    assert_allclose(model.predict_proba(X), expected)
+    assert_allclose(reference.predict_proba(X), expected)
+
+
+@pytest.mark.parametrize(
+    "form", [np.array, tuple, pd.Series, pd.Categorical, pl.Series, lambda y: pa.array(y)]
+)
+@pytest.mark.parametrize("pair", [("a", "b"), (False, True), (-5, 10**12), (0.0, 1.0)])
+def test_labels_come_out_as_they_went_in(form, pair):
+    y = [pair[0], pair[0], pair[1], pair[1]]
+    predicted = bnb.GaussianNB().fit([[0], [1], [8], [9]], form(y)).predict([[0], [9]]).tolist()
+    assert predicted == list(pair)
+    assert type(predicted[0]) is type(pair[0])
+
+
+def test_a_level_is_the_same_however_a_file_spelt_it():
+    model = bnb.CategoricalNB().fit([[1], [1], [2]], [0, 0, 1])
+    assert len({tuple(model.predict_proba([[level]])[0]) for level in (1, 1.0, "1", "1.0")}) == 1
+
+
+def test_a_row_with_every_cell_missing_gets_the_class_prior():
+    model = bnb.NaiveBayes().fit(COLUMNS, LABELS)
+    assert_allclose(model.predict_proba(dict.fromkeys(COLUMNS)), [[5 / 9, 4 / 9]])
+
+
+@pytest.mark.parametrize(
+    ("features", "X", "message"),
+    [
+        (bnb.Gaussian(), {"age": ["1", "n/a", "3"]}, "'age' holds 'n/a' in row 1.*missing"),
+        (None, {"age": [1.5, 2.5, "?"]}, r"'age' holds '\?' in row 2.*Categorical"),
+        (None, {"age": [1.5, 2.5, np.inf]}, "'age' holds inf in row 2.*missing"),
+        (bnb.Categorical(levels=["a"]), {"c": list("aab")}, "'c' holds 'b' in row 2.*levels"),
+        (bnb.Bernoulli(binarize=None), {"b": [0, 1, 2]}, "'b' holds 2 in row 2.*threshold"),
+        ({"Age": bnb.Gaussian()}, {"age": [1, 2, 3]}, "no column 'Age'. Did you mean 'age'"),
+        ({"age": bnb.Gaussian}, {"age": [1, 2, 3]}, r"family such as Gaussian\(\)"),
+        (bnb.Gaussian(bnb.Beta(1, 1)), {"age": [1, 2, 3]}, "must be a NormalInverseGamma"),
+        (bnb.Gaussian("flat"), {"age": [1, 2, 3]}, "improper in column 'age'"),
+        (bnb.Categorical(bnb.Dirichlet([1, 2])), {"c": list("abc")}, "2 values.*'c' has 3 levels"),
+        (bnb.Categorical(bnb.Dirichlet(1), alpha=1), {"c": list("abc")}, "both prior and alpha"),
+        (bnb.Categorical(alpha=-1), {"c": list("abc")}, "alpha must be .* -1"),
+        (None, pd.DataFrame([[1, 2]] * 3, columns=["a", "a"]), "more than one column named 'a'"),
+        (None, [[1, 2], [3], [4, 5]], "differ in length"),
+        (None, [1, 2, 3], "Reshape your data"),
+        (None, np.ones((3, 2, 2)), "Flatten images"),
+        (None, np.ones((4, 2)), "4 rows and 3 labels"),
+    ],
+)
+def test_bad_input_is_named(features, X, message):
+    with pytest.raises(ValueError, match=message):
+        bnb.NaiveBayes(features).fit(X, [0, 1, 1])
+
+
+def test_numbers_where_dates_were_are_refused():
+    model = bnb.NaiveBayes().fit(as_pandas(), LABELS)
+    with pytest.raises(ValueError, match=r"'day' holds numbers.*dates in training"):
+        model.predict(as_pandas().assign(day=20240101))
+
+
+def test_a_call_that_fails_leaves_the_model_as_it_was():
+    model = bnb.PoissonNB().fit([[1], [5]], [0, 1])
+    before = model.predict_proba([[2]])
+    for call in model.fit, model.partial_fit:
+        with pytest.raises(ValueError, match="0 or more"):
+            call([[3], [-1]], [2, 2])
+    assert_allclose(model.predict_proba([[2]]), before)
+
+
+def test_rows_of_weight_zero_are_not_even_read():
+    X = {"x": [1.0, 2.5, 8.0, 9.5, np.inf], "c": ["a", "b", "a", "a", "z"], "b": [0, 1, 1, 0, 7]}
+    weighted = bnb.NaiveBayes().fit(X, [0, 0, 1, 1, 2], [1, 1, 1, 1, 0])
+    kept = pd.DataFrame(X)[:4]
+    plain = bnb.NaiveBayes().fit(kept, [0, 0, 1, 1])
+    assert_allclose(weighted.predict_proba(kept), plain.predict_proba(kept))
+
+
+@pytest.mark.parametrize("preset", [bnb.GaussianNB, bnb.MultinomialNB, bnb.BernoulliNB])
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize(
+    ("part", "value"), [("indices", 10**6), ("indices", -1), ("indptr", 10**6), ("indptr", -4)]
+)
+def test_malformed_sparse_indices_are_refused(preset, form, part, value):
+    X, y = form(np.array([[1.0, 0, 2], [0, 3, 0], [4, 0, 0]])), [0, 1, 1]
+    model = preset().fit(X, y)
+    getattr(X, part)[1] = value
+    for call in model.predict, lambda X: model.fit(X, y):
+        with pytest.raises(ValueError, match="malformed"):
+            call(X)
+
+
+def test_too_many_classes_or_statistics_are_refused_before_any_allocation():
+    with pytest.raises(ValueError, match="200,000 classes, but the limit"):
+        bnb.GaussianNB().fit(np.zeros((200_000, 1)), np.arange(200_000))
+    with pytest.raises(ValueError, match="limit is 536,870,912"):
+        bnb.MultinomialNB().fit(sparse.csr_array((1000, 10**9)), np.arange(1000))
