@@ -4,14 +4,21 @@ A hyperparameter is a number, a list with one number for each column (or level),
 from column (or level) to number.
 """
 
+import html
+import math
 import reprlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, TypeAlias
+from numbers import Real
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
+from scipy import optimize, special
 
 Hyperparameter: TypeAlias = float | Sequence[float] | Mapping[Any, float]
+
+#: The HTML classes that keep Jupyter from reading a user's dollar signs as mathematics.
+NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 
 def _plain(value: Any) -> Any:
@@ -32,6 +39,41 @@ def _short(value: Any) -> str:
     if isinstance(value, tuple):
         return "[" + ", ".join([*map(_short, value[:6]), *["..."] * (len(value) > 6)]) + "]"
     return repr(value)
+
+
+def check_between(name: str, value: Any, least: float = 0, most: float = math.inf) -> None:
+    """Refuse anything but a number strictly between the two."""
+    if not (isinstance(value, Real) and least < float(value) < most):
+        rule = "finite number" if least == -math.inf else f"number above {least:g}"
+        rule += f" and below {most:g}" if most < math.inf else ""
+        raise ValueError(f"{name} must be a {rule}, but it is {reprlib.repr(value)}.")
+
+
+def _check_each(name: str, given: Any, least: float = 0, most: float = math.inf) -> list[float]:
+    value = _plain(given)
+    value = tuple(value.values()) if isinstance(value, dict) else value
+    numbers = list(value) if isinstance(value, tuple) else [value]
+    for number in numbers:
+        check_between(name, number, least, most)
+    return numbers
+
+
+def _tail(lower: float, upper: float, prob: float, least: float, most: float) -> float:
+    """The probability on either side of a stated interval."""
+    check_between("prob", prob, 0, 1)
+    check_between("lower", lower, least, most)
+    check_between("upper", upper, lower, most)
+    return (1 - prob) / 2
+
+
+def _solve(equation: Callable[[float], float], least: float = 1e-2) -> float:
+    """The concentration at which a monotone function of it is 0."""
+    try:
+        return math.exp(optimize.brentq(lambda log: equation(math.exp(log)), math.log(least), 25))
+    except ValueError:
+        raise ValueError(
+            "The interval is too narrow or too wide to solve for. State a mean and a strength."
+        ) from None
 
 
 @dataclass(frozen=True, repr=False)
@@ -58,6 +100,25 @@ class ConjugatePrior:
                 )
             object.__setattr__(self, name, value)
 
+    @staticmethod
+    def centred(strength: Any, *means: Any) -> tuple[Any, ...]:
+        """The hyperparameters under which the parameters have these means, and which count as
+        `strength` observations. Arrays work too."""
+        raise NotImplementedError
+
+    @classmethod
+    def from_means(cls, strength: float, *means: Any) -> Self:
+        """The prior whose parameters, in their family's order, have these means."""
+        check_between("strength", strength)
+        plain = [_plain(mean) for mean in means]
+        if keyed := [mean for mean in plain if isinstance(mean, dict)]:
+            keys = list(keyed[0])
+            plain = [[m.get(key) for key in keys] if isinstance(m, dict) else m for m in plain]
+        values = cls.centred(strength, *(np.asarray(mean, float) for mean in plain))
+        if keyed:
+            values = tuple(dict(zip(keys, v, strict=True)) if np.ndim(v) else v for v in values)
+        return cls(*values)
+
     @property
     def hyperparameters(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -74,12 +135,52 @@ class Beta(ConjugatePrior):
     alpha: Hyperparameter
     beta: Hyperparameter
 
+    @staticmethod
+    def centred(strength: Any, *means: Any) -> tuple[Any, ...]:
+        return strength * means[0], strength * (1 - means[0])
+
+    @classmethod
+    def from_mean(cls, mean: Hyperparameter, strength: float) -> Self:
+        """The prior with this mean that is worth `strength` observations.
+
+        >>> Beta.from_mean(0.8, strength=20)
+        Beta(alpha=16, beta=4)
+        """
+        _check_each("mean", mean, 0, 1)
+        return cls.from_means(strength, mean)
+
+    @classmethod
+    def from_interval(cls, lower: float, upper: float, prob: float = 0.9) -> Self:
+        """The prior that puts `prob` between the two, and half of the rest on either side."""
+        tail = _tail(lower, upper, prob, 0, 1)
+
+        def beta(alpha: float) -> float:  # the one that gets the lower tail right
+            return float(special.btdtrib(alpha, tail, lower))
+
+        alpha = _solve(lambda alpha: special.betainc(alpha, beta(alpha), upper) - (1 - tail))
+        return cls(alpha, beta(alpha))
+
 
 @dataclass(frozen=True, repr=False)
 class Dirichlet(ConjugatePrior):
     """A prior on probabilities that sum to 1. A single number is given to every level."""
 
     alpha: Hyperparameter
+
+    @staticmethod
+    def centred(strength: Any, *means: Any) -> tuple[Any, ...]:
+        return (strength * means[0],)
+
+    @classmethod
+    def from_mean(cls, mean: Sequence[float] | Mapping[Any, float], strength: float) -> Self:
+        """The prior with these mean probabilities that is worth `strength` observations.
+
+        >>> Dirichlet.from_mean({"sun": 0.7, "rain": 0.3}, strength=10)
+        Dirichlet(alpha={'sun': 7, 'rain': 3})
+        """
+        if abs((total := sum(_check_each("mean", mean))) - 1) > 1e-6:
+            raise ValueError(f"mean must hold probabilities that sum to 1, but its sum is {total}.")
+        return cls.from_means(strength, mean)
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,6 +189,23 @@ class Gamma(ConjugatePrior):
 
     alpha: Hyperparameter
     beta: Hyperparameter
+
+    @staticmethod
+    def centred(strength: Any, *means: Any) -> tuple[Any, ...]:
+        return strength * means[0], strength
+
+    @classmethod
+    def from_mean(cls, mean: Hyperparameter, strength: float) -> Self:
+        """The prior with this mean rate that is worth `strength` observations."""
+        _check_each("mean", mean)
+        return cls.from_means(strength, mean)
+
+    @classmethod
+    def from_interval(cls, lower: float, upper: float, prob: float = 0.9) -> Self:
+        """The prior that puts `prob` between the two, and half of the rest on either side."""
+        tail, quantile = _tail(lower, upper, prob, 0, math.inf), special.gammaincinv
+        alpha = _solve(lambda a: quantile(a, tail) / quantile(a, 1 - tail) - lower / upper)
+        return cls(alpha, quantile(alpha, tail) / lower)
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,6 +218,32 @@ class NormalInverseGamma(ConjugatePrior):
     kappa: Hyperparameter
     alpha: Hyperparameter
     beta: Hyperparameter
+
+    @staticmethod
+    def centred(strength: Any, *means: Any) -> tuple[Any, ...]:
+        return means[0], strength, 1 + strength / 2, means[1] * strength / 2
+
+    @classmethod
+    def from_mean(cls, mean: Hyperparameter, variance: Hyperparameter, strength: float) -> Self:
+        """The prior that expects values of this mean and variance, worth `strength` of them."""
+        _check_each("mean", mean, -math.inf)
+        _check_each("variance", variance)
+        return cls.from_means(strength, mean, variance)
+
+    @classmethod
+    def from_interval(
+        cls, lower: float, upper: float, prob: float = 0.9, *, variance: float, strength: float = 2
+    ) -> Self:
+        """The prior under which the mean lies between the two with probability `prob`.
+
+        `variance` is that expected of single values, and is worth `strength` observations.
+        """
+        tail = _tail(lower, upper, prob, -math.inf, math.inf)
+        check_between("variance", variance)
+        check_between("strength", strength)
+        mu, _, alpha, beta = cls.centred(strength, (lower + upper) / 2, variance)
+        scale = (upper - mu) / special.stdtrit(2 * alpha, 1 - tail)
+        return cls(mu, beta / (alpha * scale**2), alpha, beta)
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -140,6 +284,26 @@ class ByColumn(dict[Hashable, Any]):
         if len(self) > len(lines):
             lines.append(f"... and {len(self) - len(lines):,} more")
         return "{" + ",\n ".join(lines) + "}"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))  # IPython would print every item of a dict
+
+    def _repr_html_(self) -> str:
+        def cell(value: Any) -> str:
+            return (
+                value.to_html(max_rows=20, max_cols=20)
+                if hasattr(value, "to_html")
+                else (html.escape(str(value)))
+            )
+
+        rows = [
+            f"<tr><th>{html.escape(key if isinstance(key, str) else reprlib.repr(key))}</th>"
+            f'<td style="text-align: left">{cell(value)}</td></tr>'
+            for key, value in list(self.items())[:60]
+        ]
+        if len(self) > len(rows):
+            rows.append(f"<tr><td>... and {len(self) - len(rows):,} more</td></tr>")
+        return f'<table class="{NO_MATH}">{"".join(rows)}</table>'
 
 
 class FittedPriors(ByColumn):

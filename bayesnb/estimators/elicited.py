@@ -1,0 +1,141 @@
+"""A classifier from parameters that a person states."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from bayesnb.class_prior import ClassPrior
+from bayesnb.data.errors import show
+from bayesnb.data.labels import as_classes
+from bayesnb.estimators.base import Core
+from bayesnb.estimators.naive_bayes import NaiveBayes
+from bayesnb.explain.known import KnownBlock
+from bayesnb.explain.tables import Statement, as_rows
+from bayesnb.fitted import Fitted, fit
+from bayesnb.plan import Group, Plan
+from bayesnb.priors import Dirichlet, check_between
+from bayesnb.summary import Summary
+
+
+class StatedNB(NaiveBayes):
+    """What `from_tables` returns without a strength: its parameters are taken as known.
+
+    `fit` forgets them, as it forgets any earlier fit.
+    """
+
+    def _require_learning(self, what: str) -> None:
+        if hasattr(self, "fitted_") and not self.fitted_.summary.class_counts.any():
+            raise ValueError(
+                f"The tables of this model are taken as known, so {what} cannot change them. Say "
+                "how many observations they are worth, as in from_tables(..., strength=20)."
+            )
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        self._require_learning("partial_fit")
+        model: Self = super().partial_fit(X, y, classes, sample_weight)
+        return model
+
+    def merge(self, other: Core) -> Self:
+        self._require_learning("merge")
+        return super().merge(other)
+
+    def with_params(self, **changes: Any) -> Self:
+        if changes.get("method") not in (None, self.method):
+            self._require_learning("another method")
+        return super().with_params(**changes)
+
+
+def from_tables(
+    tables: Mapping[Hashable, Any],
+    class_prior: Any = "uniform",
+    *,
+    features: Any = None,
+    strength: float | None = None,
+    **params: Any,
+) -> NaiveBayes:
+    """A working classifier from stated parameters, with no data.
+
+    Parameters
+    ----------
+    tables : mapping from column to table
+        A table maps each class to what the column is like there, or is a DataFrame with a row for
+        each class, as `model.tables()` gives them. Its form chooses the family: a probability is
+        Bernoulli, `{"mean": ..., "sd": ...}` Gaussian, `{"rate": ...}` Poisson, and a mapping from
+        level to probability Categorical. A tuple of columns with a probability each is Multinomial.
+    class_prior : mapping from label to probability, list, Dirichlet or "uniform"
+    features : family or mapping from column to family, optional
+        Families that the form of a table does not choose, such as `LogNormal()` or `Text()`.
+    strength : float, optional
+        How many observations each row of each table, and the class probabilities, are worth. They
+        are then the means of priors, which `partial_fit` updates. By default they are known.
+    **params
+        Other parameters of `NaiveBayes`.
+
+    Examples
+    --------
+    >>> model = from_tables({"child": {"married": 0.8, "single": 0.2}})
+    >>> model.predict_proba({"child": True}).round(2)
+    array([[0.8, 0.2]])
+    """
+    if not (isinstance(tables, Mapping) and tables):
+        raise ValueError(f"tables must map each column to its table, but it is {show(tables)}.")
+    rows = {key: as_rows(key, table) for key, table in tables.items()}
+    classes = as_classes(label for table in rows.values() for label in table)
+    statements = [
+        Statement.read(key, table, family, classes)
+        for (key, table), family in zip(rows.items(), _families(features, rows), strict=True)
+    ]
+    names = tuple(name for statement in statements for name in statement.columns)
+    if len(set(names)) < len(names):
+        raise ValueError("A column is in more than one of the tables. Give each column one table.")
+
+    no_rows, families = np.zeros(len(classes)), [statement.family for statement in statements]
+    shares = ClassPrior.read(class_prior, classes, no_rows, "mean").probabilities()
+    if hasattr(class_prior, "items") and len(class_prior) > len(classes):
+        raise ValueError(
+            f"class_prior names {show(list(class_prior.keys()))}, but the tables have rows for "
+            f"{show(classes.tolist())} only. Give every class a row in every table."
+        )
+    by_label = dict(zip(classes.tolist(), shares.tolist(), strict=True))
+    if strength is None:
+        class_prior = by_label
+    else:
+        check_between("strength", strength)
+        families = [statement.as_prior(classes, strength) for statement in statements]
+        if not isinstance(class_prior, Dirichlet):
+            class_prior = Dirichlet.from_mean(by_label, strength)
+
+    declared = dict(zip(rows, families, strict=True))
+    model = (NaiveBayes if strength else StatedNB)(declared, class_prior=class_prior, **params)
+    settings = model._settings()
+    if model._learns_calibration or (strength and settings.method == "mle"):
+        raise ValueError(
+            'A learned calibration and method="mle" need data, and from_tables has none. Leave '
+            "them out."
+        )
+    groups = tuple(Group(f, s.columns) for f, s in zip(families, statements, strict=True))
+    plan = Plan(names, True, (), groups, {})
+    summary = Summary(plan, classes, no_rows, tuple(s.empty for s in statements))
+    if strength:
+        model.fitted_ = fit(summary, settings)
+        return model
+    powers = np.array([settings.temperature])
+    blocks = tuple(
+        KnownBlock(s.family, s.empty, s.parameters, s.columns, powers) for s in statements
+    )
+    fixed = ClassPrior(no_rows, settings.method, fixed=shares)
+    model.fitted_ = Fitted(summary, settings, fixed, blocks, {})
+    return model
+
+
+def _families(features: Any, tables: Mapping[Hashable, Any]) -> list[Any]:
+    """The declared family of each table, or None."""
+    if not isinstance(features, Mapping):
+        return [features] * len(tables)
+    names = {name for key in tables for name in (key if isinstance(key, tuple) else (key,))}
+    for key, family in features.items():
+        # A string says that a column is left out, as `features_` does.
+        if key not in tables and key not in names and not isinstance(family, str):
+            raise ValueError(f"features names {show(key)}, which has no table. Give it one.")
+    return [features.get(k, features.get(k[0]) if isinstance(k, tuple) else None) for k in tables]
