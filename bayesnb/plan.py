@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,11 @@ from bayesnb.data.columns import Column, Kind
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.table import Table, positions_of
+from bayesnb.data.text import count_words
 from bayesnb.families.base import Family
 from bayesnb.families.categorical import Categorical
 from bayesnb.families.gaussian import Gaussian
+from bayesnb.families.text import Text
 from bayesnb.kernels.threads import CHUNK_CELLS
 
 #: Fewer rows than this cannot show that a column's values are meant to be unique.
@@ -25,14 +28,20 @@ _ENOUGH_ROWS = 20
 #: Strings are nearly all distinct when at least this share of them is.
 _NEARLY_ALL = 0.9
 
+#: Codes that a few rows share, as a family shares a ticket: this share of this many is distinct.
+_MOST, _MANY_VALUES = 0.6, 50
+
 _IDENTIFIER = re.compile(
-    r"(^|[\W_])(?i:id|idx|index|key|no|nr|num|number|row|rownames?|serial|uid|uuid)[\W_]*$"
-    r"|[a-z](Id|ID|No|Number|Index|Key)$|^(?i:id[\W_]|unnamed: \d+$)|^[\W_]*$"
+    r"(^|[\W_])(?i:id|idx|rownames?|serial|uid|uuid)[\W_]*$|[a-z](Id|ID)$"
+    r"|^(?i:id[\W_]|unnamed: \d+$)|^[\W_]*(?i:(row[\W_]?)?(index|key|no|nr|num|number)?)[\W_]*$"
     r"|^(?i:(row|user|customer|passenger|patient|student|record|case|sample|item|order)id)$"
     r"|(번호|아이디|학번|사번|순번|연번)$"
 )
 
-_GAUSSIAN, _CATEGORICAL = Gaussian(), Categorical()
+#: Counts have such names too ("visit_number"), and in a few rows they differ by chance.
+_NUMBERED = re.compile(r"[\W_](?i:key|no|nr|num|number)[\W_]*$|[a-z](No|Number|Key)$")
+
+_GAUSSIAN, _CATEGORICAL, _TEXT = Gaussian(), Categorical(), Text()
 
 
 class LeftOut(str):
@@ -106,7 +115,7 @@ def make_plan(table: Table, features: Any, weights: Floats | None, n_threads: in
             undeclared.load(n_threads)
             if weights is not None and not weights.all():
                 undeclared = undeclared.rows(np.flatnonzero(weights))
-            choices |= dict(zip(rest, _choose(undeclared), strict=True))
+            choices |= dict(zip(rest, _choose(undeclared, _is_bare(table)), strict=True))
         groups, left_out = _group(choices, table.names)
     dates: list[Hashable] = []
     for group in groups:
@@ -185,7 +194,12 @@ def _group(choices: dict[Any, Choice], names: Names) -> tuple[list[Group], dict[
     return sorted(groups, key=lambda group: position[group.columns[0]]), left_out
 
 
-def _choose(table: Table) -> list[Choice]:
+def _is_bare(table: Table) -> bool:
+    """Whether X was a list or a Series: its one column has a name, but is matched by position."""
+    return not table.named and not isinstance(table.names, range) and len(table.names) == 1
+
+
+def _choose(table: Table, bare: bool) -> list[Choice]:
     kinds: tuple[Kind, ...] = table.kinds()
     choices: list[Choice] = [_GAUSSIAN] * len(kinds)
     numbers = [j for j, kind in enumerate(kinds) if kind == "number"]
@@ -194,20 +208,15 @@ def _choose(table: Table) -> list[Choice]:
             table if len(numbers) == len(kinds) else table.select([table.names[j] for j in numbers])
         )
         for j, two_valued in zip(numbers, _two_valued(view), strict=True):
-            name = table.names[j]
             if two_valued:
                 choices[j] = _CATEGORICAL
-            elif (
-                isinstance(name, str)
-                and _IDENTIFIER.search(name)
-                and _all_distinct(table.column(j))
-            ):
+            elif _named_as_identifier(table, j) and _all_distinct(table.column(j)):
                 choices[j] = LeftOut.because("an identifier (all distinct, and named like one)")
     for j, kind in enumerate(kinds):
         if kind == "boolean":
             choices[j] = _CATEGORICAL
         elif kind == "string":
-            choices[j] = _for_strings(table, j)
+            choices[j] = _for_strings(table, j, bare)
     return choices
 
 
@@ -241,15 +250,40 @@ def _all_distinct(column: Column) -> bool:
     return len(values) == len(codes) > 2 and all(float(value).is_integer() for value in values)
 
 
-def _for_strings(table: Table, position: int) -> Choice:
+def _named_as_identifier(table: Table, position: int) -> bool:
+    name = table.names[position]
+    return isinstance(name, str) and bool(
+        _IDENTIFIER.search(name) or (len(table) >= _ENOUGH_ROWS and _NUMBERED.search(name))
+    )
+
+
+def _for_strings(table: Table, position: int, bare: bool) -> Choice:
     codes, values = table.column(position).coded()
     counts = np.bincount(codes.astype(np.intp) + 1, minlength=len(values) + 1)[1:]
-    used = [value for value, count in zip(values, counts.tolist(), strict=True) if count]
+    used = list(compress(values, counts.tolist()))
+    present, distinct = int(counts.sum()), len(used)
+    share = distinct / max(present, 1)
+    unique = (present >= _ENOUGH_ROWS and share >= _NEARLY_ALL) or (
+        distinct >= _MANY_VALUES and share >= _MOST
+    )
+    sample = used[:: 1 + distinct // 200]
+    words = sum(count_words(v[:200]) for v in sample if isinstance(v, str)) / max(len(sample), 1)
+    # Levels may be long too, but there are few of them, and each comes back many times.
+    varied = share >= _NEARLY_ALL or (distinct >= _ENOUGH_ROWS and distinct**2 >= present)
+    if (bare and words > 1) or (unique and words >= 1.5) or (varied and words >= 3):
+        return _TEXT
     _check_for_strays(table, position, used)
-    present = counts.sum()
-    if present >= _ENOUGH_ROWS and len(used) >= _NEARLY_ALL * present:
-        return LeftOut.because("a unique code (nearly all values are distinct)")
-    return _CATEGORICAL
+    if not unique:
+        return _CATEGORICAL
+    if not words and _are_measurements(used) and not _named_as_identifier(table, position):
+        return _GAUSSIAN
+    return LeftOut.because("a unique code (most values are distinct)")
+
+
+def _are_measurements(values: list[Any]) -> bool:
+    """Whether strings all spell numbers, without the leading zeros that mark a code."""
+    numbers = pd.to_numeric(np.array(values, object), errors="coerce").astype(float)
+    return bool(np.isfinite(numbers).all()) and not any(re.match(r"0\d", str(v)) for v in values)
 
 
 def _check_for_strays(table: Table, position: int, values: list[Any]) -> None:

@@ -14,6 +14,7 @@ from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
 from bayesnb.conjugates import Betas, ratio
 from bayesnb.data.cells import Dense
 from bayesnb.data.table import Table
+from bayesnb.data.text import refuse_texts
 from bayesnb.families import counting
 from bayesnb.families.base import (
     ConjugateFamily,
@@ -93,6 +94,7 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
 
     def read(self, table: Table, statistics: Any = None) -> Present:
         """Where the cells are ones, and where they are missing."""
+        refuse_texts(table, type(self).__name__)
         threshold = self.binarize
         if threshold is None:
             stored = table.stored()

@@ -10,6 +10,7 @@ from bayesnb.arrays import Array, Floats, Ints, Parameters
 from bayesnb.conjugates import Dirichlets
 from bayesnb.data.cells import Stored
 from bayesnb.data.table import Table
+from bayesnb.data.text import refuse_texts
 from bayesnb.families import counting
 from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Scorer, Support, tempered
 from bayesnb.families.statistics import Statistics
@@ -81,6 +82,7 @@ class Multinomial(ConjugateFamily[Counts, Dirichlets]):
 
     def read(self, table: Table, statistics: Any = None) -> Stored:
         """The counts, where a missing one counts for nothing."""
+        refuse_texts(table, type(self).__name__)
         return counting.read_counts(table, type(self).__name__).counts
 
     def observed(self, table: Table, statistics: Counts) -> Floats:

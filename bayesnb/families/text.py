@@ -1,0 +1,266 @@
+"""The family of raw strings."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from itertools import compress
+from numbers import Integral, Real
+from typing import Any, Literal, NoReturn
+
+import numpy as np
+from scipy import sparse
+
+from bayesnb.arrays import Array, Bools, Floats, Ints, Names, Parameters
+from bayesnb.conjugates import Conjugate
+from bayesnb.data.cells import Cells, for_kernels
+from bayesnb.data.errors import show
+from bayesnb.data.levels import Levels
+from bayesnb.data.table import SparseTable, Table
+from bayesnb.data.text import Documents, Tokeniser, pattern_error
+from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Method, Scorer, Support
+from bayesnb.families.statistics import check_table
+from bayesnb.families.words import Bag, Checklist, WordCounts
+from bayesnb.limits import check_size
+from bayesnb.priors import Hyperparameter
+
+_EVENTS = {"counts": Bag(), "presence": Bag(), "bernoulli": Checklist()}
+
+
+@dataclass(frozen=True, repr=False)
+class Text(ConjugateFamily[WordCounts, Conjugate]):
+    """A column of raw strings, in any script.
+
+        p[label]   ~ Dirichlet(alpha)
+        words[row] ~ Multinomial(the text's length, p[label[row]])
+
+    The posterior is Dirichlet(alpha + counts); the predictive is Dirichlet-multinomial. The
+    vocabulary is the words seen in training, and any other word is left out of the product.
+
+    Parameters
+    ----------
+    prior : Dirichlet, Prior, "flat" or mapping from class label to Dirichlet, optional
+        The default gives each word a pseudo-count of one over the number of classes. Under
+        `event="bernoulli"`, Beta takes the place of Dirichlet.
+    alpha : float, optional
+        A pseudo-count for every word, in place of `prior`.
+    event : {"counts", "presence", "bernoulli"}, default "counts"
+        "presence" counts a word once in each text. "bernoulli" gives each word its own
+        probability of appearing, so that its absence is evidence too.
+    unit : {"word", "char"}, default "word"
+        A word is a run of letters and digits, or an emoji. In scripts without spaces, such as
+        Chinese, it is one character.
+    ngrams : int or (int, int), default 1
+        The shortest and longest runs of units to count. A number n means (1, n).
+    min_count : float, default 1
+        Words counted less often than this in all the training texts together are unseen.
+    stop_words : "english" or collection of str, optional
+        Words to drop, before n-grams are formed.
+    lowercase : bool, default True
+    tokenizer : str or callable, optional
+        A regular expression that matches each word, or a function from a text to its words.
+        It sees the text in composed form (NFC), after `lowercase`.
+
+    Examples
+    --------
+    >>> import bayesnb as bnb
+    >>> texts = ["Win money now", "Free money", "Lunch at noon?", "See you at lunch"]
+    >>> model = bnb.NaiveBayes(bnb.Text()).fit(texts, ["spam", "spam", "ham", "ham"])
+    >>> model.predict(["free MONEY!"]).tolist()
+    ['spam']
+    """
+
+    joint = True
+    groups_columns = False
+
+    _: KW_ONLY
+    alpha: Hyperparameter | None = None
+    event: Literal["counts", "presence", "bernoulli"] = "counts"
+    unit: Literal["word", "char"] = "word"
+    ngrams: int | tuple[int, int] = 1
+    min_count: float = 1
+    stop_words: str | Collection[str] | None = None
+    lowercase: bool = True
+    tokenizer: str | Callable[[str], Sequence[str]] | None = None
+
+    def __post_init__(self) -> None:
+        if self.event not in tuple(_EVENTS):
+            self._refuse("event", '"counts", "presence" or "bernoulli"')
+        if self.unit not in ("word", "char"):
+            self._refuse("unit", '"word" or "char"')
+        if isinstance(self.ngrams, list):
+            object.__setattr__(self, "ngrams", tuple(self.ngrams))
+        span = self._span
+        whole = len(span) == 2 and all(isinstance(n, Integral) for n in span)
+        if not (whole and 1 <= span[0] <= span[1]):
+            self._refuse("ngrams", "a length of 1 or more, or a pair (shortest, longest)")
+        if not (isinstance(self.min_count, Real) and self.min_count >= 1):
+            self._refuse("min_count", "a count of 1 or more")
+        stops: Any = self.stop_words
+        if not (stops is None or (isinstance(stops, str) and stops == "english")):
+            words = list(stops) if np.iterable(stops) and not isinstance(stops, str) else [None]
+            if not all(isinstance(word, str) for word in words):
+                self._refuse("stop_words", '"english" or a list of words')
+            object.__setattr__(self, "stop_words", tuple(sorted(set(map(str, words)))))
+        if isinstance(self.tokenizer, str):
+            if error := pattern_error(self.tokenizer):
+                self._refuse("tokenizer", f"a valid regular expression ({error})")
+        elif not (self.tokenizer is None or callable(self.tokenizer)):
+            self._refuse("tokenizer", "a regular expression as a string, or a function")
+        for name in "stop_words", "tokenizer":
+            if self.unit == "char" and getattr(self, name):
+                self._refuse(name, 'None when unit="char"')
+
+    def _refuse(self, name: str, rule: str) -> NoReturn:
+        raise ValueError(f"Text's {name} must be {rule}, but it is {show(getattr(self, name))}.")
+
+    @property
+    def _span(self) -> tuple[int, int]:
+        return self.ngrams if isinstance(self.ngrams, tuple) else (1, self.ngrams)
+
+    @property
+    def _tokeniser(self) -> Tokeniser:
+        stop_words = self.stop_words or ()
+        if stop_words == "english":
+            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+            stop_words = ENGLISH_STOP_WORDS
+        return Tokeniser(self.unit, self._span, self.lowercase, tuple(stop_words), self.tokenizer)
+
+    @property
+    def _model(self) -> Any:
+        """The family that models the counts. The rest of this class turns texts into them."""
+        return _EVENTS[self.event]
+
+    @property
+    def conjugate(self) -> type[Conjugate]:  # type: ignore[override]
+        return self._model.conjugate  # type: ignore[no-any-return]
+
+    @property
+    def parameters(self) -> dict[str, Support]:  # type: ignore[override]
+        return self._model.parameters  # type: ignore[no-any-return]
+
+    def distribution(
+        self,
+        statistics: WordCounts,
+        parameters: Mapping[str, Any],
+        label: Any,
+        feature: Any,
+        x: Floats,
+    ) -> Any:
+        return self._model.distribution(statistics, parameters, label, feature, x)
+
+    def log_likelihood(self, statistics: WordCounts, parameters: Mapping[str, Any]) -> Any:
+        return self._model.log_likelihood(statistics, parameters)
+
+    def sample(
+        self,
+        statistics: WordCounts,
+        parameters: Parameters,
+        rng: np.random.Generator,
+        like: Floats | None,
+    ) -> Array:
+        like = None if like is None else np.nan_to_num(like)
+        return np.asarray(self._model.sample(statistics, parameters, rng, like))
+
+    def _count(self, table: Table) -> tuple[Any, Any, Bools]:
+        """A (rows, words) CSR matrix, its words as a Polars Series, and which rows have a text."""
+        documents = Documents.read(table)
+        counts, words = self._tokeniser.count(documents.texts)
+        if self.event != "counts":
+            counts.data[:] = 1
+        return documents.by_row(counts), words, documents.present
+
+    def _read(self, table: Table, statistics: WordCounts) -> tuple[Any, Bools]:
+        counts, words, present = self._count(table)
+        entries = statistics.levels.entries_of([words.to_list()])[counts.indices]
+        known = entries < statistics.shape[1]
+        starts = np.concatenate([[0], np.cumsum(known)])[counts.indptr].astype(counts.indptr.dtype)
+        shape = (len(table), statistics.shape[1])
+        return sparse.csr_array((counts.data[known], entries[known], starts), shape), present
+
+    def read(self, table: Table, statistics: WordCounts) -> Cells:
+        """How often each word of the vocabulary is counted in each row."""
+        return Cells.from_csr(self._read(table, statistics)[0])
+
+    def observed(self, table: Table, statistics: WordCounts) -> Floats:
+        what = f"The word counts of {len(table):,} texts"
+        check_size(len(table) * statistics.shape[1], what, "Use fewer rows, or raise min_count.")
+        counts, present = self._read(table, statistics)
+        observed: Floats = counts.astype(float).toarray()
+        if self.event == "bernoulli":  # for the others, a missing text is like an empty one
+            observed[~present] = np.nan
+        return observed
+
+    def spell(self, statistics: WordCounts, observed: Array) -> list[Array]:
+        words, join = np.array(statistics.words, object), self._tokeniser.separator.join
+        texts = (join(words.repeat(row.astype(int))) for row in observed)
+        return [np.fromiter(texts, object, len(observed))]
+
+    def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> WordCounts:
+        counts, words, present = self._count(table)
+        check_table(n_classes, len(words))
+        arrays = counts.indptr.astype(np.int64), *map(for_kernels, (counts.indices, counts.data))
+        sums = Cells(*arrays, len(words)).class_sums(labels, weights, n_classes)
+        order = words.arg_sort().to_numpy()
+        order = order[sums.any(axis=0)[order]]  # stop words are among `words`, but never counted
+        rows = np.bincount(labels, weights * present, n_classes)[:, None]
+        return WordCounts(sums[:, order], Levels((tuple(words.gather(order).to_list()),)), rows)
+
+    def _is_rare(self, pooled: Floats, rounding: Floats) -> Bools:
+        # A fractional weight can count a word less than once, and 1 still keeps every word seen.
+        return pooled < self.min_count - rounding if self.min_count > 1 else pooled <= rounding
+
+    def usable(self, statistics: WordCounts) -> WordCounts:
+        pooled = statistics.counts.sum(axis=0)
+        kept = ~self._is_rare(pooled, 1e-12 * pooled)
+        if kept.all():
+            return statistics
+        levels = Levels((tuple(compress(statistics.words, kept.tolist())),))
+        return replace(statistics, counts=statistics.counts[:, kept], levels=levels)
+
+    def left_out(self, statistics: WordCounts, columns: Names, method: Method) -> dict[int, str]:
+        reason = "no word reaches min_count" if self.min_count > 1 else "no words in training"
+        return {} if statistics.words else {0: reason}
+
+    def default_prior(self, statistics: WordCounts) -> Conjugate:
+        return self._model.default_prior(statistics)  # type: ignore[no-any-return]
+
+    def update(self, prior: Conjugate, statistics: WordCounts) -> Conjugate:
+        return self._model.update(prior, statistics)  # type: ignore[no-any-return]
+
+    def mle(self, statistics: WordCounts) -> Parameters:
+        return self._model.mle(statistics)  # type: ignore[no-any-return]
+
+    def log_evidence(self, prior: Conjugate, statistics: WordCounts) -> Floats:
+        return np.asarray(super().log_evidence(prior, statistics).sum(axis=1, keepdims=True))
+
+    def likelihood(
+        self, statistics: WordCounts, parameters: Parameters, exponents: Floats
+    ) -> Scorer:
+        return self._of_texts(self._model.likelihood(statistics, parameters, exponents), statistics)
+
+    def predictive(self, statistics: WordCounts, posterior: Conjugate, exponents: Floats) -> Scorer:
+        return self._of_texts(self._model.predictive(statistics, posterior, exponents), statistics)
+
+    def _of_texts(self, score_counts: Scorer, statistics: WordCounts) -> Scorer:
+        def score(table: Table, out: Floats) -> None:
+            counts, present = self._read(table, statistics)
+            untouched = out[~present]
+            score_counts(SparseTable(counts), out)
+            out[~present] = untouched
+
+        return score
+
+    def leave_one_out(self, fit: Fit[WordCounts, Conjugate]) -> HeldOutScorer:
+        of_counts = replace(fit, family=self._model)
+        pooled = fit.statistics.counts.sum(axis=0)
+
+        def score(table: Table, labels: Ints, removed: Floats) -> Floats:
+            counts, present = self._read(table, fit.statistics)
+            cells, removed = Cells.from_csr(counts), removed * present
+            before = pooled[cells.indices]
+            after = before - np.repeat(removed, np.diff(cells.starts)) * cells.values
+            unseen = self._is_rare(after, 1e-12 * before)
+            scores = self._model.held_out(of_counts, cells, unseen, labels, removed)
+            return np.where(present[:, None], scores, 0)
+
+        return score
