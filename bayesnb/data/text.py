@@ -1,7 +1,6 @@
 """A column of raw strings as counts of words or characters. Polars and Arrow do the scanning."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
@@ -212,8 +211,7 @@ class Tokeniser:
             tokens = Tokens.from_lists(_call(self.tokenizer, _apply(texts, self._cleaned())))
         if not self.stop_words and self.tokenizer is None:
             return tokens
-        stops = [unicodedata.normalize("NFC", word) for word in ("", *self.stop_words)]
-        stopped = tokens.words.is_in([w.lower() for w in stops] if self.lowercase else stops)
+        stopped = tokens.words.is_in(["", *self.stop_words])
         return tokens.keep(~stopped.to_numpy()[tokens.codes])
 
 

@@ -1,10 +1,11 @@
 """The family of raw strings."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress
 from numbers import Integral, Real
 from typing import Any, Literal, NoReturn
+from unicodedata import normalize
 
 import numpy as np
 from scipy import sparse
@@ -52,6 +53,8 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         The shortest and longest runs of units to count. A number n means (1, n).
     min_count : float, default 1
         Words counted less often than this in all the training texts together are unseen.
+    vocabulary : sequence of str, optional
+        All the words to count, seen or not, in place of those in the training texts.
     stop_words : "english" or collection of str, optional
         Words to drop, before n-grams are formed.
     lowercase : bool, default True
@@ -77,6 +80,7 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
     unit: Literal["word", "char"] = "word"
     ngrams: int | tuple[int, int] = 1
     min_count: float = 1
+    vocabulary: Sequence[str] | None = None
     stop_words: str | Collection[str] | None = None
     lowercase: bool = True
     tokenizer: str | Callable[[str], Sequence[str]] | None = None
@@ -94,12 +98,11 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
             self._refuse("ngrams", "a length of 1 or more, or a pair (shortest, longest)")
         if not (isinstance(self.min_count, Real) and self.min_count >= 1):
             self._refuse("min_count", "a count of 1 or more")
-        stops: Any = self.stop_words
-        if not (stops is None or (isinstance(stops, str) and stops == "english")):
-            words = list(stops) if np.iterable(stops) and not isinstance(stops, str) else [None]
-            if not all(isinstance(word, str) for word in words):
-                self._refuse("stop_words", '"english" or a list of words')
-            object.__setattr__(self, "stop_words", tuple(sorted(set(map(str, words)))))
+        if not (isinstance(self.stop_words, str) and self.stop_words == "english"):
+            self._tidy("stop_words", '"english" or a list of words')
+        self._tidy("vocabulary", "a list of words")
+        if self.vocabulary is not None and self.min_count > 1:
+            self._refuse("min_count", "1 when the vocabulary is given")
         if isinstance(self.tokenizer, str):
             if error := pattern_error(self.tokenizer):
                 self._refuse("tokenizer", f"a valid regular expression ({error})")
@@ -108,6 +111,17 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         for name in "stop_words", "tokenizer":
             if self.unit == "char" and getattr(self, name):
                 self._refuse(name, 'None when unit="char"')
+
+    def _tidy(self, name: str, rule: str) -> None:
+        """Spell a list of words as the tokens will be spelt."""
+        if (given := getattr(self, name)) is None:
+            return
+        words = list(given) if np.iterable(given) and not isinstance(given, str) else [None]
+        if not all(isinstance(word, str) for word in words):
+            self._refuse(name, rule)
+        tidy = [normalize("NFC", word.lower() if self.lowercase else str(word)) for word in words]
+        ordered = sorted(tidy) if isinstance(given, Set) else tidy
+        object.__setattr__(self, name, tuple(dict.fromkeys(ordered)))
 
     def _refuse(self, name: str, rule: str) -> NoReturn:
         raise ValueError(f"Text's {name} must be {rule}, but it is {show(getattr(self, name))}.")
@@ -200,12 +214,20 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         check_table(n_classes, len(words))
         arrays = counts.indptr.astype(np.int64), *map(for_kernels, (counts.indices, counts.data))
         sums = Cells(*arrays, len(words)).class_sums(labels, weights, n_classes)
+        rows = np.bincount(labels, weights * present, n_classes)[:, None]
+        if self.vocabulary is not None:
+            levels = Levels((tuple(self.vocabulary),))
+            check_table(n_classes, len(levels))
+            declared = np.zeros((n_classes, len(levels) + 1))  # the last takes all other words
+            declared[:, levels.entries_of([words.to_list()])] = sums
+            return WordCounts(declared[:, :-1].copy(), levels, rows)
         order = words.arg_sort().to_numpy()
         order = order[sums.any(axis=0)[order]]  # stop words are among `words`, but never counted
-        rows = np.bincount(labels, weights * present, n_classes)[:, None]
         return WordCounts(sums[:, order], Levels((tuple(words.gather(order).to_list()),)), rows)
 
     def _is_rare(self, pooled: Floats, rounding: Floats) -> Bools:
+        if self.vocabulary is not None:
+            return np.zeros(len(pooled), bool)
         # A fractional weight can count a word less than once, and 1 still keeps every word seen.
         return pooled < self.min_count - rounding if self.min_count > 1 else pooled <= rounding
 

@@ -1,0 +1,181 @@
+"""The family of histograms."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from itertools import pairwise
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints
+from bayesnb.data.errors import show
+from bayesnb.data.levels import Levels
+from bayesnb.data.table import Table
+from bayesnb.families.categorical import Categorical
+from bayesnb.families.statistics import LevelCounts, check_table
+
+Cuts = tuple[float, ...]
+
+#: Just short of half way, so that rounding cannot decide the bin of a value that is half way.
+_BETWEEN = 0.5 - 2.0**-24
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """The weight of each distinct pair of a column's value and a class, in order of value."""
+
+    values: Floats
+    labels: Ints
+    weights: Floats
+
+    @classmethod
+    def of(cls, values: Floats, labels: Ints, weights: Floats) -> "Tally":
+        distinct, codes = np.unique(values, return_inverse=True)
+        width = int(labels.max(initial=0)) + 1
+        pairs, codes = np.unique(codes * width + labels, return_inverse=True)
+        return cls(distinct[pairs // width], pairs % width, np.bincount(codes, weights))
+
+    def merge(self, other: "Tally") -> "Tally":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return self.of(*map(np.concatenate, pairs))
+
+    def cuts(self, bins: int) -> Cuts:
+        """The gaps between values that come nearest to giving each bin the same weight."""
+        gaps = np.flatnonzero(self.values[1:] > self.values[:-1])
+        if len(gaps) >= bins:
+            below = np.cumsum(self.weights)
+            shares = below[gaps] / below[-1]
+            # The margin keeps rounding from choosing between two gaps that are equally near.
+            targets = np.arange(1, bins) / bins - 1e-12
+            gaps = gaps[np.unique(np.searchsorted((shares[:-1] + shares[1:]) / 2, targets))]
+        low, high = self.values[gaps], self.values[gaps + 1]
+        between = np.clip(low * (1 - _BETWEEN) + high * _BETWEEN, np.nextafter(low, high), high)
+        return tuple(between.tolist())
+
+    def counts(self, cuts: Cuts, n_classes: int) -> Floats:
+        size = len(cuts) + 1
+        check_table(n_classes, size)
+        cells = self.labels.astype(np.intp) * size + np.searchsorted(cuts, self.values, "right")
+        return np.bincount(cells, self.weights, n_classes * size).reshape(-1, size).astype(float)
+
+
+@dataclass(frozen=True, eq=False)
+class BinCounts(LevelCounts):
+    """The weight of each bin. Learned cuts move as rows arrive, so they keep their `tallies`."""
+
+    cuts: tuple[Cuts, ...]
+    bins: int = 0
+    tallies: tuple[Tally, ...] = ()
+
+    @classmethod
+    def at(cls, cuts: Sequence[Cuts], tallies: Sequence[Tally], n_classes: int) -> Self:
+        counts = [tally.counts(each, n_classes) for tally, each in zip(tallies, cuts, strict=True)]
+        return cls(np.hstack(counts), Levels(tuple(map(_names, cuts))), tuple(cuts))
+
+    @classmethod
+    def learned(cls, bins: int, tallies: Sequence[Tally], n_classes: int) -> Self:
+        counts = cls.at([tally.cuts(bins) for tally in tallies], tallies, n_classes)
+        return replace(counts, bins=bins, tallies=tuple(tallies))
+
+    def merge(self, other: Self) -> Self:
+        if not self.tallies:
+            return super().merge(other)
+        tallies = [a.merge(b) for a, b in zip(self.tallies, other.tallies, strict=True)]
+        return self.learned(self.bins, tallies, len(self.counts))
+
+    def regroup(self, positions: Ints, n_classes: int) -> Self:
+        tallies = tuple(replace(tally, labels=positions[tally.labels]) for tally in self.tallies)
+        return replace(super().regroup(positions, n_classes), tallies=tallies)
+
+    def take(self, columns: Ints) -> Self:
+        return replace(super().take(columns), cuts=tuple(self.cuts[j] for j in columns), tallies=())
+
+
+@dataclass(frozen=True, repr=False)
+class Binned(Categorical):
+    """Numbers of no standard shape, as a histogram for each class.
+
+        p[label, bins of a feature] ~ Dirichlet(alpha)
+        bin of x[row, feature]      ~ Categorical(p[label[row], bins of the feature])
+
+    This is `Categorical` on the bins, of which the outer two are unbounded. Scores and evidence
+    are probabilities of bins, not densities, so they do not compare with Gaussian's.
+
+    Parameters
+    ----------
+    prior : Dirichlet, Prior, "flat" or mapping from class label to Dirichlet, optional
+        The default is centred on each column's overall shares, with a learned strength.
+    alpha : float, optional
+        A pseudo-count for every bin, in place of `prior`.
+    bins : int or sequence of float, default 10
+        A number asks for that many bins of equal weight, or fewer where values repeat. The model
+        then keeps each distinct training value, so that `partial_fit` and `merge` stay exact.
+        A sequence gives the cuts themselves and keeps only counts: [18, 65] makes three bins.
+        A value on a cut belongs to the bin above.
+    """
+
+    #: Every bin is declared, so none becomes unseen when its only row is left out.
+    levels: ClassVar[tuple[()]] = ()  # type: ignore[misc]
+
+    _: KW_ONLY
+    bins: int | Sequence[float] = 10
+
+    def __post_init__(self) -> None:
+        if isinstance(self.bins, Integral) and self.bins >= 2:
+            return object.__setattr__(self, "bins", int(self.bins))
+        cuts = np.asarray(self.bins)
+        if cuts.dtype.kind in "iuf" and cuts.ndim == 1 and (cuts[1:] > cuts[:-1]).all():
+            finite = cuts[np.isfinite(cuts)].astype(float)  # the outer bins are unbounded anyway
+            if finite.size:
+                return object.__setattr__(self, "bins", tuple(finite.tolist()))
+        raise ValueError(
+            "bins must be a number of bins, 2 or more, or a list of increasing cuts, but it is "
+            f"{show(self.bins)}."
+        )
+
+    def entries(self, table: Table, statistics: Any) -> Ints:
+        X, levels = _finite(table), statistics.levels
+        entries = np.empty(X.shape, np.int32)
+        for j, cuts in enumerate(statistics.cuts):
+            entries[:, j] = levels.starts[j] + np.searchsorted(cuts, X[:, j], "right")
+        entries[np.isnan(X)] = len(levels)
+        return entries
+
+    def spell(self, statistics: Any, observed: Array) -> list[Array]:
+        columns = zip(statistics.cuts, observed.T.astype(int), strict=True)
+        return [_centres(cuts)[codes] for cuts, codes in columns]
+
+    def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> BinCounts:
+        columns = [(x, ~np.isnan(x)) for x in _finite(table).T]
+        cells = [(x[seen].astype(float), labels[seen], weights[seen]) for x, seen in columns]
+        if isinstance(self.bins, int):
+            return BinCounts.learned(self.bins, [Tally.of(*each) for each in cells], n_classes)
+        cuts = [tuple(self.bins)] * len(cells)
+        return BinCounts.at(cuts, [Tally(*each) for each in cells], n_classes)
+
+    def usable(self, statistics: Any) -> LevelCounts:
+        return replace(statistics, tallies=())  # type: ignore[no-any-return]
+
+
+def _finite(table: Table) -> Array:
+    X = table.numbers()
+    if np.isinf(X).any():
+        table.refuse(np.isinf, "Binned needs finite values. Mark the value as missing.")
+    return X
+
+
+def _names(cuts: Cuts) -> tuple[str, ...]:
+    """The bins as intervals, with as many digits as tell their ends apart."""
+    for digits in range(6, 18):
+        ends = ["-inf", *(f"{cut:.{digits}g}" for cut in cuts), "inf"]
+        if len(set(ends)) == len(ends):
+            break
+    return tuple(f"[{low}, {high})" for low, high in pairwise(ends))
+
+
+def _centres(cuts: Cuts) -> Floats:
+    """A value inside each bin. An outer bin counts as wide as its neighbour."""
+    widths = np.diff(cuts) if len(cuts) > 1 else [abs(cuts[0]) or 1]
+    ends = np.array([cuts[0] - widths[0], *cuts, cuts[-1] + widths[-1]])
+    return ends[:-1] / 2 + ends[1:] / 2
