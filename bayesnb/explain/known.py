@@ -17,6 +17,8 @@ from bayesnb.families.statistics import Statistics
 class KnownBlock(Block):
     """One column, or one set of joint columns. Every estimate and draw is `parameters`."""
 
+    learns = False
+
     declared: ConjugateFamily[Any, Any]
     empty: Statistics
     parameters: Parameters

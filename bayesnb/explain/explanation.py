@@ -1,0 +1,292 @@
+"""Predictions with their working and their weights of evidence."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayesnb.arrays import Floats, Ints
+from bayesnb.data.errors import show
+from bayesnb.data.labels import match_labels
+from bayesnb.data.table import Table
+from bayesnb.explain.report import Report, Section
+from bayesnb.explain.tables import labelled
+from bayesnb.explain.terms import Contrast, Terms, terms_of
+from bayesnb.fitted import Fitted
+from bayesnb.limits import check_size
+from bayesnb.priors import check_between
+
+#: How much is printed. The tables hold everything.
+_ROWS, _TERMS, _CLASSES = 3, 12, 4
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanation(Report):
+    """Why the rows get their predictions. Rows are counted from 0.
+
+    A weight of evidence is log P(x | target) - log P(x | reference), in nats. With that of the
+    class prior, a row's weights add up to its log-odds. Tables are computed when asked for.
+    """
+
+    fitted: Fitted
+    X: Any
+    contrast: Contrast
+    #: For each row: the target and reference classes, P(target), and their log-odds.
+    predictions: Any
+
+    @classmethod
+    def of(
+        cls,
+        fitted: Fitted,
+        X: Any,
+        target: Any,
+        reference: Any,
+        prob: float | None,
+        draws: int,
+        seed: int | None,
+    ) -> "Explanation":
+        classes = fitted.classes
+        if len(classes) < 2:
+            raise ValueError("The model has one class, so there is no other to weigh it against.")
+        if prob is not None:
+            check_between("prob", prob, 0, 1)
+            fitted.require_generative("An interval")
+            if not (isinstance(draws, Integral) and draws > 1):
+                raise ValueError(f"draws must be a whole number above 1, but it is {draws!r}.")
+        log_proba = fitted.proba(fitted.plan.align(X), as_log=True)
+        named = [_positions(fitted, "target", target, len(log_proba))]
+        named.append(_positions(fitted, "reference", reference, len(log_proba)))
+        first = _best(log_proba, named[1]) if named[0] is None else named[0]
+        second = _best(log_proba, first) if named[1] is None else named[1]
+        if (first == second).any():
+            row = int(np.argmax(first == second))
+            raise ValueError(
+                f"target and reference are both {show(classes[first[row]])} in row {row}. Leave "
+                "one out, and it is the most probable of the other classes."
+            )
+        seed = int(np.random.default_rng(seed).integers(2**31))
+        contrast, rows = Contrast(first, second, prob, draws, seed), np.arange(len(first))
+        columns = {
+            "target": classes[first],
+            "reference": classes[second],
+            "probability": np.exp(log_proba[rows, first]),
+            "log_odds": contrast.of(log_proba, rows),
+        }
+        return cls(fitted, X, contrast, pd.DataFrame(columns).rename_axis("row"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+    def __len__(self) -> int:
+        return len(self.predictions)
+
+    @cached_property
+    def _table(self) -> Table:
+        return self.fitted.plan.align(self.X)
+
+    def _terms(self, rows: slice, prob: float | None) -> Iterator[Terms]:
+        chosen = self.contrast.rows(rows)
+        contrast = Contrast(chosen.target, chosen.reference, prob, chosen.draws, chosen.seed)
+        return terms_of(self.fitted, self._table.rows(rows), contrast)
+
+    def _only(self, row: int) -> slice:
+        if not (isinstance(row, Integral) and -len(self) <= row < len(self)):
+            raise IndexError(f"row must be a position from 0 to {len(self) - 1}, not {row!r}.")
+        return slice(row % len(self), row % len(self) + 1)
+
+    def _long(self, rows: slice) -> Any:
+        contrast, names = self.contrast.rows(rows), []
+        columns: dict[str, list[Any]] = {"row": [], "feature": [], "value": [], "weight": []}
+        bounds = []
+        for terms in self._terms(rows, contrast.prob):
+            used, codes = _used(terms)
+            columns["row"].append(terms.rows + rows.start)
+            columns["feature"].append(codes + len(names))
+            columns["value"].append(terms.values())
+            columns["weight"].append(terms.weights(contrast))
+            names += used
+            if contrast.prob:
+                bounds.append(
+                    np.full((2, len(codes)), np.nan) if terms.bounds is None else terms.bounds
+                )
+        order = np.argsort(np.concatenate(columns["row"]), kind="stable")
+        joined = {name: np.concatenate(columns.pop(name))[order] for name in list(columns)}
+        joined["feature"] = np.fromiter(names, object)[joined["feature"]]
+        if contrast.prob:
+            joined["lower"], joined["upper"] = np.hstack(bounds)[:, order]
+        series = {name: pd.Series(v, dtype=v.dtype, copy=False) for name, v in joined.items()}
+        return pd.DataFrame(series, copy=False)
+
+    def _check_size(self, per_term: int) -> None:
+        views = zip(self.fitted.blocks, self.fitted.views(self._table), strict=True)
+        size = len(self) * sum(block.width(view) for block, view in views)
+        check_size(int(per_term * size), "The weights of evidence", "Explain fewer rows at a time.")
+
+    @cached_property
+    def table(self) -> Any:
+        """One line for each row and feature or word: row, feature, value, weight, and with
+        `prob`, lower and upper. A missing cell has the value None and the weight 0."""
+        self._check_size(6)
+        return self._long(slice(0, len(self)))
+
+    @cached_property
+    def weights(self) -> Any:
+        """The weights as (rows, features), with a column for each word that occurs."""
+        self._check_size(1)
+        parts, names = [], []
+        for terms in self._terms(slice(0, len(self)), None):
+            used, codes = _used(terms)
+            names += used
+            check_size(len(self) * len(names), "A column for each word", "Use .table instead.")
+            parts.append(np.zeros((len(used), len(self))))
+            parts[-1][codes, terms.rows] = terms.weights(self.contrast)
+        values = np.vstack(parts).T
+        return pd.DataFrame(values, self.predictions.index, labelled(names, "feature"), copy=False)
+
+    def evidence(self, row: int = 0) -> Any:
+        """One row's part of `table`, by feature: the class prior, then the weightiest first."""
+        frame = self._long(self._only(row)).drop(columns="row")
+        sizes = np.nan_to_num(frame["weight"].abs().to_numpy()[1:], nan=np.inf)
+        frame = frame.iloc[[0, *(1 + np.argsort(-sizes, kind="stable"))]]
+        return frame.set_axis(labelled(frame["feature"], "feature")).drop(columns="feature")
+
+    def working(self, row: int = 0, log: bool = False) -> Any:
+        """One row's calculation, with a column for each class.
+
+        The lines are the prior, each P(x | class), their product, the evidence P(row) and the
+        posterior. Under calibration, each P(x | class) is already raised to its exponent. Use
+        `log=True` where a long product underflows.
+        """
+        self.fitted.require_generative("The working")
+        names, parts = [], []
+        for terms in self._terms(self._only(row), None):
+            pairs = zip(terms.codes.tolist(), terms.values(), strict=True)
+            names += [caption(terms.names[code], value) for code, value in pairs]
+            parts.append(terms.logs[terms.index])
+        logs = np.vstack(parts)
+        product = logs.sum(axis=0)
+        possible = np.isfinite(product).any()
+        evidence = special.logsumexp(product) if possible else -np.inf
+        posterior = product - evidence if possible else logs[0]
+        logs = np.vstack([logs, product, np.full_like(product, evidence), posterior])
+        index = ["prior", *names[1:], "product", "evidence", "posterior"]
+        classes = labelled(self.fitted.classes, "label")
+        return pd.DataFrame(logs if log else np.exp(logs), index, classes)
+
+    def headline(self, row: int = 0) -> str:
+        """A row's result in one line."""
+        target, reference, probability, log_odds = (
+            column.iloc[row] for _, column in self.predictions.items()
+        )
+        return f"P({target}) = {probability:.4g}, log-odds {log_odds:+.3f} against {reference}"
+
+    def _sections(self) -> list[Section]:
+        sections = []
+        for row in range(min(len(self), _ROWS)):
+            title = f"Row {row}: {self.headline(row)}"
+            if all(block.family.generative for block in self.fitted.blocks):
+                sections.append(self._working_section(row, title))
+                title = "Weights of evidence, which add up to the log-odds"
+            sections.append(self._evidence_section(row, title))
+        notes = [f"{show(name)} is {why}." for name, why in list(self.fitted.left_out.items())[:5]]
+        if len(self.fitted.left_out) > len(notes):
+            notes.append(f"{len(self.fitted.left_out) - len(notes):,} more columns are left out.")
+        if any((block.exponents != 1).any() for block in self.fitted.blocks):
+            notes.append("Each likelihood is raised to its exponent from calibration.")
+        if len(self) > _ROWS:
+            notes.append(f"For the other {len(self) - _ROWS:,} rows, see .table or .working(row).")
+        return [*sections, Section("Notes", notes=notes)]
+
+    def _working_section(self, row: int, title: str) -> Section:
+        working = self.working(row, log=True)
+        pair = [self.contrast.target[row], self.contrast.reference[row]]
+        ranked = dict.fromkeys([*pair, *np.argsort(-working.to_numpy()[-1])])
+        shown = working.iloc[:, sorted(list(ranked)[:_CLASSES])]
+        names, logs = shown.index.tolist(), shown.to_numpy()
+        if (hidden := len(names) - _TERMS - 4) > 1:
+            names[_TERMS + 1 : -3] = [f"{hidden:,} more"]
+            logs = np.vstack([logs[: _TERMS + 1], logs[_TERMS + 1 : -3].sum(axis=0), logs[-3:]])
+        notes = []
+        if shown.shape[1] < working.shape[1]:
+            notes.append(f"{_CLASSES} of the {working.shape[1]} classes are shown.")
+        if np.isneginf(logs[-2, 0]):
+            notes.append("The row is impossible in every class, so it gets the class prior.")
+        lines = [[name, *map(_from_log, line)] for name, line in zip(names, logs, strict=True)]
+        return Section(title, ["", *map(str, shown.columns)], lines, notes)
+
+    def _evidence_section(self, row: int, title: str) -> Section:
+        frame = largest(self.evidence(row), _TERMS)
+        lines = [
+            [name, *(f"{v:+.3f}" if v == v or not j else "" for j, v in enumerate(numbers))]
+            for name, *numbers in frame.itertuples()
+        ]
+        notes = []
+        if not np.isfinite(frame["weight"]).all():
+            notes.append(
+                "A probability of 0 rules a class out whatever else is seen: +inf the reference, "
+                "-inf the target, and nan both."
+            )
+        if self.contrast.prob:
+            notes.append(f"lower and upper bound {self.contrast.prob * 100:g}% of the posterior.")
+        return Section(title, ["", *frame.columns], lines, notes)
+
+
+def caption(feature: Any, value: Any) -> str:
+    """A term in words, such as "Sex = male"."""
+    if value is None:
+        return f"{feature} (missing)"
+    if isinstance(value, str) and not value:
+        return str(feature)
+    if isinstance(feature, str) and "=" in feature and not isinstance(value, str):  # a word
+        return feature if value == 1 else f"{feature} ×{value:g}"
+    return f"{feature} = {value:.6g}" if isinstance(value, float) else f"{feature} = {value}"
+
+
+def largest(evidence: Any, top: int) -> Any:
+    """The prior and `top` weights of `Explanation.evidence` by caption, and the rest as one."""
+    rest = evidence["weight"].iloc[top + 1 :]
+    shown = evidence if len(rest) < 2 else evidence.iloc[: top + 1]
+    frame = shown.drop(columns="value").set_axis(list(map(caption, shown.index, shown["value"])))
+    if len(rest) < 2:
+        return frame
+    total = pd.DataFrame({"weight": sum(rest.tolist())}, [f"{len(rest):,} more"])
+    return pd.concat([frame, total])
+
+
+def _used(terms: Terms) -> tuple[list[Any], Ints]:
+    """The names that occur, and each term's position among them."""
+    occurs = np.bincount(terms.codes, minlength=len(terms.names)) > 0
+    names = [terms.names[j] for j in np.flatnonzero(occurs).tolist()]
+    return names, (np.cumsum(occurs, dtype=np.int32) - 1)[terms.codes]
+
+
+def _from_log(log: float) -> str:
+    """A probability or density, even one that is too small for a float."""
+    if log == -math.inf or abs(log) < 600:
+        return f"{math.exp(log):.4g}"
+    power, fraction = divmod(log / math.log(10), 1)
+    return f"{10**fraction:.3f}e{power:.0f}"
+
+
+def _positions(fitted: Fitted, name: str, labels: Any, n_rows: int) -> Ints | None:
+    if labels is None:
+        return None
+    if np.ndim(labels):
+        return match_labels(labels, n_rows, fitted.classes)
+    classes = fitted.classes.tolist()
+    if labels not in classes:
+        raise ValueError(f"{name} must be one of {show(classes)}, but it is {show(labels)}.")
+    return np.full(n_rows, classes.index(labels))
+
+
+def _best(log_proba: Floats, apart_from: Ints | None) -> Ints:
+    if apart_from is not None:
+        log_proba = np.maximum(log_proba, -np.finfo(float).max)
+        log_proba[np.arange(len(log_proba)), apart_from] = -np.inf
+    return np.asarray(log_proba.argmax(axis=1))

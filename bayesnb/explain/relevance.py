@@ -1,0 +1,185 @@
+"""How much each column or word tells about the class, and whether it tells anything at all."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from bayesnb.arrays import Floats, Ints
+from bayesnb.blocks import Block
+from bayesnb.conjugates import Betas, Conjugate, Dirichlets, Gammas, NormalInverseGammas
+from bayesnb.explain.tables import entry_names, labelled
+from bayesnb.families import stated
+from bayesnb.families.base import ConjugateFamily
+from bayesnb.families.statistics import LevelCounts
+from bayesnb.fitted import Fitted
+from bayesnb.kernels.threads import chunks
+from bayesnb.priors import check_between
+
+#: Where a density is cut to measure its information, in standard deviations of each class.
+_CUTS = np.linspace(-4, 4, 81)
+
+
+def feature_relevance(fitted: Fitted, words: bool | None, inclusion: float) -> Any:
+    check_between("inclusion", inclusion, 0, 1)
+    if not (fitted.summary.class_counts.any() and fitted.blocks):
+        raise ValueError("feature_relevance needs rows and columns, but the model has seen none.")
+    words = len(fitted.blocks) == 1 if words is None else words
+    frame = pd.concat([_of_block(fitted, block, words) for block in fitted.blocks])
+    odds = frame["log_bayes_factor"] + special.logit(inclusion)
+    frame.insert(1, "probability", special.expit(odds))
+    return frame.sort_values("information_gain", ascending=False, kind="stable")
+
+
+def _of_block(fitted: Fitted, block: Block, words: bool) -> Any:
+    family, statistics = block.family, block.statistics
+    if not isinstance(family, ConjugateFamily):
+        raise ValueError(
+            f"feature_relevance needs counts or moments, and {block.title} keeps its rows "
+            "instead. Use information_gain(x, y) for such a column."
+        )
+    names: Sequence[Hashable] = block.columns
+    pooled, shape = statistics.pooled(), statistics.shape
+    given = _given_prior(fitted, block, family)
+    nothing = family.conjugate.over(statistics.simplexes, *[0.0] * len(family.conjugate.flat))
+    data = family.update(nothing, statistics)  # with no prior, a posterior is the data alone
+    if family.joint and (words or not isinstance(statistics, LevelCounts)):
+        names, data = entry_names(statistics, block.columns), _each_word(data)
+        one = Betas(data.alpha.sum(axis=0, keepdims=True), data.beta.sum(axis=0, keepdims=True))
+        rate = (one.alpha + 1) / (one.alpha + one.beta + 2)
+        prior = _unit(Betas, statistics.simplexes, (rate,))
+        if given is not None:
+            prior = _each_word(given.broadcast((_height(given), shape[1])))
+        apart, together = _word_evidence(prior, data), _word_evidence(prior, one)
+        gain = _information(data, None)
+    else:
+        smooth = family.update(family.default_prior(pooled), pooled).mean()
+        prior = given or _unit(family.conjugate, statistics.simplexes, smooth)
+        apart, together = family.log_evidence(prior, statistics), family.log_evidence(prior, pooled)
+        gain = _information(data, block.estimate(fitted.settings.method))
+        gain = gain.sum(keepdims=True) if family.joint else gain
+    # If the classes have priors of their own, the shared distribution has any one of those.
+    shared = special.logsumexp(together, axis=0) - np.log(len(together))
+    columns = {
+        "information_gain": gain,
+        "log_bayes_factor": apart.sum(axis=0) - shared,
+        "prior": "unit information" if given is None else "given",
+    }
+    return pd.DataFrame(columns, labelled(names, "feature"))
+
+
+def _height(prior: Conjugate) -> int:
+    return max(map(len, prior.hyperparameters.values()))
+
+
+def _given_prior(fitted: Fitted, block: Block, family: ConjugateFamily[Any, Any]) -> Any:
+    """The user's prior, if it has a marginal likelihood in closed form."""
+    if (family.prior is None and family.pseudo_count is None) or not stated.is_conjugate(
+        family.prior
+    ):
+        return None
+    prior = stated.resolve(family, block.statistics, block.columns, fitted.classes, "posterior")
+    return None if prior.improper().any() else prior
+
+
+def _unit(conjugate: type[Conjugate], starts: Ints, means: tuple[Floats, ...]) -> Any:
+    """A prior around the pooled data that is worth one observation, or as many as it takes to
+    hold one of each outcome: with less, a rare outcome would seem telling whenever it occurs."""
+    prior = conjugate.over(starts, *conjugate.plain.centred(1.0, *means))
+    if isinstance(prior, Dirichlets):
+        return replace(prior, alpha=prior.alpha * prior.spread(np.diff(starts)))
+    least = np.min(
+        [np.ones_like(means[0]), *map(prior.hyperparameters.get, prior.pseudo_counts)], 0
+    )
+    return conjugate.over(starts, *conjugate.plain.centred(1 / least, *means))
+
+
+def _each_word(counts: Any) -> Betas:
+    """Each word against all the others."""
+    if isinstance(counts, Betas):
+        return counts
+    return Betas(counts.alpha, counts.alpha.sum(axis=1, keepdims=True) - counts.alpha)
+
+
+def _word_evidence(prior: Betas, data: Betas) -> Floats:
+    posterior = Betas(prior.alpha + data.alpha, prior.beta + data.beta)
+    with np.errstate(invalid="ignore"):  # a vocabulary of one word has no others
+        return np.nan_to_num(posterior.log_normaliser() - prior.log_normaliser())
+
+
+def _mutual_information(counts: Floats, starts: Ints) -> Floats:
+    """In bits, for each run of entries of a (classes, entries) table."""
+
+    def spread(values: Floats) -> Floats:
+        return np.add.reduceat(special.xlogy(values, values), starts[:-1], axis=1).sum(axis=0)
+
+    by_class = np.add.reduceat(counts, starts[:-1], axis=1)
+    n = by_class.sum(axis=0)
+    nats = spread(counts) - spread(counts.sum(axis=0, keepdims=True))
+    nats += special.xlogy(n, n) - special.xlogy(by_class, by_class).sum(axis=0)
+    return np.asarray(np.maximum(nats, 0) / np.where(n > 0, n, 1) / np.log(2))
+
+
+def _of_outcomes(counts: Floats) -> Floats:
+    """The same for (classes, columns, outcomes)."""
+    flat = counts.reshape(len(counts), -1)
+    return _mutual_information(flat, np.arange(0, flat.shape[1] + 1, counts.shape[2]))
+
+
+@singledispatch
+def _information(data: Conjugate, estimate: Any) -> Floats:
+    """The mutual information of the class and each column: counted, or under the fitted curves."""
+    raise NotImplementedError(type(data).__name__)
+
+
+@_information.register
+def _(data: Dirichlets, estimate: Any) -> Floats:
+    return _mutual_information(data.alpha, data.starts)
+
+
+@_information.register
+def _(data: Betas, estimate: Any) -> Floats:
+    return _of_outcomes(np.stack([data.alpha, np.maximum(data.beta, 0)], axis=-1))
+
+
+@_information.register
+def _(data: NormalInverseGammas, estimate: Any) -> Floats:
+    mu, variance = estimate.values()
+    sd = np.sqrt(variance)
+
+    def below(at: slice, cuts: Floats) -> Floats:
+        return np.asarray(special.ndtr((cuts - mu[:, at, None]) / sd[:, at, None]))
+
+    return _of_curves(data.kappa, mu, sd, below, whole=False)
+
+
+@_information.register
+def _(data: Gammas, estimate: Any) -> Floats:
+    (rate,) = estimate.values()
+
+    def below(at: slice, cuts: Floats) -> Floats:
+        return np.asarray(special.pdtr(cuts, rate[:, at, None]))
+
+    return _of_curves(data.beta, rate, np.sqrt(rate), below, whole=True)
+
+
+def _of_curves(n: Floats, centre: Floats, sd: Floats, below: Any, whole: bool) -> Floats:
+    """Cut each column finely wherever some class has its mass, and count the slices."""
+    gains, n_classes = np.empty(n.shape[1]), len(n)
+    by_size = np.argsort(centre.max(axis=0))  # so that small counts share their few cuts
+    for part in chunks(len(gains), 2 * n_classes * len(_CUTS)):
+        at = by_size[part]
+        top = (centre[:, at] + 4 * sd[:, at]).max() + 2
+        if whole and top < 2 * len(_CUTS):
+            cuts = np.arange(top)
+        else:
+            nodes = centre[:, at].T[..., None] + sd[:, at].T[..., None] * _CUTS
+            cuts = np.sort(nodes.reshape(len(at), -1))[:, :: max(1, n_classes // 2)]
+            cuts = np.floor(np.maximum(cuts, 0)) if whole else cuts
+        shares = np.maximum(np.diff(below(at, cuts), prepend=0, append=1), 0)
+        gains[at] = _of_outcomes(n[:, at, None] * shares)
+    return gains
