@@ -1,0 +1,111 @@
+"""The figures of the studies, drawn from their tables."""
+
+from typing import Any
+
+import numpy as np
+
+from bayesnb.plots import style
+
+_TITLES = {
+    "accuracy": "Accuracy",
+    "log_loss": "Log-loss (lower is better)",
+    "brier": "Brier score (lower is better)",
+    "ece": "Calibration error (lower is better)",
+    "bias": "Bias",
+    "rmse": "Root mean squared error",
+    "coverage": "Share of intervals that hold the truth",
+    "width": "Width of the intervals",
+    "size": "Training rows",
+    "strength": "Strength of the prior",
+}
+
+
+def _title(table: Any, metric: str) -> str:
+    known = [name for name in _TITLES if name in table and name not in ("size", "strength")]
+    if metric not in known:
+        raise ValueError(
+            f"metric must be one of {', '.join(map(repr, known))}, but it is {metric!r}."
+        )
+    return _TITLES[metric]
+
+
+def _scale(values: Any, metric: str) -> str:
+    """One wild log-loss would flatten the others on a linear axis."""
+    finite = values[np.isfinite(values)]
+    wide = len(finite) and finite.min() > 0 and finite.max() > 30 * finite.min()
+    return "log" if metric == "log_loss" and wide else "linear"
+
+
+def scores(table: Any, folds: Any, metric: str, ax: Any = None) -> Any:
+    """Each method's score as a large mark, over its folds' scores as small ones."""
+    title, values = _title(table, metric), table[metric].dropna()
+    ax = style.axes(ax, (6.0, 1.2 + 0.38 * len(values)))
+    for row, (name, line) in enumerate(style.lines(values.index).items()):
+        value, ink = values[name], line["color"]
+        if metric != "ece":  # it is pooled, and a single fold's is on another scale
+            each = folds.loc[folds["method"] == name, metric].to_numpy()
+            heights = row + np.linspace(-0.18, 0.18, len(each))
+            ax.plot(each, heights, ".", color=ink, alpha=0.35, markeredgewidth=0, markersize=7)
+        if np.isfinite(value):
+            ax.plot(value, row, color=ink, marker=line["marker"], markersize=8, markeredgewidth=2)
+        else:
+            ax.plot(1, row, ">", color=ink, transform=ax.get_yaxis_transform(), clip_on=False)
+        text = f"{value:.3f}" if value < 1000 else f"{value:.2g}"
+        if np.isinf(value):
+            text = f"∞ ({table.loc[name, 'zero_rows']:,} at zero)"
+        ax.text(1.03, row, text, transform=ax.get_yaxis_transform(), va="center", size="small")
+    ax.set_yticks(range(len(values)), [style.plain(name) for name in values.index])
+    ax.set(ylim=(len(values) - 0.5, -0.5), xlabel=title, xscale=_scale(values, metric))
+    ax.grid(axis="x", alpha=0.25)
+    return style.finish(ax)
+
+
+def curves(
+    table: Any,
+    x: str,
+    metric: str,
+    ax: Any = None,
+    *,
+    best: Any = None,
+    reference: float | None = None,
+    title: str = "",
+) -> Any:
+    """A line for each method against the column `x`, within its spread over the folds.
+
+    `best` is a row of the table to ring, and `reference` a level to rule.
+    """
+    from matplotlib import ticker
+
+    label, table = _title(table, metric), table.dropna(subset=metric)
+    ax = style.axes(ax)
+    scale = _scale(table[metric], metric)
+    for name, line in style.lines(table["method"].unique()).items():
+        rows = table[table["method"] == name]
+        at, value = rows[x].to_numpy(), rows[metric].to_numpy()
+        infinite = np.isinf(value)
+        value = np.where(infinite, np.nan, value)
+        legend = style.plain(name) + " (▲ infinite)" * bool(infinite.any())
+        ax.plot(at, value, **line, markersize=4.5, label=legend)
+        if infinite.any():
+            edge = {"transform": ax.get_xaxis_transform(), "clip_on": False}
+            ax.plot(at[infinite], np.ones(infinite.sum()), "^", color=line["color"], **edge)
+        if f"{metric}_sd" in rows:
+            spread = rows[f"{metric}_sd"].to_numpy()
+            low = np.maximum(value - spread, value / 10 if scale == "log" else 0)
+            high = np.minimum(value + spread, 1 if metric == "accuracy" else np.inf)
+            ax.fill_between(at, low, high, color=line["color"], alpha=0.1, linewidth=0)
+    if reference is not None:
+        ax.axhline(reference, color=style.GREY, linewidth=0.8, zorder=0)
+    if best is not None:
+        legend = f"best: {best['method']} at {best[x]:.3g}"
+        ring = {"markersize": 13, "markerfacecolor": "none", "color": style.BLACK}
+        ax.plot(best[x], best[metric], "o", **ring, label=legend)
+    ax.set(xscale="log", yscale=scale, xlabel=_TITLES[x], ylabel=label)
+    ax.set_title(style.plain(title))
+    narrow = table[x].max() < 300 * table[x].min()
+    ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if narrow else (1,)))
+    ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
+    ax.xaxis.set_minor_formatter(ticker.NullFormatter())
+    ax.grid(alpha=0.25)
+    ax.legend(frameon=False, fontsize="small")
+    return style.finish(ax)

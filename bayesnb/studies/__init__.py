@@ -1,0 +1,1 @@
+"""Experiments that set maximum likelihood, MAP and the posterior side by side."""

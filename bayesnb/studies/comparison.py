@@ -1,0 +1,251 @@
+"""Maximum likelihood, MAP and the posterior, cross-validated beside baselines."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesnb.estimators.base import seed_of
+from bayesnb.limits import check_size
+from bayesnb.plots import studies as plots
+from bayesnb.priors import ByColumn
+from bayesnb.studies import report
+from bayesnb.studies.description import ESTIMATES, priors_in_words, telling_parameters
+from bayesnb.studies.fits import Fits, read_methods
+from bayesnb.studies.folds import Study
+from bayesnb.studies.metrics import METRICS, PAIRED, over_folds, paired_differences
+from bayesnb.studies.progress import running
+from bayesnb.studies.report import Report, Section, count, listed, score, with_spread
+from bayesnb.studies.ties import Ties
+from bayesnb.studies.trials import ROWS, Trials, read_extra
+
+#: The differences that a report shows, besides those of the extra rows from the posterior.
+_SHOWN = (
+    ("map", "mle"),
+    ("posterior", "mle"),
+    ("posterior", "map"),
+    ("calibrated", "posterior"),
+    ("posterior", "tree"),
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Report):
+    """What `compare` found. Print it, or read its parts.
+
+    Attributes
+    ----------
+    table : DataFrame
+        By row: accuracy, log_loss, brier and ece, each with its spread over the folds (such as
+        accuracy_sd), and zero_rows, the rows whose own class got probability 0.
+    folds : DataFrame
+        The same for each fold and row, with n_train and n_test.
+    differences : DataFrame
+        By (method, against, metric): difference, se, the 95% interval's lower and upper, p_value.
+    predictions : dict of DataFrames of shape (rows, classes)
+        Each row's out-of-fold probabilities: the first if it was tested often, NaN if never.
+    features : mapping
+        The family that each column gets on all rows, or why it is left out.
+    parameters : DataFrame
+        A few parameters under mle, map and mean, fitted on all rows.
+    priors : dict of str
+        Each row's prior, in words.
+    notes : list of str
+        Why rows tie, are infinite or are absent.
+    """
+
+    table: Any
+    folds: Any
+    differences: Any
+    predictions: dict[str, Any]
+    features: ByColumn
+    parameters: Any
+    priors: dict[str, str]
+    notes: list[str]
+    n_rows: int
+    classes: list[Any]
+    cv: str
+
+    def plot(self, ax: Any = None, metric: str = "log_loss") -> Any:
+        """Each row's score and its folds', for "accuracy", "log_loss", "brier" or "ece"."""
+        return plots.scores(self.table, self.folds, metric, ax)
+
+    def to_dict(self) -> dict[str, Any]:
+        """All but `predictions`, for strict JSON: NaN is None and an infinity is "Infinity"."""
+        return {
+            "rows": self.n_rows,
+            "classes": [report.for_json(label) for label in self.classes],
+            "cv": self.cv,
+            "features": {str(column): str(family) for column, family in self.features.items()},
+            "table": dict(zip(self.table.index, report.records(self.table), strict=True)),
+            "priors": dict(self.priors),
+            "notes": list(self.notes),
+            "differences": report.records(self.differences.reset_index()),
+            "parameters": report.records(self.parameters.reset_index()),
+            "folds": report.records(self.folds),
+        }
+
+    def _sections(self) -> list[Section]:
+        columns = defaultdict(list)
+        for column, family in self.features.items():
+            columns[str(family)] += list(column) if isinstance(column, tuple) else [column]
+        size = [count(self.n_rows, "row"), count(sum(map(len, columns.values())), "column")]
+        return [
+            Section(
+                f"{', '.join(size)}, {count(len(self.classes), 'class')}: {listed(self.classes, 6)}",
+                rows=[_columns_row(family, names) for family, names in columns.items()],
+                words=2,
+            ),
+            self._scores(),
+            self._differences(),
+            Section.of_notes(self.notes),
+            Section.of_priors(self.priors),
+            Section(
+                "Parameters on which the fits differ most (all rows)",
+                ["parameter", "class", "feature", *ESTIMATES],
+                [
+                    [*key, *("-" if math.isnan(v) else f"{v:.4g}" for v in values)]
+                    for key, *values in self.parameters.itertuples()
+                ],
+                words=3,
+            ),
+        ]
+
+    def _scores(self) -> Section:
+        spread = " (mean ± sd)" * (self.folds["fold"].nunique() > 1)
+        return Section(
+            f"Held-out scores over {self.cv}{spread}",
+            ["", *METRICS.values()],
+            [
+                [name, *(score(row, m, row[f"{m}_sd"]) for m in METRICS)]
+                for name, row in self.table.iterrows()
+            ],
+        )
+
+    def _differences(self) -> Section:
+        def cell(row: Any) -> str:
+            clear = row["lower"] > 0 or row["upper"] < 0
+            margin = row["upper"] - row["difference"] if math.isfinite(row["upper"]) else math.nan
+            return with_spread(row["difference"], margin, "+") + (" *" if clear else "  ")
+
+        extra = [(name, "posterior") for name in self.table.index if name not in ROWS]
+        rows = [
+            [f"{a} - {b}", *(cell(self.differences.loc[a, b, metric]) for metric in PAIRED)]
+            for a, b in (*_SHOWN, *extra)
+            if (a, b, "accuracy") in self.differences.index
+        ]
+        return Section(
+            "Paired differences (± 95%, corrected for overlapping folds; * excludes 0)",
+            ["", *(f"{METRICS[metric]}  " for metric in PAIRED)],
+            rows,
+        )
+
+
+def _columns_row(family: str, names: list[Any]) -> tuple[str, str]:
+    if family.startswith("left out: "):
+        return "left out", f"{listed(names, 12)}: {family.removeprefix('left out: ')}"
+    # The priors have their own section, so only a short declaration is shown whole.
+    short = family.removesuffix("()") if len(family) <= 30 else family.partition("(")[0]
+    return short, listed(names, 12)
+
+
+def compare(
+    model: Any,
+    X: Any,
+    y: Any,
+    cv: Any = 10,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    same_prior: bool = False,
+    methods: Sequence[str] = ROWS,
+    extra: Any = None,
+    random_state: Any = 0,
+    progress: bool | None = None,
+) -> Comparison:
+    """Cross-validate a model by every method. Everything is relearned inside each fold.
+
+    Parameters
+    ----------
+    model : bayesnb model, or a Pipeline that ends in one
+        It is neither fitted nor changed. Its `calibrate`, if set, defines the "calibrated" row,
+        which is otherwise the posterior with `calibrate=True`.
+    X, y, sample_weight
+        As in `fit`. Weights count in training and in the scores.
+    cv : int, scikit-learn splitter or iterable of (train, test), default 10
+        A number gives shuffled, stratified folds, or folds of whole `groups`.
+    groups : array-like of shape (rows,), optional
+        Rows of one group, such as a patient's, are never both trained and tested on.
+    same_prior : bool, default False
+        Give every method MAP's prior. Otherwise MAP's has one more of each pseudo-count, unless
+        the prior was given.
+    methods : sequence of str
+        Some of "majority", "tree", "mle", "map", "mean", "posterior" and "calibrated".
+    extra : mapping from name to classifier, or list of classifiers, optional
+        Further bayesnb models or scikit-learn classifiers, scored on the same folds.
+    random_state : int, Generator, RandomState or None, default 0
+        Seeds the folds, and every model that has no seed of its own.
+    progress : bool, optional
+        Show a bar on standard error. By default, in a terminal or notebook after a second.
+
+    Examples
+    --------
+    >>> import bayesnb as bnb
+    >>> result = bnb.compare(bnb.NaiveBayes(), *bnb.datasets.load("iris"))
+    >>> result.table.index.tolist()
+    ['majority', 'tree', 'mle', 'map', 'mean', 'posterior', 'calibrated']
+    """
+    study = Study.read(model, X, y, sample_weight, seed_of(random_state))
+    trials = Trials(study, read_methods(methods, ROWS), read_extra(extra), same_prior)
+    splits, how = study.splits(cv, groups)
+    classes, ties = study.examples.classes, Ties(trials.names)
+    shape = (len(study.examples.labels), len(classes))
+    remedy = "Compare on a sample of the rows, or ask for fewer methods."
+    check_size(len(trials.names) * math.prod(shape), "The out-of-fold probabilities", remedy)
+    proba = {name: np.full(shape, np.nan) for name in trials.names}
+    tested = np.zeros(shape[0], bool)
+    with running("compare", len(splits) * len(trials.names) + 1, progress) as bar:
+        whole = Fits(study.model, study.whole(), same_prior)  # first, as it checks every cell
+        for train, test in splits:
+            fits, found = trials.run(train, test, bar)
+            trials.require_a_method()
+            ties.update(fits, found)
+            new = ~tested[test]
+            for name, values in found.items():
+                proba[name][test[new]] = np.exp(values[new])
+            tested[test] = True
+        scored = trials.scored
+        own = [m for m in ESTIMATES if m in scored or (m == "mean" and "posterior" in scored)]
+        parameters = telling_parameters(whole, own)
+        features = ([*whole.made.values()] or [*fits.made.values()] or [whole["mle"]])[-1].features
+
+    table = pd.DataFrame([over_folds(trials.scores[name]) for name in scored], scored)
+    table = table.reindex(pd.Index(trials.names, name="method"))
+    folds = pd.DataFrame(
+        {"fold": fold, "method": name, "n_train": len(train), "n_test": len(test)}
+        | trials.scores[name][fold].record()
+        for fold, (train, test) in enumerate(splits)
+        for name in scored
+    )
+    index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
+    return Comparison(
+        table=table.fillna({"zero_rows": 0}).astype({"zero_rows": int}),
+        folds=folds,
+        differences=paired_differences(folds, folds["n_test"].sum() / folds["n_train"].sum()),
+        predictions={
+            name: pd.DataFrame(proba[name], index, classes, copy=False)
+            for name in scored
+            if not np.isnan(table.loc[name, "brier"])
+        },
+        features=features,
+        parameters=parameters,
+        priors=priors_in_words(fits, scored),
+        notes=[*trials.notes(), *ties.sentences()],
+        n_rows=len(study.counted),
+        classes=classes.tolist(),
+        cv=how,
+    )

@@ -1,0 +1,129 @@
+"""What a comparison says of the model itself: its priors, and a few of its parameters."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesnb.blocks import Block, ExactBlock
+from bayesnb.explain.tables import entry_names
+from bayesnb.families.base import ConjugateFamily, Method
+from bayesnb.fitted import Fitted
+from bayesnb.priors import FittedPriors
+from bayesnb.studies.fits import METHODS, Fits
+
+_SHOWN = 6
+
+#: The fits that have parameters of their own. The posterior's are the mean's.
+ESTIMATES: tuple[Method, ...] = ("mle", "map", "mean")
+
+
+def priors_in_words(fits: Fits, scored: list[str]) -> dict[str, str]:
+    """The prior of each method that was scored."""
+    priors = {n: _in_words(fits[n], fits.same_prior) for n in METHODS if n in scored}
+    if "calibrated" in scored:
+        settings, asked = fits["calibrated"].settings, fits.model.calibrate
+        exponents = (
+            f"the likelihood to the power {fits.settings.temperature:g}"
+            if fits.settings.temperature != 1
+            else "one learned exponent on the likelihood"
+            if asked == "temperature"
+            else "a learned exponent on each column's likelihood"
+        )
+        priors["calibrated"] = f"as {settings.method}, with {exponents}"
+    return priors
+
+
+def _in_words(fitted: Fitted, same_prior: bool) -> str:
+    """The priors of a fit, family by family."""
+    method, stated = fitted.settings.method, fitted.settings.class_prior
+    classes = "Dirichlet(alpha=1)" if stated is None else _brief(stated)
+    if method == "mle":
+        fixed = fitted.class_prior.fixed is not None
+        return f"none; classes: {classes}" if fixed else "none"
+    raised = same_prior or method == "map"
+    families = (
+        f"{type(block.family).__name__}: {_of_family(block.family, raised)}"
+        for block in fitted.blocks
+    )
+    return "; ".join([*dict.fromkeys(families), f"classes: {classes}"])
+
+
+def _brief(value: Any) -> str:
+    text = value if isinstance(value, str) else " ".join(repr(value).split())
+    return text if len(text) <= 160 else text[:157] + "..."
+
+
+def _of_family(family: Any, raised: bool) -> str:
+    if not isinstance(family, ConjugateFamily):
+        return "as its function declares"
+    if family.prior is not None:
+        return (
+            "the given prior_" if isinstance(family.prior, FittedPriors) else _brief(family.prior)
+        )
+    conjugate, alpha = family.conjugate, family.pseudo_count
+    name, more = conjugate.plain.__name__, raised and bool(conjugate.pseudo_counts)
+    if np.isscalar(alpha):
+        values = (f"{key}={family.pseudo_count + more:g}" for key in conjugate.pseudo_counts)
+        return f"{name}({', '.join(values)})"
+    return f"{name}({'default' if alpha is None else 'alpha'}{' + 1' * more})"
+
+
+def telling_parameters(fits: Fits, methods: list[Method]) -> Any:
+    """The few parameters that the prior moves most, by each method's own fit on all rows."""
+    fitted = {}
+    for method in methods:
+        with suppress(ValueError):  # the folds have said why
+            fitted[method] = fits[method]
+    by_title: dict[Any, dict[Method, Block]] = defaultdict(dict)
+    for method, model in fitted.items():
+        for block in model.blocks:
+            by_title[_group_of(fits, block)][method] = block
+    found = [
+        sorted(_candidates(blocks, fits.summary.classes), key=lambda row: -row[0])
+        for blocks in by_title.values()
+    ]
+    # Each block takes its turn, so that one wide block does not fill the list.
+    turns = sorted((turn, j) for j, rows in enumerate(found) for turn in range(len(rows)))
+    rows = [found[j][turn][1] for j, turn in sorted((j, turn) for turn, j in turns[:_SHOWN])]
+    index = ["parameter", "label", "feature"]
+    return pd.DataFrame(rows, columns=[*index, *ESTIMATES]).set_index(index).astype(float)
+
+
+def _group_of(fits: Fits, block: Block) -> int:
+    groups = fits.summary.plan.groups
+    return next(j for j, group in enumerate(groups) if block.columns[0] in group.columns)
+
+
+def _candidates(blocks: Mapping[Method, Block], classes: Any) -> Iterator[tuple[float, list[Any]]]:
+    """For a few features, the parameter whose estimates lie most posterior deviations apart."""
+    last = [*blocks.values()][-1]
+    # Maximum likelihood leaves out a constant column that a given prior keeps.
+    estimates = {m: b.estimate(m) for m, b in blocks.items() if b.columns == last.columns}
+    names = entry_names(last.statistics, last.columns)
+    for name, sd in _deviations(last).items():
+        if sd.shape != (len(classes), len(names)):
+            continue
+        values = np.stack([estimate[name] for estimate in estimates.values()])
+        with np.errstate(invalid="ignore", divide="ignore"):
+            gaps = np.nan_to_num(np.ptp(values, axis=0) / sd, posinf=0)
+        order = np.argsort(-gaps.max(axis=0), kind="stable")
+        if not last.family.joint:
+            order = order[np.sort(np.unique(last.statistics.owners()[order], return_index=True)[1])]
+        for entry in order[:_SHOWN].tolist():
+            k = int(gaps[:, entry].argmax())
+            row = [estimates[m][name][k, entry] if m in estimates else np.nan for m in ESTIMATES]
+            yield gaps[k, entry], [name, classes[k], names[entry], *row]
+
+
+def _deviations(block: Block) -> dict[str, Any]:
+    if isinstance(block, ExactBlock):
+        with np.errstate(all="ignore"):
+            marginals = block.fit.posterior.marginals()
+            return block.family.named(tuple(marginal.std() for marginal in marginals))
+    if block.method in ("mle", "map"):
+        return {name: np.abs(v) for name, v in block.estimate(block.method).items()}
+    return {name: v.std(axis=0) for name, v in block.draw(200, np.random.default_rng(0)).items()}

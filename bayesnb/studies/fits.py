@@ -1,0 +1,106 @@
+"""One pass over some training rows, and from it the model by every method."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+
+from bayesnb.arrays import Floats
+from bayesnb.blocks import Block, ExactBlock
+from bayesnb.data.table import Table
+from bayesnb.estimators.base import Core
+from bayesnb.families.base import ConjugateFamily, Family, Method
+from bayesnb.fitted import Fitted, fit
+from bayesnb.kernels.normalise import normalise
+from bayesnb.plan import Group, make_plan
+from bayesnb.summary import Examples, Summary, summarise
+from bayesnb.uncertainty.calibration import calibrate
+
+METHODS: tuple[Method, ...] = get_args(Method)
+
+
+def read_methods(methods: Any, known: Sequence[str]) -> list[Any]:
+    """The methods that were asked for, in the order of `known`."""
+    asked = [methods] if isinstance(methods, str) else list(methods)
+    if not asked or not all(name in known for name in asked):
+        raise ValueError(
+            f"methods must be some of {', '.join(map(repr, known))}, but it is {methods!r}."
+        )
+    return [name for name in known if name in asked]
+
+
+def with_prior(family: Family[Any], prior: Any, alpha: Any = None) -> Any:
+    """A conjugate family under another prior, or another pseudo-count if it takes one."""
+    changes = {"prior": prior} | ({"alpha": alpha} if hasattr(family, "alpha") else {})
+    return replace(family, **changes)
+
+
+class Fits:
+    """`fits["map"]` and so on, each made when first asked for. Only "calibrated" is tempered."""
+
+    def __init__(self, model: Core, examples: Examples, same_prior: bool = False) -> None:
+        self.model, self.examples, self.same_prior = model, examples, same_prior
+        self.settings = model._settings()
+        n_threads = self.settings.n_threads
+        plan = make_plan(examples.table, model._features(), examples.weights, n_threads)
+        self.summary = summarise(plan, examples, n_threads)
+        self.made: dict[str, Fitted] = {}
+
+    def __getitem__(self, name: Any) -> Fitted:
+        if name not in self.made:
+            self.made[name] = self._calibrated() if name == "calibrated" else self._by(name)
+        return self.made[name]
+
+    def _by(self, method: Method) -> Fitted:
+        settings = replace(self.settings, method=method, temperature=1.0)
+        other = {"mean": "posterior", "posterior": "mean"}.get(method)
+        if other in self.made:  # the same posterior, which may have been sampled
+            twin = self.made[other]
+            blocks = tuple(self._scored_by(block, method) for block in twin.blocks)
+            return replace(twin, settings=settings, blocks=blocks).with_class_prior(
+                settings.class_prior
+            )
+        if not self.same_prior or method in ("mle", "map"):
+            return fit(self.summary, settings)
+        if settings.engine == "pymc":
+            return fit(_under_priors(self.summary, self["map"]), settings)
+        fitted = fit(self.summary, settings)
+        blocks = tuple(
+            self._scored_by(of_map, method) if isinstance(of_map, ExactBlock) else own
+            for own, of_map in zip(fitted.blocks, self["map"].blocks, strict=True)
+        )
+        return replace(fitted, blocks=blocks)
+
+    @staticmethod
+    def _scored_by(block: Any, method: Method) -> Block:
+        if isinstance(block, ExactBlock):
+            return replace(block, fit=replace(block.fit, method=method))
+        rescored: Block = block.with_method(method)
+        return rescored
+
+    def _calibrated(self) -> Fitted:
+        """The model's own calibration and method, or else the posterior with `calibrate=True`."""
+        asked = self.model.calibrate
+        if self.settings.temperature != 1:
+            fitted, exponent = self[self.settings.method], np.array([self.settings.temperature])
+            return replace(fitted, blocks=tuple(b.tempered(exponent) for b in fitted.blocks))
+        fitted = self[self.settings.method if self.model._learns_calibration else "posterior"]
+        return calibrate(fitted, self.examples, per_column=asked != "temperature")
+
+
+def _under_priors(summary: Summary, source: Fitted) -> Summary:
+    """The summary with the priors of `source` given to the families that had none."""
+    groups = tuple(
+        Group(with_prior(group.family, source.priors), group.columns)
+        if isinstance(group.family, ConjugateFamily) and group.family.prior is None
+        else group
+        for group in summary.plan.groups
+    )
+    return replace(summary, plan=replace(summary.plan, groups=groups))
+
+
+def log_proba(fitted: Fitted, table: Table) -> tuple[Floats, int]:
+    """Log probabilities, and how many rows got the class prior for being impossible in all."""
+    joint = fitted.joint_log_proba(table)
+    return joint, int(normalise(joint, fitted.log_prior, True))

@@ -1,0 +1,124 @@
+"""A study's rows, and their division into training and test rows."""
+
+import warnings
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import model_selection
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, indexable
+
+from bayesnb.arrays import Array, Ints
+from bayesnb.data.inputs import as_table
+from bayesnb.estimators.base import Core
+from bayesnb.summary import Examples
+
+Split = tuple[Ints, Ints]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A bayesnb model, any steps of a pipeline that come before it, and the labelled rows."""
+
+    model: Core
+    steps: Any
+    X: Any
+    examples: Examples
+    seed: int | None
+
+    @classmethod
+    def read(cls, model: Any, X: Any, y: Any, sample_weight: Any, seed: int | None) -> "Study":
+        steps = None
+        if isinstance(model, Pipeline):
+            steps, model = model[:-1] if len(model) > 1 else None, model[-1]
+        if not isinstance(model, Core):
+            raise TypeError(
+                "model must be a bayesnb model such as NaiveBayes(), or a Pipeline that ends in "
+                f"one, but it is {model!r}. Other classifiers go in compare's extra=."
+            )
+        if model.random_state is None:  # so that the study's seed also fixes any sampling
+            model = clone(model).set_params(random_state=seed)
+        examples = Examples.read(as_table(X), y, sample_weight)
+        if len(examples.classes) < 2:
+            raise ValueError(
+                f"y holds only the class {examples.classes.tolist()[0]!r}, but a study needs at "
+                "least two."
+            )
+        (X,) = indexable(pd.DataFrame(X) if isinstance(X, dict) else X)
+        return cls(model, steps, X, examples, seed)
+
+    @property
+    def counted(self) -> Ints:
+        """The rows that weigh anything."""
+        weights = self.examples.weights
+        return np.arange(len(self.examples.labels)) if weights is None else np.flatnonzero(weights)
+
+    def raw(self, rows: Ints) -> Any:
+        """Rows of X as the user gave it."""
+        return _safe_indexing(self.X, rows)
+
+    def y(self, rows: Ints) -> Array:
+        return self.examples.classes[self.examples.labels[rows]]
+
+    def divide(self, train: Ints, test: Ints) -> tuple[Examples, Examples]:
+        """Both sets of rows as the model gets them, after steps fitted to the first alone."""
+        seen, unseen = self.examples.rows(train), self.examples.rows(test)
+        if self.steps is None:
+            return seen, unseen
+        steps = clone(self.steps)
+        seen = replace(seen, table=as_table(steps.fit_transform(self.raw(train), self.y(train))))
+        return seen, replace(unseen, table=as_table(steps.transform(self.raw(test))))
+
+    def whole(self) -> Examples:
+        """All rows that weigh anything, as the model gets them."""
+        if self.steps is None and len(self.counted) == len(self.examples.labels):
+            return self.examples
+        return self.divide(self.counted, self.counted[:1])[0]
+
+    def splits(self, cv: Any, groups: Any) -> tuple[list[Split], str]:
+        """The folds, without any row of weight 0, and how to describe them."""
+        labels, counted = self.examples.labels, self.counted
+        if groups is not None:
+            groups = np.asarray(groups)
+            if groups.shape != labels.shape or pd.isna(groups).any():
+                raise ValueError(
+                    f"groups must name a group for each of the {len(labels):,} rows, with none "
+                    f"missing. Its shape is {groups.shape}."
+                )
+        if isinstance(cv, Integral):
+            among = None if groups is None else groups[counted]
+            found, how = _own_splits(int(cv), labels[counted], among, self.seed)
+            return [(counted[train], counted[test]) for train, test in found], how
+        rows, splits = np.arange(len(labels)), []
+        is_counted = np.isin(rows, counted)
+        for split in model_selection.check_cv(cv).split(rows[:, None], labels, groups):
+            train, test = (rows[part][is_counted[part]] for part in split)
+            if len(train) and len(test):
+                splits.append((train, test))
+        if not splits:
+            raise ValueError("cv gives no fold that has both training rows and test rows.")
+        by = f"of {type(cv).__name__}" if hasattr(cv, "split") else "as given"
+        return splits, f"{len(splits):,} fold{'s' * (len(splits) > 1)} {by}"
+
+
+def _own_splits(wanted: int, labels: Ints, groups: Any, seed: int | None) -> tuple[Any, str]:
+    """Shuffled folds: of whole groups, or else stratified. A tiny table gets fewer."""
+    if wanted < 2:
+        raise ValueError(f"cv must be 2 or more folds, or a splitter, but it is {wanted}.")
+    if groups is not None:
+        splitter, most, kind = model_selection.GroupKFold, len(pd.unique(groups)), "grouped"
+    else:
+        splitter, kind = model_selection.StratifiedKFold, "stratified"
+        most = int(np.bincount(labels).max())
+    if most < 2:
+        reason = "every class has one row" if groups is None else "all rows are in one group"
+        raise ValueError(f"The rows cannot be cross-validated, because {reason}.")
+    n = min(wanted, most)
+    with warnings.catch_warnings():  # the report says what a rare class means for the scores
+        warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
+        folds = splitter(n, shuffle=True, random_state=seed).split(labels, labels, groups)
+        return list(folds), f"{n:,} {kind} folds" + f" (too few rows for {wanted})" * (n < wanted)

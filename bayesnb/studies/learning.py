@@ -1,0 +1,147 @@
+"""Each method's score against the number of training rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesnb.arrays import Ints
+from bayesnb.estimators.base import seed_of
+from bayesnb.plots import studies as plots
+from bayesnb.studies.description import priors_in_words
+from bayesnb.studies.fits import METHODS, read_methods
+from bayesnb.studies.folds import Study
+from bayesnb.studies.metrics import METRICS, over_folds
+from bayesnb.studies.progress import running
+from bayesnb.studies.report import Report, Section, by_method
+from bayesnb.studies.trials import ROWS, Trials, read_extra
+
+_FEWEST_A_CLASS, _SIZES = 2, 8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LearningCurve(Report):
+    """What `learning_curve` found.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each size and method, with the columns of `compare(...).table`.
+    folds : DataFrame
+        A row for each size, fold and method.
+    priors : dict of str
+        Each method's prior, in words.
+    notes : list of str
+        Why a method is absent at some sizes.
+    """
+
+    table: Any
+    folds: Any
+    priors: dict[str, str]
+    notes: list[str]
+    cv: str
+
+    def plot(self, ax: Any = None, metric: str = "log_loss") -> Any:
+        """A line for each method, within one standard deviation of its folds."""
+        return plots.curves(self.table, "size", metric, ax)
+
+    def _sections(self) -> list[Section]:
+        return [
+            *(
+                by_method(f"Held-out {METRICS[metric]} over {self.cv}", self.table, "size", metric)
+                for metric in ("accuracy", "log_loss")
+            ),
+            Section.of_notes(self.notes),
+            Section.of_priors(self.priors),
+        ]
+
+
+def learning_curve(
+    model: Any,
+    X: Any,
+    y: Any,
+    sizes: Sequence[float] | None = None,
+    cv: Any = 10,
+    *,
+    groups: Any = None,
+    sample_weight: Any = None,
+    same_prior: bool = False,
+    methods: Sequence[str] = METHODS,
+    extra: Any = None,
+    random_state: Any = 0,
+    progress: bool | None = None,
+) -> LearningCurve:
+    """Train on ever more of each fold's training rows, and score on the same held-out rows.
+
+    Each sample holds the smaller ones. It starts with two rows of every class, and then follows
+    the classes' proportions. Everything is relearned from each sample, families included.
+
+    Parameters
+    ----------
+    sizes : sequence of int or float, optional
+        Numbers of rows, or fractions of the training rows. By default eight, from two rows a
+        class to all of the smallest training fold.
+
+    The other parameters are those of `compare`.
+    """
+    study = Study.read(model, X, y, sample_weight, seed_of(random_state))
+    methods, extra = read_methods(methods, ROWS), read_extra(extra)
+    splits, how = study.splits(cv, groups)
+    most, n_classes = min(len(train) for train, _ in splits), len(study.examples.classes)
+    trials = {
+        size: Trials(study, methods, extra, same_prior)
+        for size in _read_sizes(sizes, n_classes, most)
+    }
+    rng = np.random.default_rng(study.seed)
+    steps = len(splits) * len(trials) * (len(methods) + len(extra))
+    with running("learning curve", steps, progress) as bar:
+        for train, test in splits:
+            order = train[_dealt(study.examples.labels[train], rng)]
+            for size, trial in trials.items():
+                fits, _ = trial.run(np.sort(order[:size]), test, bar)
+            trial.require_a_method()
+
+    scored = [(size, t, name) for size, t in trials.items() for name in t.scored]
+    table = pd.DataFrame(
+        {"size": size, "method": name} | over_folds(t.scores[name]) for size, t, name in scored
+    )
+    folds = pd.DataFrame(
+        {"size": size, "fold": fold, "method": name} | scores.record()
+        for size, t, name in scored
+        for fold, scores in enumerate(t.scores[name])
+    )
+    # The largest size that a method fails at speaks for the smaller ones.
+    absent = {name: (size, why) for size, t in trials.items() for name, why in t.refused.items()}
+    notes = [f"No {name} at {size:,} rows: {why}" for name, (size, why) in absent.items()]
+    return LearningCurve(table, folds, priors_in_words(fits, trial.scored), notes, how)
+
+
+def _read_sizes(sizes: Any, n_classes: int, most: int) -> list[int]:
+    if sizes is None:
+        found = np.geomspace(min(_FEWEST_A_CLASS * n_classes, most), most, _SIZES)
+    else:
+        found = np.atleast_1d(sizes)
+        if found.dtype.kind == "f" and ((found > 0) & (found <= 1)).all():
+            found = np.maximum(np.rint(found * most), 1)
+        if not (
+            found.size and found.dtype.kind in "iuf" and np.isin(found, np.arange(most) + 1).all()
+        ):
+            raise ValueError(
+                f"sizes must be fractions, or numbers of rows from 1 to {most:,} (the smallest "
+                f"training fold), but it is {sizes!r}."
+            )
+    return sorted(set(np.rint(found).astype(int).tolist()))
+
+
+def _dealt(labels: Ints, rng: np.random.Generator) -> Ints:
+    """A random order whose every beginning has all the classes that it can, in proportion."""
+    shuffled = rng.permutation(len(labels))
+    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    counts = np.bincount(labels)
+    turn = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
+    due = np.where(
+        turn < _FEWEST_A_CLASS, turn - _FEWEST_A_CLASS, (turn + 0.5) / counts.repeat(counts)
+    )
+    return by_class[np.lexsort((rng.random(len(labels)), due))]

@@ -1,0 +1,248 @@
+"""Each method's score against the strength of the prior."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.model_selection import GroupShuffleSplit, StratifiedShuffleSplit
+
+from bayesnb.data.errors import show
+from bayesnb.data.inputs import as_table
+from bayesnb.data.labels import match_labels
+from bayesnb.estimators.base import seed_of
+from bayesnb.families import stated
+from bayesnb.families.base import ConjugateFamily, Method
+from bayesnb.fitted import Fitted, ImpossibleRowWarning, fit
+from bayesnb.plots import studies as plots
+from bayesnb.priors import FittedPriors
+from bayesnb.studies.fits import METHODS, Fits, log_proba, read_methods, with_prior
+from bayesnb.studies.folds import Study
+from bayesnb.studies.metrics import METRICS, Scores, over_folds, scores
+from bayesnb.studies.progress import running
+from bayesnb.studies.report import Report, Section, by_method, count, listed, number
+from bayesnb.summary import Examples
+from bayesnb.uncertainty.leave_one_out import loo_proba
+
+_STRENGTHS = (*(float(f"{m}e{e}") for e in range(-3, 3) for m in (1, 2, 5)), 1000.0)
+
+_LEAVE_ONE_OUT = "by leave-one-out"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PriorSweep(Report):
+    """What `prior_sweep` found.
+
+    Attributes
+    ----------
+    table : DataFrame
+        A row for each strength and method, with the columns of `compare(...).table`, and `best`,
+        which marks each method's best strength.
+    folds : DataFrame
+        A row for each strength, fold and method. Leave-one-out and a validation set are one fold.
+    best : Series
+        The best row of all. It won among many, so its score is a little optimistic.
+    """
+
+    table: Any
+    folds: Any
+    best: Any
+    metric: str
+    scored_by: str
+    notes: list[str]
+    _fitted: Fitted
+
+    @property
+    def best_prior(self) -> FittedPriors:
+        """The priors of the best row, on all rows. Any family takes the whole as its `prior`."""
+        return self._fitted.priors
+
+    def plot(self, ax: Any = None, metric: str | None = None) -> Any:
+        """A line for each method, with the best point ringed."""
+        return plots.curves(self.table, "strength", metric or self.metric, ax, best=self.best)
+
+    def _sections(self) -> list[Section]:
+        best, name = self.best, METRICS[self.metric]
+        verdict = (
+            f"Best: {best['method']} at strength {best['strength']:.4g}, with {name} "
+            f"{number(best[self.metric])}."
+        )
+        title = f"{name.capitalize()} {self.scored_by} (* best for the method)"
+        return [
+            by_method(title, self.table, "strength", self.metric),
+            Section.of_notes([verdict, *self.notes]),
+        ]
+
+
+def prior_sweep(
+    model: Any,
+    X: Any,
+    y: Any,
+    strengths: Sequence[float] = _STRENGTHS,
+    *,
+    validation: Any = None,
+    cv: Any = None,
+    groups: Any = None,
+    metric: str = "log_loss",
+    sample_weight: Any = None,
+    same_prior: bool = False,
+    methods: Sequence[str] = ("map", "mean", "posterior"),
+    random_state: Any = 0,
+    progress: bool | None = None,
+) -> PriorSweep:
+    """Score the model under ever stronger priors, by exact leave-one-out or on held-out rows.
+
+    In a family that takes `alpha`, the strength is that pseudo-count. In the others it multiplies
+    the weight of the model's own prior, given or default, and leaves its centre in place.
+
+    Parameters
+    ----------
+    strengths : sequence of float
+        By default from 0.001 to 1000.
+    validation : (X, y) or float, optional
+        Score on these rows, or on this share of the rows, in place of leave-one-out.
+    cv : int or splitter, optional
+        Score by cross-validation in place of leave-one-out. With `groups`, 10 by default.
+    metric : {"log_loss", "accuracy", "brier", "ece"}
+        What picks the best strength. Log-loss breaks ties.
+    methods : sequence of str
+        Some of "mle" (which no prior moves), "map", "mean" and "posterior".
+
+    The other parameters are those of `compare`.
+    """
+    if metric not in METRICS:
+        raise ValueError(f"metric must be one of {list(METRICS)}, but it is {metric!r}.")
+    study = Study.read(model, X, y, sample_weight, seed_of(random_state))
+    grid, methods = _read_strengths(strengths), read_methods(methods, METHODS)
+    whole = _base(study, study.whole())
+    parts, how = _parts(study, validation, cv, groups)
+    found: dict[tuple[float, Method], list[Scores]] = {(s, m): [] for s in grid for m in methods}
+    with running("prior sweep", len(parts) * len(found), progress) as bar:
+        for make in parts:
+            seen, unseen = make()
+            base = whole if seen is None else _base(study, seen)
+            for (strength, method), each in found.items():
+                fitted = _under(base, strength, method, same_prior)
+                each.append(_score(fitted, unseen, left_out=how == _LEAVE_ONE_OUT))
+                bar.update()
+
+    table = pd.DataFrame(
+        {"strength": s, "method": m} | over_folds(each) for (s, m), each in found.items()
+    )
+    folds = pd.DataFrame(
+        {"strength": s, "fold": fold, "method": m} | scored.record()
+        for (s, m), each in found.items()
+        for fold, scored in enumerate(each)
+    )
+    loss = (table[metric] * (-1 if metric == "accuracy" else 1)).round(12)
+    ranked = table.iloc[np.lexsort((table["log_loss"].round(12), loss))]
+    table["best"] = table.index.isin(ranked.drop_duplicates("method").index)
+    best = table.loc[ranked.index[0]]
+    notes = _meanings(whole, same_prior)
+    if len(grid) > 1 and best["strength"] in (grid[0], grid[-1]):
+        notes.insert(0, "That is at an end of the range, so strengths beyond it may be better.")
+    fitted = _under(whole, best["strength"], best["method"], same_prior)
+    return PriorSweep(table, folds, best, metric, how, notes, fitted)
+
+
+def _read_strengths(strengths: Any) -> list[float]:
+    grid = np.atleast_1d(strengths)
+    if not (grid.size and grid.dtype.kind in "iuf" and ((grid > 0) & (grid < np.inf)).all()):
+        raise ValueError(
+            f"strengths must be positive, finite numbers, but it is {strengths!r}. For no "
+            'smoothing at all, add "mle" to methods.'
+        )
+    return sorted(set(grid.astype(float).ravel().tolist()))
+
+
+def _parts(study: Study, validation: Any, cv: Any, groups: Any) -> tuple[list[Any], str]:
+    """For each fold, a function that gives its training rows (None for all) and its test rows."""
+    if validation is None and cv is None and groups is None:
+        return [lambda: (None, study.whole())], _LEAVE_ONE_OUT
+    if validation is None:
+        splits, how = study.splits(10 if cv is None else cv, groups)
+        return [partial(study.divide, *split) for split in splits], f"over {how}"
+    if cv is not None:
+        raise ValueError("Give validation or cv, not both.")
+    if isinstance(validation, float) and 0 < validation < 1:
+        splitter = StratifiedShuffleSplit if groups is None else GroupShuffleSplit
+        splits, _ = study.splits(splitter(1, test_size=validation, random_state=study.seed), groups)
+        how = f"on {count(len(splits[0][1]), 'validation row')}"
+        return [partial(study.divide, *splits[0])], how
+    if not (isinstance(validation, tuple | list) and len(validation) == 2):
+        raise ValueError(
+            "validation must be a pair (X, y) or a share between 0 and 1, but it is "
+            f"{show(validation)}."
+        )
+    X, y = validation
+    if study.steps is not None:
+        rows = study.counted
+        X = clone(study.steps).fit(study.raw(rows), study.y(rows)).transform(X)
+    table, classes = as_table(X), study.examples.classes
+    labels = match_labels(y, len(table), classes)
+    counts = np.bincount(labels, minlength=len(classes)).astype(float)
+    unseen = Examples(table, classes, labels, None, counts)
+    return [lambda: (None, unseen)], f"on {count(len(table), 'validation row')}"
+
+
+def _base(study: Study, examples: Examples) -> Fitted:
+    """The exact posterior under the prior that a strength of 1 leaves as it is."""
+    fits = Fits(study.model, examples)
+    groups = []
+    for group in fits.summary.plan.groups:
+        family = group.family
+        if not (isinstance(family, ConjugateFamily) and stated.is_conjugate(family.prior)):
+            raise ValueError(
+                f"prior_sweep varies conjugate priors, but {family!r} has none. Pass variants of "
+                "the model to compare(extra=) instead."
+            )
+        replaced = hasattr(family, "alpha") or family.prior == "flat"
+        groups.append(replace(group, family=with_prior(family, None)) if replaced else group)
+    summary = replace(fits.summary, plan=replace(fits.summary.plan, groups=tuple(groups)))
+    return fit(summary, replace(fits.settings, method="posterior", engine="exact"))
+
+
+def _under(base: Fitted, strength: float, method: Method, same_prior: bool) -> Fitted:
+    settings = replace(base.settings, method=method)
+    if method == "mle":
+        return fit(base.summary, settings)
+    blocks = []
+    for block in base.exact_blocks("prior_sweep"):
+        prior, values = block.fit.prior, []
+        for name, value in prior.hyperparameters.items():
+            if hasattr(block.family, "alpha"):
+                value = np.full((1, 1), strength)
+            elif name not in prior.plain.signed:
+                value = value * strength
+            values.append(value + ((same_prior or method == "map") and name in prior.pseudo_counts))
+        prior = prior.over(block.statistics.simplexes, *values)
+        blocks.append(replace(block, fit=replace(block.fit, prior=prior, method=method)))
+    fitted = replace(base, settings=settings, blocks=tuple(blocks))
+    return fitted.with_class_prior(settings.class_prior)
+
+
+def _score(fitted: Fitted, examples: Examples, left_out: bool) -> Scores:
+    if left_out:
+        with warnings.catch_warnings(action="ignore", category=ImpossibleRowWarning):
+            found = loo_proba(fitted, examples, as_log=True)
+    else:
+        found, _ = log_proba(fitted, fitted.plan.align(examples.table))
+    return scores(found, examples.labels, examples.weights)
+
+
+def _meanings(base: Fitted, same_prior: bool) -> list[str]:
+    kinds = {type(block.family).__name__: hasattr(block.family, "alpha") for block in base.blocks}
+    counted, scaled = ([k for k, takes in kinds.items() if takes == side] for side in (True, False))
+    notes = []
+    if counted:
+        shift = "every method's prior is MAP's" if same_prior else "MAP's prior has one more"
+        notes.append(f"In {listed(counted)}, the strength is the pseudo-count alpha; {shift}.")
+    if scaled:
+        notes.append(
+            f"In {listed(scaled)}, the strength multiplies the weight of the model's own prior."
+        )
+    return notes

@@ -1,0 +1,173 @@
+"""Training every contender on one fold's rows, and scoring it on the rows held out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from bayesnb.arrays import Floats, Ints
+from bayesnb.data.errors import CellError
+from bayesnb.data.labels import match_labels, positions_in
+from bayesnb.estimators.base import Core
+from bayesnb.families import counting
+from bayesnb.studies.fits import METHODS, Fits, log_proba
+from bayesnb.studies.folds import Study
+from bayesnb.studies.metrics import Scores, scores
+from bayesnb.studies.report import count, listed
+from bayesnb.studies.tree import Tree
+from bayesnb.summary import Examples
+
+ROWS = ("majority", "tree", *METHODS, "calibrated")
+
+
+def read_extra(extra: Any) -> dict[str, Any]:
+    """Further classifiers by name. Those that come without one are named after their types."""
+    if not isinstance(extra, Mapping):
+        models = [] if extra is None else extra if isinstance(extra, list | tuple) else [extra]
+        extra, seen = {}, Counter[str]()
+        for model in models:
+            seen[kind := type(model[-1] if isinstance(model, Pipeline) else model).__name__] += 1
+            extra[kind if seen[kind] == 1 else f"{kind} {seen[kind]}"] = model
+    for name, model in extra.items():
+        if str(name) in ROWS:
+            raise ValueError(f"extra names a model {name!r}, as a built-in row is. Rename it.")
+        if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "predict")):
+            raise TypeError(
+                'extra must map names to classifiers, as in {"forest": RandomForestClassifier()}, '
+                f"but it holds {model!r}."
+            )
+    return {str(name): model for name, model in extra.items()}
+
+
+class Trials:
+    """Runs folds, and keeps count of what a report should mention.
+
+    A method that does not exist for the model, such as the mode of a hierarchy, is set aside in
+    `refused` with its reason, so that the others can still be compared.
+    """
+
+    def __init__(
+        self, study: Study, methods: Sequence[str], extra: Mapping[str, Any], same_prior: bool
+    ) -> None:
+        self.study, self.methods, self.extra, self.same_prior = study, methods, extra, same_prior
+        self.names = [*methods, *extra]
+        self.scores: dict[str, list[Scores]] = defaultdict(list)
+        self.refused: dict[str, ValueError] = {}
+        self.impossible = Counter[str]()
+        self.tree_limits: list[str] = []
+        self.absent: set[Any] = set()
+
+    def run(self, train: Ints, test: Ints, bar: Any) -> tuple[Fits, dict[str, Floats]]:
+        """Score one fold. Returns its fits, and each contender's log probabilities."""
+        seen, unseen = self.study.divide(train, test)
+        fits, found = Fits(self.study.model, seen, self.same_prior), {}
+        lacking = (seen.class_counts == 0) & (unseen.class_counts > 0)
+        self.absent |= set(seen.classes[lacking].tolist())
+        for name in self.names:
+            if name in self.extra:
+                found[name] = self._of_extra(name, train, test)
+            elif name not in self.refused:
+                try:
+                    found[name] = self._of_method(name, fits, unseen)
+                except CellError:
+                    raise
+                except ValueError as error:
+                    self.refused[name] = error
+                    self.scores.pop(name, None)
+            bar.update()
+        for name, predicted in found.items():
+            scored = scores(predicted, unseen.labels, unseen.weights)
+            blind = name in self.extra and not hasattr(self.extra[name], "predict_proba")
+            self.scores[name].append(scored.without_probabilities() if blind else scored)
+        return fits, found
+
+    @property
+    def scored(self) -> list[str]:
+        return [name for name in self.names if name not in self.refused]
+
+    def require_a_method(self) -> None:
+        """If no method can be fitted, the fault is in the model or the data."""
+        own = [name for name in self.methods if name not in ("majority", "tree")]
+        if own and all(name in self.refused for name in own):
+            raise self.refused[own[0]]
+
+    def notes(self) -> list[str]:
+        """Why scores are absent, infinite or other than they seem."""
+        reasons, notes = defaultdict(list), []
+        for name, error in self.refused.items():
+            reasons[str(error)].append(name)
+        notes += [f"No {' or '.join(names)}: {reason}" for reason, names in reasons.items()]
+        zeros = {name: sum(fold.zero_rows for fold in folds) for name, folds in self.scores.items()}
+        if infinite := [f"{name} ({count(n, 'row')})" for name, n in zeros.items() if n]:
+            notes.append(
+                f"Log-loss is infinite for {listed(infinite)}: the true class got probability 0, "
+                "which is what an unsmoothed count of 0 gives."
+            )
+        if lost := [f"{name} ({count(n, 'row')})" for name, n in self.impossible.items() if n]:
+            notes.append(
+                f"Every class was impossible for {listed(lost)}, which got the class prior."
+            )
+        if self.absent:
+            notes.append(
+                f"Some folds test a class that they have no training rows of: "
+                f"{listed(sorted(self.absent, key=str))}. Only a prior can give it any probability."
+            )
+        if self.tree_limits:
+            notes.append(
+                f"To stay quick, the tree gets {listed(self.tree_limits)}. A full tree may do better."
+            )
+        return notes
+
+    def _of_method(self, name: str, fits: Fits, unseen: Examples) -> Floats:
+        if name == "majority":
+            counts = fits.examples.class_counts
+            return np.tile(counting.log(counts / counts.sum()), (len(unseen.labels), 1))
+        if name == "tree":
+            tree = Tree(fits.summary, fits.examples, self.study.seed)
+            self.tree_limits = tree.limits or self.tree_limits
+            return tree.log_proba(unseen.table)
+        found, impossible = log_proba(fits[name], unseen.table)
+        self.impossible[name] += impossible
+        return found
+
+    def _of_extra(self, name: str, train: Ints, test: Ints) -> Floats:
+        study, model = self.study, clone(self.extra[name])
+        classes, weights = study.examples.classes, study.examples.weights
+        options = {} if weights is None else {_weight_keyword(name, model): weights[train]}
+        if isinstance(model, Core):
+            options["classes"] = classes
+        unseeded = [k for k, v in model.get_params().items() if v is None]
+        model.set_params(**{k: study.seed for k in unseeded if k.endswith("random_state")})
+        out, X = np.full((len(test), len(classes)), -np.inf), study.raw(test)
+        try:
+            model.fit(study.raw(train), study.y(train), **options)
+            if not hasattr(model, "predict_proba"):
+                out[np.arange(len(test)), match_labels(model.predict(X), len(test), classes)] = 0
+                return out
+            with np.errstate(divide="ignore"):
+                out[:, positions_in(classes, np.asarray(model.classes_))] = (
+                    model.predict_log_proba(X)
+                    if hasattr(model, "predict_log_proba")
+                    else np.log(model.predict_proba(X))
+                )
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"The extra model {name!r} failed: {error}\nIt gets X as it was given, so any "
+                "encoding or imputing belongs in a Pipeline with it."
+            ) from error
+        return out
+
+
+def _weight_keyword(name: str, model: Any) -> str:
+    if isinstance(model, Pipeline):
+        return f"{model.steps[-1][0]}__{_weight_keyword(name, model[-1])}"
+    if not has_fit_parameter(model, "sample_weight"):
+        raise ValueError(
+            f"The extra model {name!r} takes no sample_weight, so its row would not be comparable. "
+            "Leave it out, or repeat the rows in place of weighting them."
+        )
+    return "sample_weight"
