@@ -1,17 +1,17 @@
-"""Results as sections of tables and sentences, for a terminal or a notebook."""
+"""Findings as sections of tables and sentences, for a terminal or a notebook."""
 
 import html
 import io
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from rich.console import Console
-from rich.padding import Padding
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 _WIDTH = 79
@@ -29,6 +29,43 @@ class Section:
     rows: Sequence[Sequence[Any]] = ()
     notes: Sequence[str] = ()
     words: int = 1
+
+    @classmethod
+    def of_notes(cls, notes: Sequence[str]) -> "Section":
+        return cls("Notes", notes=notes)
+
+    @classmethod
+    def of_priors(cls, priors: Mapping[str, str]) -> "Section":
+        names = defaultdict(list)
+        for name, prior in priors.items():
+            names[prior].append(name)
+        learned = any("(default" in prior for prior in names)
+        title = "Priors" + " (a default one is set from the training rows alone)" * learned
+        rows = [
+            ("" if line else ", ".join(each), part)
+            for prior, each in names.items()
+            for line, part in enumerate(prior.split("; "))
+        ]
+        return cls(title, rows=rows, words=2)
+
+
+def by_method(title: str, table: Any, x: str, metric: str) -> Section:
+    """A tidy table's metric, with a row for each `x` and a column for each method."""
+    methods = list(table["method"].unique())
+    cells = {}
+    for row in table.to_dict("records"):
+        spread = row.get(f"{metric}_sd", math.nan) if len(methods) <= 4 else math.nan
+        mark = "" if "best" not in row else " *" if row["best"] else "  "
+        cells[row[x], row["method"]] = score(row, metric, spread) + mark
+    return Section(
+        title,
+        [x, *(name + "  " * ("best" in table) for name in methods)],
+        [
+            [f"{at:,.7g}", *(cells.get((at, name), "-") for name in methods)]
+            for at in table[x].unique()
+        ],
+        words=0,
+    )
 
 
 class Report(ABC):
@@ -82,8 +119,11 @@ def _as_text(section: Section) -> str:
         for row in section.rows:
             table.add_row(*map(_cell, row))
         console.print(table)
-    for note in section.notes:
-        console.print(Padding(Text(_printable(note)), (0, 0, 0, 2)))
+    if section.notes:
+        bullets = Table.grid(Column(min_width=4, no_wrap=True), Column(overflow="fold"))
+        for note in section.notes:
+            bullets.add_row("  - ", _cell(note))
+        console.print(bullets)
     return "\n".join(
         line.replace(_KEPT_SPACE, " ").rstrip() for line in out.getvalue().splitlines()
     )
@@ -93,7 +133,8 @@ def _as_html(section: Section) -> str:
     def row(cells: Sequence[Any], tag: str) -> str:
         sides = ["left" if j < section.words else "right" for j in range(len(cells))]
         written = (
-            f'<{tag} style="text-align: {side}; white-space: pre-wrap">{html.escape(_printable(cell))}</{tag}>'
+            f'<{tag} style="text-align: {side}; white-space: pre-wrap">'
+            f"{html.escape(_printable(cell))}</{tag}>"
             for side, cell in zip(sides, cells, strict=True)
         )
         return f"<tr>{''.join(written)}</tr>"
@@ -103,7 +144,8 @@ def _as_html(section: Section) -> str:
         head = f"<thead>{row(section.header, 'th')}</thead>" if section.header else ""
         body = "".join(row(cells, "td") for cells in section.rows)
         parts.append(f'<table style="margin-left: 0">{head}<tbody>{body}</tbody></table>')
-    parts += [f"<p>{html.escape(note)}</p>" for note in section.notes]
+    if section.notes:
+        parts += ["<ul>", *(f"<li>{html.escape(note)}</li>" for note in section.notes), "</ul>"]
     return "\n".join(parts)
 
 
@@ -119,9 +161,16 @@ def with_spread(value: float, spread: float, sign: str = "") -> str:
     return number(value, sign) + ("" if math.isnan(spread) else f" ± {number(spread)}")
 
 
+def score(row: Any, metric: str, spread: float) -> str:
+    """A score, or if it is infinite, the number of rows that made it so."""
+    if math.isinf(row[metric]) and "zero_rows" in row:
+        return f"inf ({count(row['zero_rows'], 'row')})"
+    return with_spread(row[metric], spread)
+
+
 def count(n: float, noun: str) -> str:
     plural = "es" if noun.endswith("s") else "s"
-    return f"{n:,.10g} {noun}{plural * (n != 1)}"
+    return f"{n:,.10g} {noun}{'' if n == 1 else plural}"
 
 
 def listed(names: Iterable[Any], most: int = 8) -> str:

@@ -12,6 +12,7 @@ _TITLES = {
     "brier": "Brier score (lower is better)",
     "ece": "Calibration error (lower is better)",
     "bias": "Bias",
+    "abs_bias": "Mean absolute bias",
     "rmse": "Root mean squared error",
     "coverage": "Share of intervals that hold the truth",
     "width": "Width of the intervals",

@@ -10,16 +10,16 @@ import numpy as np
 import pandas as pd
 
 from bayesnb.estimators.base import seed_of
+from bayesnb.explain import report
+from bayesnb.explain.report import Report, Section, count, listed, score, with_spread
 from bayesnb.limits import check_size
 from bayesnb.plots import studies as plots
 from bayesnb.priors import ByColumn
-from bayesnb.studies import report
 from bayesnb.studies.description import ESTIMATES, priors_in_words, telling_parameters
 from bayesnb.studies.fits import Fits, read_methods
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import METRICS, PAIRED, over_folds, paired_differences
 from bayesnb.studies.progress import running
-from bayesnb.studies.report import Report, Section, count, listed, score, with_spread
 from bayesnb.studies.ties import Ties
 from bayesnb.studies.trials import ROWS, Trials, read_extra
 
@@ -94,10 +94,12 @@ class Comparison(Report):
         for column, family in self.features.items():
             columns[str(family)] += list(column) if isinstance(column, tuple) else [column]
         size = [count(self.n_rows, "row"), count(sum(map(len, columns.values())), "column")]
+        size.append(count(len(self.classes), "class"))
+        families = sorted(columns, key=lambda family: family.startswith("left out"))
         return [
             Section(
-                f"{', '.join(size)}, {count(len(self.classes), 'class')}: {listed(self.classes, 6)}",
-                rows=[_columns_row(family, names) for family, names in columns.items()],
+                f"{', '.join(size)}: {listed(self.classes, 6)}",
+                rows=[_columns_row(family, columns[family]) for family in families],
                 words=2,
             ),
             self._scores(),

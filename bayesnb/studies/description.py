@@ -31,7 +31,7 @@ def priors_in_words(fits: Fits, scored: list[str]) -> dict[str, str]:
             if fits.settings.temperature != 1
             else "one learned exponent on the likelihood"
             if asked == "temperature"
-            else "a learned exponent on each column's likelihood"
+            else "a learned exponent on each column"
         )
         priors["calibrated"] = f"as {settings.method}, with {exponents}"
     return priors

@@ -117,8 +117,12 @@ def _own_splits(wanted: int, labels: Ints, groups: Any, seed: int | None) -> tup
     if most < 2:
         reason = "every class has one row" if groups is None else "all rows are in one group"
         raise ValueError(f"The rows cannot be cross-validated, because {reason}.")
-    n = min(wanted, most)
+    # A mean over folds of one row and folds of two would count some rows double.
+    even = (
+        n for n in range(min(wanted, most), 2, -1) if len(labels) % n == 0 or len(labels) > 3 * n
+    )
+    n = next(even, 2) if groups is None else min(wanted, most)
     with warnings.catch_warnings():  # the report says what a rare class means for the scores
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         folds = splitter(n, shuffle=True, random_state=seed).split(labels, labels, groups)
-        return list(folds), f"{n:,} {kind} folds" + f" (too few rows for {wanted})" * (n < wanted)
+        return list(folds), f"{n:,} {kind} folds" + f", as {wanted} are too many" * (n < wanted)

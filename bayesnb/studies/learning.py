@@ -9,13 +9,13 @@ import pandas as pd
 
 from bayesnb.arrays import Ints
 from bayesnb.estimators.base import seed_of
+from bayesnb.explain.report import Report, Section, by_method
 from bayesnb.plots import studies as plots
 from bayesnb.studies.description import priors_in_words
 from bayesnb.studies.fits import METHODS, read_methods
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import METRICS, over_folds
 from bayesnb.studies.progress import running
-from bayesnb.studies.report import Report, Section, by_method
 from bayesnb.studies.trials import ROWS, Trials, read_extra
 
 _FEWEST_A_CLASS, _SIZES = 2, 8

@@ -15,6 +15,7 @@ from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.labels import match_labels
 from bayesnb.estimators.base import seed_of
+from bayesnb.explain.report import Report, Section, by_method, count, listed, number
 from bayesnb.families import stated
 from bayesnb.families.base import ConjugateFamily, Method
 from bayesnb.fitted import Fitted, ImpossibleRowWarning, fit
@@ -24,7 +25,6 @@ from bayesnb.studies.fits import METHODS, Fits, log_proba, read_methods, with_pr
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import METRICS, Scores, over_folds, scores
 from bayesnb.studies.progress import running
-from bayesnb.studies.report import Report, Section, by_method, count, listed, number
 from bayesnb.summary import Examples
 from bayesnb.uncertainty.leave_one_out import loo_proba
 

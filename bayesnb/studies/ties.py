@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from bayesnb.arrays import Floats
+from bayesnb.explain.report import listed
 from bayesnb.studies.fits import METHODS, Fits
-from bayesnb.studies.report import listed
 
 _WHY = {
     ("mle", "map"): "under a flat prior, the posterior's mode is the maximum of the likelihood",

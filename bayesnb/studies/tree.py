@@ -112,7 +112,9 @@ def _most_telling(parts: list[Any], labels: Ints, n_classes: int) -> list[Ints]:
             X = np.nan_to_num(X - np.nansum(X, axis=0) / np.maximum(present.sum(axis=0), 1))
         sums, centre = members @ X, X.sum(axis=0) ** 2 / len(labels)
         between, total = (1 / sizes) @ (sums * sums) - centre, (X * X).sum(axis=0) - centre
-        shares.append(between / np.where(total > 0, total, np.inf))
+        # A table's own few columns come before any of the words beside them.
+        first = not sparse.issparse(X) and X.shape[1] <= _MOST_COLUMNS // 2
+        shares.append(between / np.where(total > 0, total, np.inf) + first)
     best = np.sort(np.argsort(-np.concatenate(shares), kind="stable")[:_MOST_COLUMNS])
     starts = np.cumsum([0, *map(len, shares)])
     return [best[(a <= best) & (best < b)] - a for a, b in pairwise(starts)]

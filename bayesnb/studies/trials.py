@@ -13,11 +13,11 @@ from bayesnb.arrays import Floats, Ints
 from bayesnb.data.errors import CellError
 from bayesnb.data.labels import match_labels, positions_in
 from bayesnb.estimators.base import Core
+from bayesnb.explain.report import count, listed
 from bayesnb.families import counting
 from bayesnb.studies.fits import METHODS, Fits, log_proba
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import Scores, scores
-from bayesnb.studies.report import count, listed
 from bayesnb.studies.tree import Tree
 from bayesnb.summary import Examples
 
@@ -109,7 +109,7 @@ class Trials:
             )
         if lost := [f"{name} ({count(n, 'row')})" for name, n in self.impossible.items() if n]:
             notes.append(
-                f"Every class was impossible for {listed(lost)}, which got the class prior."
+                f"Rows that are impossible in every class got the class prior: {listed(lost)}."
             )
         if self.absent:
             notes.append(
@@ -118,7 +118,8 @@ class Trials:
             )
         if self.tree_limits:
             notes.append(
-                f"To stay quick, the tree gets {listed(self.tree_limits)}. A full tree may do better."
+                f"To stay quick, the tree gets {listed(self.tree_limits)}. A full tree may do "
+                "better."
             )
         return notes
 

@@ -1,0 +1,127 @@
+"""Known parameters: rows drawn from them, and a fit's errors in finding them again."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesnb.arrays import Floats, Parameters
+from bayesnb.blocks import Block, ExactBlock
+from bayesnb.data.errors import show
+from bayesnb.data.inputs import as_table
+from bayesnb.estimators.base import Core
+from bayesnb.estimators.naive_bayes import NaiveBayes
+from bayesnb.explain.tables import entry_names
+from bayesnb.families.base import ConjugateFamily, Family, Method
+from bayesnb.fitted import Fitted
+from bayesnb.priors import ByColumn
+from bayesnb.studies.fits import with_prior
+from bayesnb.summary import Examples
+
+Key = tuple[str, Any, Hashable]
+
+
+class Truth:
+    """A fitted model's point estimates, laid end to end in `values` and named in `frame`."""
+
+    def __init__(self, fitted: Fitted) -> None:
+        fitted.require_generative("recovery")
+        if not fitted.blocks:
+            raise ValueError("Every column of truth is left out, so it has no parameters.")
+        self.fitted = fitted
+        self.parameters = [block.estimate(fitted.settings.method) for block in fitted.blocks]
+        pairs = list(zip(fitted.blocks, self.parameters, strict=True))
+        keys = [key for block, values in pairs for key in self._keys(block, values)]
+        self.positions = {key: j for j, key in enumerate(keys)}
+        self.values = np.concatenate([_flat(values) for values in self.parameters])
+        self.frame = pd.DataFrame(keys, columns=["parameter", "label", "feature"])
+        self.by_parameter = self.frame.groupby("parameter", sort=False).indices
+        self.frame["truth"] = self.values
+
+    def _keys(self, block: Block, parameters: Parameters) -> Iterator[Key]:
+        features, labels = (
+            entry_names(block.statistics, block.columns),
+            self.fitted.classes.tolist(),
+        )
+        return ((name, k, feature) for name in parameters for k in labels for feature in features)
+
+    def matching(self, model: Core, seed: int | None) -> Core:
+        """The model on the truth's columns, with its levels, which a small sample may lack."""
+        given, features = model._features(), {}
+        for part in (part for block in self.fitted.blocks for part in block.parts()):
+            column, true = part.columns[0], part.family
+            try:
+                family = given if isinstance(given, Family) else ByColumn(given or {})[column]
+            except KeyError:
+                family = with_prior(true, None) if isinstance(true, ConjugateFamily) else true
+            if type(family) is not type(true):
+                raise ValueError(
+                    f"Column {show(column)} is {type(true).__name__} in truth, but {family!r} in "
+                    "the model, so their parameters do not compare. Give both the same family."
+                )
+            key = column if len(part.columns) == 1 else tuple(part.columns)
+            features[key] = _with_levels(family, part)
+        options = {field.name: getattr(model, field.name) for field in fields(Core)}
+        return NaiveBayes(features, **options | {"random_state": model.random_state or seed})
+
+    def sample(self, n: int, rng: np.random.Generator) -> Examples:
+        fitted, columns = self.fitted, {}
+        labels = rng.choice(len(fitted.classes), n, p=fitted.class_prior.probabilities())
+        for block, parameters in zip(fitted.blocks, self.parameters, strict=True):
+            family: Any = block.family
+            of_rows = {name: values[labels] for name, values in parameters.items()}
+            observed = family.sample(block.statistics, of_rows, rng, None)
+            columns |= dict(
+                zip(block.columns, family.spell(block.statistics, observed), strict=True)
+            )
+        table = as_table(pd.DataFrame(columns))
+        return Examples.read(table, fitted.classes[labels], None, fitted.classes)
+
+    def errors(self, fitted: Fitted, prob: float, rng: np.random.Generator) -> Floats:
+        """(4, values): the error, its square, whether the interval holds the truth, and its width.
+
+        NaN stands where the fit has no estimate or no interval.
+        """
+        found, method = np.full((3, len(self.values)), np.nan), fitted.settings.method
+        for block in fitted.blocks:
+            estimates = block.estimate(method)
+            at = np.array([self.positions.get(key, -1) for key in self._keys(block, estimates)])
+            ends = _interval(block, method, np.array([1 - prob, 1 + prob]) / 2, rng)
+            found[0, at[at >= 0]] = _flat(estimates)[at >= 0]
+            if ends is not None:
+                found[1:, at[at >= 0]] = ends[:, at >= 0]
+        error, lower, upper = found - self.values
+        covered = np.where(np.isnan(lower + upper), np.nan, (lower <= 0) & (upper >= 0))
+        return np.stack([error, error**2, covered, upper - lower])
+
+
+def _flat(parameters: Parameters) -> Floats:
+    return np.concatenate([np.ravel(values) for values in parameters.values()])
+
+
+def _with_levels(family: Any, true: Block) -> Any:
+    options, statistics = {field.name for field in fields(family)}, true.statistics
+    if "bins" in options:
+        return replace(family, bins=vars(statistics)["cuts"][0])
+    levels = statistics.keys(true.columns)
+    return replace(family, **dict.fromkeys(options & {"levels", "vocabulary"}, levels))
+
+
+def _interval(
+    block: Block, method: Method, tails: Floats, rng: np.random.Generator
+) -> Floats | None:
+    """(2, values) ends of the intervals. A block that was only optimised has none."""
+    if not isinstance(block, ExactBlock):
+        if method in ("mle", "map"):
+            return None
+        draws = block.draw(1000, rng).values()
+        return np.asarray(np.quantile(np.hstack([d.reshape(1000, -1) for d in draws]), tails, 0))
+    prior, statistics = block.fit.prior, block.statistics
+    if method == "mle":
+        prior = prior.over(statistics.simplexes, *prior.flat)
+    with np.errstate(all="ignore"):
+        posterior = block.family.update(prior, statistics)
+        ends = [marginal.ppf(tails[:, None, None]) for marginal in posterior.marginals()]
+    return np.hstack([np.where(posterior.improper(), np.nan, e).reshape(2, -1) for e in ends])
