@@ -54,6 +54,10 @@ class Conjugate(ABC):
         values = self.hyperparameters.values()
         return self.over(starts, *(v[:, entries] if v.shape[1] > 1 else v for v in values))
 
+    def marginal(self, entries: Ints) -> tuple[Self, Ints]:
+        """A smaller distribution that agrees on some entries, and where those are in it."""
+        return self.take(entries, np.array([0, len(entries)])), np.arange(len(entries))
+
     def broadcast(self, shape: tuple[int, int]) -> Self:
         return replace(
             self, **{k: np.broadcast_to(v, shape) for k, v in self.hyperparameters.items()}
@@ -146,6 +150,13 @@ class Dirichlets(Conjugate):
     @classmethod
     def over(cls, starts: Ints, *hyperparameters: Floats | float) -> Self:
         return cls(np.atleast_2d(np.asarray(hyperparameters[0], float)), starts)
+
+    def marginal(self, entries: Ints) -> tuple[Self, Ints]:
+        # Adding up neighbouring shares leaves a Dirichlet, so each run of others becomes one.
+        edges = np.unique(np.concatenate([self.starts, entries, entries + 1]))
+        alpha = np.add.reduceat(self.alpha, edges[:-1], axis=-1)
+        starts = np.searchsorted(edges, self.starts)
+        return self.over(starts, alpha), np.searchsorted(edges, entries)
 
     def sums(self, values: Floats) -> Floats:
         """The sum over each simplex."""

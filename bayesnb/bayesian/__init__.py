@@ -1,0 +1,1 @@
+"""A fitted model as PyMC and ArviZ see it: summaries, draws, simulation and diagnosis."""

@@ -1,0 +1,106 @@
+"""Running PyTensor graphs: once without compiling, or often after compiling only once."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor
+from pymc.pytensorf import compile as compile_graph
+from pytensor.compile import SharedVariable
+from pytensor.graph.basic import Constant, equal_computations
+from pytensor.graph.replace import clone_replace
+from pytensor.graph.traversal import ancestors, io_toposort
+
+from bayesnb.arrays import Array, Parameters
+
+#: A compiled function keeps its inputs in itself, so threads must take turns.
+_TURN = threading.RLock()
+
+#: The latest graphs and their compiled functions.
+_COMPILED: deque[tuple[list[Any], list[Any], Any]] = deque(maxlen=32)
+
+
+def fast_mode() -> dict[str, Any]:
+    """Without a C++ compiler, PyMC 5 would fall back to Python."""
+    return {} if pytensor.config.cxx else {"mode": "NUMBA"}
+
+
+def interpret(inputs: Sequence[Any], outputs: Sequence[Any]) -> Callable[..., list[Array]]:
+    """A function that runs in NumPy: slow for each call, but ready at once."""
+    mode = pytensor.compile.mode.Mode(linker="py", optimizer=None)
+    function = pytensor.function(inputs, outputs, mode=mode, on_unused_input="ignore")
+
+    def run(*values: Any) -> list[Array]:
+        with _TURN, np.errstate(all="ignore"):
+            return list(map(np.asarray, function(*values)))
+
+    return run
+
+
+def evaluate(outputs: Sequence[Any]) -> list[Array]:
+    return interpret([], outputs)() if outputs else []
+
+
+def draw_prior(model: Any, names: list[str], n: int, rng: np.random.Generator) -> Parameters | None:
+    """`n` draws of some variables, or None if the prior is no distribution to draw from."""
+    if model.potentials or any(rv.owner.op.name in ("flat", "half_flat") for rv in model.free_RVs):
+        return None
+    seed = int(rng.integers(2**31))
+    drawn = pm.draw([model[name] for name in names], n, random_seed=seed, mode="FAST_COMPILE")
+    return {name: v if n > 1 else v[None] for name, v in zip(names, drawn, strict=True)}
+
+
+def _is_data(variable: Any) -> bool:
+    if isinstance(variable, Constant):
+        data = variable.data
+        return isinstance(data, np.ndarray) and data.size > 1 and data.dtype.kind in "fb"
+    return isinstance(variable, SharedVariable)
+
+
+def _data_terms(inputs: Sequence[Any], output: Any) -> list[Any]:
+    """The largest parts of a graph that depend on the data, and not on the inputs."""
+    live, data = set(inputs), set(filter(_is_data, ancestors([output])))
+    terms: dict[Any, None] = {}
+    for node in io_toposort(inputs, [output]):
+        if not live.isdisjoint(node.inputs):
+            live.update(node.outputs)
+            terms |= dict.fromkeys(term for term in node.inputs if term in data)
+        elif not data.isdisjoint(node.inputs):
+            data.update(node.outputs)
+    return list(terms)
+
+
+class Compiled:
+    """`finish(output)` as a fast function of `inputs`.
+
+    The data in the graph become further inputs. A graph that differs from an earlier one only in
+    its data, as the folds of a cross-validation do, therefore reuses that one's machine code.
+    """
+
+    def __init__(self, inputs: list[Any], output: Any, finish: Callable[[Any, list[Any]], Any]):
+        terms = _data_terms(inputs, output)
+        self._data = [np.array(value, order="C") for value in evaluate(terms)]
+        fresh = [variable.type() for variable in (*inputs, *terms)]
+        graph = [clone_replace(output, dict(zip((*inputs, *terms), fresh, strict=True)))]
+        with _TURN:
+            for known_inputs, known, function in _COMPILED:
+                if (
+                    function.name == finish.__name__
+                    and [v.type for v in known_inputs] == [v.type for v in fresh]
+                    and equal_computations(known, graph, known_inputs, fresh)
+                ):
+                    self._function = function
+                    return
+            outputs = finish(clone_replace(graph[0]), fresh[: len(inputs)])
+            self._function = compile_graph(
+                fresh, outputs, name=finish.__name__, on_unused_input="ignore", **fast_mode()
+            )
+            self._function.trust_input = True
+            _COMPILED.append((fresh, graph, self._function))
+
+    def __call__(self, *values: Array) -> Any:
+        with _TURN:
+            return self._function(*values, *self._data)

@@ -1,0 +1,111 @@
+"""What PyMC makes of a process: estimates and draws, each computed when first needed."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from bayesnb.arrays import Parameters
+from bayesnb.families.base import Method
+from bayesnb.inference.chains import Chains, ConvergenceWarning
+from bayesnb.inference.process import Process
+
+if TYPE_CHECKING:
+    from bayesnb.inference.density import Density
+
+
+class NoModeError(ValueError):
+    """The likelihood or the posterior density has no maximum to report."""
+
+
+def check_options(sampler: Mapping[str, Any]) -> None:
+    for name, least in ("draws", 4), ("chains", 1), ("tune", 1):
+        value = sampler.get(name, least)
+        if not (isinstance(value, Integral) and int(value) >= least):
+            raise ValueError(f"sampler's {name} must be {least} or more, but it is {value!r}.")
+    accept = sampler.get("target_accept", 0.8)
+    if not (isinstance(accept, Real) and 0 < float(accept) < 1):
+        raise ValueError(f"sampler's target_accept must be between 0 and 1, but it is {accept!r}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """`modes` and `sampled` hold what the fit itself needed, and are saved with it."""
+
+    process: Process
+    title: str
+    sampler: dict[str, Any]
+    seed: int
+    modes: dict[str, Parameters] = field(default_factory=dict)
+    sampled: Chains | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = (self.process, self.title, self.sampler, self.seed, self.modes, self.sampled)
+        return type(self), state
+
+    def solved(self, method: Method) -> "Solution":
+        """The same, with the result that `method` predicts from."""
+        if method == "mle" or method == "map":
+            return replace(self, modes=self.modes | {method: self.mode(method)})
+        return replace(self, sampled=self.chains)
+
+    def _density(self) -> "Density":
+        from bayesnb.inference.density import Density  # PyMC takes seconds to import
+
+        density = Density(*self.process.working_model(), self.title)
+        self.process.check_data(density)
+        density.check_start()
+        return density
+
+    @cached_property
+    def _later_modes(self) -> dict[str, Parameters]:
+        return dict(self.modes)
+
+    def mode(self, method: Literal["mle", "map"]) -> Parameters:
+        """Every variable at the maximum."""
+        if method not in self._later_modes:
+            names = list(self.process.dims)  # declaring the prior checks it, even for the MLE
+            found = self.process.shortcut(method)
+            if found is None:
+                from bayesnb.inference.optimising import maximise
+
+                density = self._density()
+                expanded = density.expand(maximise(density, method)[None], names)
+                found = {name: values[0] for name, values in expanded.items()}
+            self._later_modes[method] = found
+        return self._later_modes[method]
+
+    @cached_property
+    def chains(self) -> Chains:
+        return self.sampled or self._sample(self.sampler)
+
+    def chains_of(self, n_chains: int, n_draws: int) -> Chains:
+        """The first of the draws if there are enough, else those of a longer run."""
+        if n_chains <= self.chains.shape[0] and n_draws <= self.chains.shape[1]:
+            return self.chains.first(n_chains, n_draws)
+        return self._sample(self.sampler | {"chains": n_chains, "draws": n_draws})
+
+    def _sample(self, options: dict[str, Any]) -> Chains:
+        from bayesnb.inference.nuts import sample
+
+        chains = sample(self._density(), list(self.process.dims), options, self.seed)
+        rhat, ess, faults = chains.largest_rhat(), chains.smallest_ess(), []
+        if rhat.value > 1.05:
+            faults.append(f"R-hat is {rhat.value:.2f} for {rhat.variable}")
+        if ess.value < 100:
+            faults.append(f"the effective sample size is {ess.value:.0f} for {ess.variable}")
+        if chains.divergences > np.prod(chains.shape) / 1000:
+            faults.append(f"{chains.divergences:,} transitions diverged")
+        if faults:
+            warnings.warn(
+                f"NUTS did not converge for {self.title}: {', and '.join(faults)}. Try "
+                'sampler={"draws": 2000, "target_accept": 0.99}, or a non-centred hierarchy '
+                "(centered=False in a Prior). diagnose() says more.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return chains
