@@ -34,7 +34,8 @@ def normalise_draws(scores: Floats, log_prior: Floats, out: Floats, entropies: F
                 store(out, (i, k, draw), mass)
                 evidence += mass
                 weighted += where(mass > 0, mass * gap, 0)
+            inverse = 1 / evidence
             for k in range(n_classes):
-                store(out, (i, k, draw), load(out, (i, k, draw)) / evidence)
+                store(out, (i, k, draw), load(out, (i, k, draw)) * inverse)
             if len(entropies):
-                store(entropies, (i, draw), log(evidence) - weighted / evidence)
+                store(entropies, (i, draw), log(evidence) - weighted * inverse)

@@ -27,11 +27,13 @@ _MOST_TERMS = 2**24
 _MOST_PARTS, _FEWEST_ROWS = 1024, 256
 
 
-def calibrate(fitted: Fitted, examples: Examples, per_column: bool) -> Fitted:
-    """The model with learned exponents, and with scores from folds that relearn everything."""
+def calibrate(fitted: Fitted, examples: Examples, per_column: bool, sets: bool = True) -> Fitted:
+    """The model with learned exponents and, for `sets`, scores from folds that relearn all."""
     fitted.exact_blocks("Learning a calibration (unlike a fixed one, such as calibrate=0.5)")
     rng = np.random.default_rng(fitted.settings.seed or 0)
     calibrated = _temper(fitted, examples, per_column, rng)
+    if not sets:
+        return calibrated
     folds = [
         _score_fold(fitted, examples, rows, held, per_column, rng)
         for rows, held in _folds(examples, rng)
@@ -92,7 +94,7 @@ def _problem(fitted: Fitted, parts: list[ExactBlock], sample: Examples) -> Probl
     list(
         in_threads(fill, range(len(parts)), fitted.settings.n_threads if len(labels) > 5000 else 1)
     )
-    log_prior = log_class_masses(fitted.class_prior, labels, removed)
+    log_prior = log_class_masses(fitted.class_prior, labels, removed, np.empty(terms.shape[:2]))
     return Problem.build(terms, log_prior, labels, _weights(sample))
 
 

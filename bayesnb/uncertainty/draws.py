@@ -3,9 +3,10 @@
 What is drawn depends on the model and the seed alone, so no row affects another's answer.
 """
 
+import math
 from collections.abc import Callable
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from bayesnb.data.cells import Cells
 from bayesnb.data.table import Table
 from bayesnb.families import counting
 from bayesnb.families.base import Scorer
-from bayesnb.families.multinomial import Multinomial
 from bayesnb.fitted import Fitted
 from bayesnb.kernels.draws import normalise_draws
 from bayesnb.kernels.threads import chunks, in_threads
@@ -25,8 +25,8 @@ from bayesnb.limits import check_size
 R = TypeVar("R")
 Seed = np.random.SeedSequence
 
-#: Parameters drawn at a time, and kept for a block. Beyond that, chunks of rows draw them again.
-_BATCH, _KEPT = 2**21, 2**23
+#: How many drawn numbers a block may keep. Beyond that, each chunk of rows draws them again.
+_KEPT = 2**23
 
 #: Scores in a chunk of rows: few enough for the cache, or many if each chunk has to draw again.
 _FEW_SCORES, _MANY_SCORES = 2**18, 2**24
@@ -63,46 +63,56 @@ def over_draws(
         normalise_draws(scores.reshape(n_rows, n_draws, n_classes), log_prior, proba, entropies)
         return work(rows, proba, entropies)
 
-    redraws = any(_is_large(b, n_draws) and not b.family.joint for b in fitted.blocks)
+    redraws = any(_redraws(block, n_draws) for block in fitted.blocks)
     cells = _MANY_SCORES if redraws else min(max(_FEW_SCORES, 64 * width), _MANY_SCORES)
     read = sum(block.width(view) for block, view in zip(fitted.blocks, views, strict=True))
     parts = chunks(len(table), width + read, cells)
     return list(in_threads(score, parts, fitted.settings.n_threads))
 
 
-def _is_large(block: Block, n_draws: int) -> bool:
-    return isinstance(block, ExactBlock) and n_draws * int(np.prod(block.statistics.shape)) > _KEPT
+def read_words(block: Block, table: Table) -> Any:
+    """The counts that a joint family reads, as a (rows, words) CSR matrix."""
+    family: Any = block.family
+    return family.read(table, block.statistics).cells().to_csr()
+
+
+def _is_large(block: Block, n_draws: int) -> TypeGuard[ExactBlock]:
+    return isinstance(block, ExactBlock) and n_draws * math.prod(block.statistics.shape) > _KEPT
+
+
+def _redraws(block: Block, n_draws: int) -> bool:
+    """Whether the block has too many draws to keep, and is no bag of words."""
+    return _is_large(block, n_draws) and not (
+        block.family.joint and block.family.conjugate is Dirichlets
+    )
 
 
 def _scorer(block: Block, n_draws: int, seed: Seed) -> Scorer:
-    if isinstance(block, ExactBlock) and _is_large(block, n_draws):
-        block.require_proper()
-        if not block.family.joint:
-            return _by_batches_of_columns(block, n_draws, seed)
-        if isinstance(block.family, Multinomial):
-            return _by_common_and_rare_words(block, block.family, n_draws, seed)
+    if _redraws(block, n_draws):
+        return _by_batches_of_draws(block, n_draws, seed)
+    if _is_large(block, n_draws):
+        return _by_common_and_rare_words(block, n_draws, seed)
     return block.scorer_at(block.draw(n_draws, np.random.default_rng(seed)))
 
 
-def _by_batches_of_columns(block: ExactBlock, n_draws: int, seed: Seed) -> Scorer:
+def _by_batches_of_draws(block: Block, n_draws: int, seed: Seed) -> Scorer:
     n_classes, n_entries = block.statistics.shape
-    positions = np.arange(len(block.columns))
-    per_column = n_draws * n_classes * n_entries / len(positions)
-    batches = [block.select(positions[at]) for at in chunks(len(positions), per_column, _BATCH)]
 
     def score(table: Table, out: Floats) -> None:
         rng = np.random.default_rng(seed)
-        for batch in batches:
-            batch.scorer_at(batch.draw(n_draws, rng))(table.select(batch.columns), out)
+        for batch in chunks(n_draws, n_classes * n_entries):
+            size = batch.stop - batch.start
+            scores = np.zeros((len(table), size * n_classes))
+            block.scorer_at(block.draw(size, rng))(table, scores)
+            out[:, batch.start * n_classes : batch.stop * n_classes] += scores
 
     return score
 
 
-def _by_common_and_rare_words(
-    block: ExactBlock, family: Multinomial, n_draws: int, seed: Seed
-) -> Scorer:
+def _by_common_and_rare_words(block: ExactBlock, n_draws: int, seed: Seed) -> Scorer:
     """Draw the common words once, with all others as one. Each row then splits that one among
     its own rare words and the rest. This is exact: merging entries leaves a Dirichlet."""
+    block.require_proper()
     alpha, power = block.fit.posterior.alpha, float(block.exponents[0])
     by_frequency = np.argsort(-alpha.sum(axis=0), kind="stable")
     common, rare = np.split(by_frequency, [_KEPT // (n_draws * len(alpha))])
@@ -120,7 +130,7 @@ def _by_common_and_rare_words(
     place[common] = np.arange(len(common))
 
     def score(table: Table, out: Floats) -> None:
-        counts = family.read(table, block.statistics).cells().to_csr().sorted_indices()
+        counts = read_words(block, table).sorted_indices()
         merged = Cells(counts.indptr.astype(np.int64), place[counts.indices], counts.data, 0)
         merged.add_dot(log_common, out)
         for row, (first, last) in enumerate(pairwise(counts.indptr)):

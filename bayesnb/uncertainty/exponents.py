@@ -1,10 +1,12 @@
 """The most probable exponents on the likelihoods, given how they predict held-out rows.
 
-    log shared     ~ Normal(-0.3, 1)
-    exponent[part] ~ Normal(shared, 0.7 * shared), not negative
     label[row]     ~ Categorical(softmax(log prior[row] + terms[row] @ exponent))
+    log shared     ~ Normal(-0.3, 1)
+    exponent[part] = discount[part] * Normal(shared, sqrt((0.7 shared)**2 + 1 / parts)) >= 0
 
-That is a multinomial logistic regression on log likelihoods, so the loss is convex.
+That is a multinomial logistic regression on log likelihoods, so the loss is convex. The discount
+is 1 / sqrt(1 + mean square of the part's terms / 3**2): a column that claims many nats has the
+most to lose if its family is wrong, and without it one such column would mute all the others.
 """
 
 from dataclasses import dataclass, replace
@@ -17,7 +19,7 @@ from bayesnb.arrays import Bools, Floats, Ints
 from bayesnb.kernels.normalise import normalise
 from bayesnb.kernels.threads import chunks
 
-_LOG_CENTRE, _SPREAD = -0.3, 0.7
+_LOG_CENTRE, _SPREAD, _CREDIBLE_NATS = -0.3, 0.7, 3.0
 
 #: The range in which the logarithm of the shared exponent is sought.
 _LOG_RANGE = (-40.0, 4.0)
@@ -95,24 +97,27 @@ def shared_exponent(problem: Problem) -> float:
 
 
 def separate_exponents(problem: Problem) -> Floats:
-    """One exponent for each part."""
+    """One exponent for each part. The problem's terms are rescaled in place."""
+    terms, weights = problem.terms, problem.weights
+    _, n_classes, n_parts = terms.shape
+    if n_parts == 1 or not weights.any():
+        return np.full(n_parts, shared_exponent(problem))
+    squares = weights @ np.einsum("ikj,ikj->ij", terms, terms) / (weights.sum() * n_classes)
+    discounts = 1 / np.sqrt(1 + squares / _CREDIBLE_NATS**2)
+    terms *= discounts
     shared = shared_exponent(problem)
-    start = np.full(problem.terms.shape[2], shared)
-    if len(start) == 1:
-        return start
-    exponents = _minimise(problem, start, shared, (_SPREAD * shared) ** -2)[0]
-    return np.maximum(exponents, _NEARLY_ZERO * problem.vetoing)
+    exponents = discounts * _minimise(problem, shared, 1 / ((_SPREAD * shared) ** 2 + 1 / n_parts))
+    return np.asarray(np.maximum(exponents, _NEARLY_ZERO * problem.vetoing))
 
 
-def _minimise(
-    problem: Problem, exponents: Floats, centre: float, precision: float
-) -> tuple[Floats, Floats]:
+def _minimise(problem: Problem, centre: float, precision: float) -> Floats:
     """Newton's method, in which each step solves its quadratic among exponents of 0 or more."""
 
     def penalised(exponents: Floats) -> tuple[float, Floats]:
         loss, p = problem.predict(exponents)
         return loss + precision / 2 * float(np.square(exponents - centre).sum()), p
 
+    exponents: Floats = np.full(problem.terms.shape[2], centre)
     loss, p = penalised(exponents)
     for _ in range(50):
         gradient = problem.gradient(p) + precision * (exponents - centre)
@@ -122,7 +127,7 @@ def _minimise(
         target = root @ exponents - linalg.solve_triangular(root, gradient, trans="T")
         step = optimize.nnls(root, target, maxiter=30 * len(target))[0] - exponents
         if -(gradient @ step) < 1e-9 * (1 + loss):
-            return exponents + step, hessian
+            return np.asarray(exponents + step)
         for _ in range(40):
             trial, p = penalised(exponents + step)
             if trial <= loss + 1e-4 * (gradient @ step):
@@ -131,4 +136,4 @@ def _minimise(
         else:
             break
         exponents, loss = exponents + step, trial
-    return exponents, hessian
+    return exponents

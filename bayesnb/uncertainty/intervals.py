@@ -21,11 +21,17 @@ def require_posterior(fitted: Fitted, what: str) -> None:
 
 
 def _equal_tailed(draws: Floats, prob: float) -> Floats:
-    """The bounds along the last axis, which is sorted in place: faster than `np.quantile`."""
-    draws.sort()
-    ranks = np.array([1 - prob, 1 + prob]) / 2 * (draws.shape[-1] - 1)
-    below, above = draws[..., np.floor(ranks).astype(int)], draws[..., np.ceil(ranks).astype(int)]
-    return np.asarray(below + (above - below) * (ranks % 1))
+    """`np.quantile` along the last axis, which is reordered. NumPy has a vectorised partition,
+    but only for one rank at a time."""
+    n_draws = draws.shape[-1]
+    rank, fraction = divmod((1 - prob) / 2 * (n_draws - 1), 1)
+    tail = int(rank) + 1
+    draws.partition(tail)
+    low, above_low = draws[..., :tail].max(axis=-1), draws[..., tail].copy()
+    draws.partition(n_draws - tail - 1)
+    high, below_high = draws[..., -tail:].min(axis=-1), draws[..., -tail - 1]
+    bounds = low + fraction * (above_low - low), high - fraction * (high - below_high)
+    return np.stack(bounds, axis=-1)
 
 
 def intervals(fitted: Fitted, table: Table, prob: float, n_draws: int, seed: int | None) -> Floats:

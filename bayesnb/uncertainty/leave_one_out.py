@@ -12,6 +12,7 @@ from bayesnb.data.table import Table
 from bayesnb.families.counting import log
 from bayesnb.fitted import Fitted, warn_impossible
 from bayesnb.kernels.normalise import normalise
+from bayesnb.kernels.whole_rows import own_or_other
 from bayesnb.summary import Examples
 
 _SAME_ROWS = (
@@ -26,16 +27,18 @@ def removed_weights(examples: Examples) -> Floats:
     return np.ones(len(examples.labels)) if weights is None else np.minimum(weights, 1)
 
 
-def log_class_masses(prior: ClassPrior, labels: Ints, removed: Floats) -> Floats:
-    """The (rows, classes) log class prior without each row, up to a constant in each row."""
-    shape = (len(labels), len(prior.counts))
+def log_class_masses(prior: ClassPrior, labels: Ints, removed: Floats, out: Floats) -> Floats:
+    """Write the (rows, classes) log class prior without each row, up to a constant in each."""
     left = prior.counts - (removed[:, None] if np.ptp(removed) else removed[0])
-    without = log(prior.masses(np.where(left > 1e-12 * prior.counts, left, 0)))
-    own = labels[:, None] == np.arange(shape[1])
-    masses = np.where(own, without, log(prior.masses(prior.counts)))
-    if np.isneginf(without).any():  # with nothing left in any class, all are equal
-        masses[np.isneginf(masses).all(axis=1)] = 0
-    return masses
+    own = log(prior.masses(np.where(left > 1e-12 * prior.counts, left, 0)))
+    other = log(prior.masses(prior.counts))
+    if own.ndim == 1:
+        own_or_other(labels, own, other, out)
+    else:
+        out[:] = np.where(labels[:, None] == np.arange(len(other)), own, other)
+    if np.isneginf(own).any():  # with nothing left in any class, all are equal
+        out[np.isneginf(out).all(axis=1)] = 0
+    return out
 
 
 def _training_labels(fitted: Fitted, examples: Examples) -> Ints:
@@ -52,6 +55,8 @@ def _training_labels(fitted: Fitted, examples: Examples) -> Ints:
             f"{show(fitted.classes[k])} has {given[k]:,.10g} rows here and had {trained[k]:,.10g} "
             f"in training. {_SAME_ROWS}"
         )
+    if len(positions) == len(trained) and examples.weights is None:
+        return examples.labels
     return positions.take(examples.labels)  # a weightless row may get any class: nothing leaves
 
 
@@ -63,19 +68,17 @@ def loo_proba(fitted: Fitted, examples: Examples, as_log: bool = False) -> Float
 
     def work(rows: slice, views: list[Table]) -> int:
         scores, leaving = out[rows], (labels[rows], removed[rows])
-        scores[:] = log_class_masses(fitted.class_prior, *leaving)
+        log_class_masses(fitted.class_prior, *leaving, scores)
         for block, view in zip(blocks, views, strict=True):
             scores += block.leave_one_out(view, *leaving)
-        impossible = np.empty(0, np.intp)
-        if not np.isfinite(scores.sum()):
+        impossible = 0
+        if not (np.isfinite(scores.min()) and np.isfinite(scores.max())):
             _refuse_undefined(scores, rows.start)
-            impossible = np.flatnonzero(np.isneginf(scores).all(axis=1))
-        if impossible.size:
-            scores[impossible] = log_class_masses(
-                fitted.class_prior, *(each[impossible] for each in leaving)
-            )
+            if impossible := int((lost := np.isneginf(scores).all(axis=1)).sum()):
+                prior = log_class_masses(fitted.class_prior, *leaving, np.empty_like(scores))
+                scores[lost] = prior[lost]
         normalise(scores, fitted.log_prior, as_log)
-        return len(impossible)
+        return impossible
 
     warn_impossible(sum(fitted.in_chunks(examples.table, work)))
     return out
