@@ -15,7 +15,7 @@ from bayesnb.data.columns import Column, Kind
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.table import Table, positions_of
-from bayesnb.data.text import count_words
+from bayesnb.data.text import mean_words
 from bayesnb.families.base import Family
 from bayesnb.families.categorical import Categorical
 from bayesnb.families.gaussian import Gaussian
@@ -266,11 +266,12 @@ def _for_strings(table: Table, position: int, bare: bool) -> Choice:
     unique = (present >= _ENOUGH_ROWS and share >= _NEARLY_ALL) or (
         distinct >= _MANY_VALUES and share >= _MOST
     )
-    sample = used[:: 1 + distinct // 200]
-    words = sum(count_words(v[:200]) for v in sample if isinstance(v, str)) / max(len(sample), 1)
     # Levels may be long too, but there are few of them, and each comes back many times.
     varied = share >= _NEARLY_ALL or (distinct >= _ENOUGH_ROWS and distinct**2 >= present)
-    if (bare and words > 1) or (unique and words >= 1.5) or (varied and words >= 3):
+    words = mean_words(used) if bare or unique or varied else 0
+    if bare and (words > 1 or any(isinstance(v, str) and len(v.split()) > 1 for v in used)):
+        return _TEXT
+    if (unique and words >= 1.5) or (varied and words >= 3):
         return _TEXT
     _check_for_strays(table, position, used)
     if not unique:

@@ -1,14 +1,16 @@
 """A column of raw strings as counts of words or characters. Polars and Arrow do the scanning."""
 
-import re
+import string
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
 from bayesnb.arrays import Bools, Ints
@@ -23,18 +25,26 @@ _WORD = (
     rf"[\w--[\p{{M}}\p{{Cf}}{_UNSPACED}]][\w--[{_UNSPACED}]]*"
     rf"|[\w&&[{_UNSPACED}]]\p{{M}}*|\p{{Extended_Pictographic}}"
 )
+_PLAIN = rf"^[\p{{Ll}}\p{{Lo}}\d--[{_UNSPACED}]]+$"
 
-#: Python's `re` knows no scripts by name: Thai, Lao, Myanmar, Khmer, kana and Han.
-_ROUGH_WORD = re.compile(r"[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u4e00-\u9fff]{3}")
-_LETTER = re.compile(r"[^\W\d_]")
+#: A piece with a letter in it, where three characters of an unspaced script make one word.
+_ROUGH_WORD = rf"[{_UNSPACED}\p{{Katakana}}]{{1,3}}|\p{{L}}[^\s{_UNSPACED}]*"
+
+_PUNCTUATION = string.punctuation.replace("_", "").encode()
+_TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
+
+_STRING = pa.large_string()
 
 #: Characters tokenised at a time, which bounds the memory that their tokens take.
 _BATCH = 2**24
 
 
-def count_words(text: str) -> int:
-    """Roughly how many words a string has, to tell prose from codes. Numbers are none."""
-    return sum(1 for piece in _ROUGH_WORD.sub("w ", text).split() if _LETTER.search(piece))
+def mean_words(values: list[Any]) -> float:
+    """Roughly how many words the values have, to tell prose from codes. Numbers have none."""
+    texts = [value[:100] for value in values[:: 1 + len(values) // 200] if isinstance(value, str)]
+    if all(text.isascii() and " " not in text for text in texts):  # spares importing Polars
+        return float(any(character.isalpha() for text in texts for character in text))
+    return float(_series(as_strings(texts)).str.count_matches(_ROUGH_WORD).mean())
 
 
 def pattern_error(pattern: str) -> str | None:
@@ -102,20 +112,22 @@ class Tokens(NamedTuple):
 
     starts: Ints
     codes: Ints
-    words: Any  # a Polars Series
+    words: Any  # an Arrow array of strings
+
+    @classmethod
+    def of(cls, starts: Ints, tokens: Any) -> "Tokens":
+        coded = tokens.dictionary_encode()
+        return cls(starts.astype(np.int64), coded.indices.to_numpy(), coded.dictionary)
 
     @classmethod
     def from_lists(cls, lists: Any) -> "Tokens":
-        import polars as pl
-
-        arrow = lists.to_arrow()
-        coded = arrow.flatten().dictionary_encode()
-        starts = arrow.offsets.to_numpy()
-        return cls(starts - starts[0], coded.indices.to_numpy(), pl.Series(coded.dictionary))
+        starts = lists.offsets.to_numpy()
+        return cls.of(starts - starts[0], lists.flatten())
 
     def expand(self, inner: "Tokens") -> "Tokens":
         """With each of `words` replaced by its own tokens, which are those of `inner`."""
-        return Tokens(*expand(self.starts, self.codes, inner.starts, inner.codes), inner.words)
+        codes = for_kernels(self.codes), for_kernels(inner.codes)
+        return Tokens(*expand(self.starts, codes[0], inner.starts, codes[1]), inner.words)
 
     def keep(self, kept: Bools) -> "Tokens":
         """Only the tokens where `kept` holds."""
@@ -131,9 +143,15 @@ class Tokens(NamedTuple):
             fits = room[first] > n
             grams, first = grams.keep(fits), first[fits]
             codes, pairs = pd.factorize(grams.codes.astype(np.int64) * size + self.codes[first + n])
-            words = grams.words.gather(pairs // size) + separator + self.words.gather(pairs % size)
+            halves = grams.words.take(pairs // size), self.words.take(pairs % size)
+            words = pc.binary_join_element_wise(*halves, pa.scalar(separator, _STRING))
             grams = Tokens(grams.starts, codes.astype(np.int32), words)
             yield grams
+
+    def counts(self) -> Any:
+        """The (texts, words) CSR matrix."""
+        starts, indices, counts = tally(self.starts, for_kernels(self.codes), len(self.words))
+        return sparse.csr_array((counts, indices, starts), (len(starts) - 1, len(self.words)))
 
 
 @dataclass(frozen=True)
@@ -146,16 +164,18 @@ class Tokeniser:
     stop_words: Sequence[str]
     tokenizer: str | Callable[[str], Sequence[str]] | None
 
-    def count(self, texts: list[str]) -> tuple[Any, Any]:
-        """A (texts, words) CSR matrix of counts, and its words as a Polars Series."""
-        import polars as pl
+    @property
+    def separator(self) -> str:
+        return " " if self.unit == "word" else ""
 
-        parts = [(first, _tally(grams), grams.words) for first, grams in self._grams(texts)]
+    def count(self, texts: list[str]) -> tuple[Any, Any]:
+        """A (texts, words) CSR matrix of counts, and its words as an Arrow array."""
+        parts = [(first, grams.counts(), grams.words) for first, grams in self._grams(texts)]
+        if not parts:
+            return sparse.csr_array((len(texts), 0)), as_strings([])
         if len(parts) == 1 and parts[0][1].shape[0] == len(texts):
             return parts[0][1:]
-        if not parts:
-            return sparse.csr_array((len(texts), 0)), pl.Series([], dtype=pl.String)
-        coded = pl.concat([words for *_, words in parts]).rechunk().to_arrow().dictionary_encode()
+        coded = pa.concat_arrays([words for *_, words in parts]).dictionary_encode()
         codes, cells = coded.indices.to_numpy(), []
         for first, counts, words in parts:
             rows = np.repeat(np.arange(counts.shape[0], dtype=np.int32), np.diff(counts.indptr))
@@ -163,80 +183,82 @@ class Tokeniser:
             codes = codes[len(words) :]
         values, rows, columns = map(np.concatenate, zip(*cells, strict=True))
         shape = (len(texts), len(coded.dictionary))
-        return sparse.csr_array((values, (rows, columns)), shape), pl.Series(coded.dictionary)
+        return sparse.csr_array((values, (rows, columns)), shape), coded.dictionary
 
     def _grams(self, texts: list[str]) -> Iterator[tuple[int, Tokens]]:
         """The n-grams of one length in a batch of texts, with the position of its first text."""
-        import polars as pl
-
-        try:
-            series = pl.Series(pa.array(texts, pa.large_string()))
-        except UnicodeEncodeError as error:
-            raise ValueError(
-                f"The text {show(error.object)} is not valid Unicode. Read its file again with "
-                "the right encoding."
-            ) from None
         shortest, longest = self.ngrams
         cost = longest * (1 if self.unit == "word" else 4)
-        batch = np.cumsum(series.str.len_bytes().to_numpy(), dtype=np.int64) * cost // _BATCH
+        batch = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum() * cost // _BATCH
         firsts = np.flatnonzero(np.diff(batch, prepend=-1)).tolist()
         for first, last in pairwise([*firsts, len(texts)]):
-            lengths = self._tokens(series[first:last]).ngrams(self.separator)
-            for grams in islice(lengths, shortest - 1, longest):
+            composed = [normalize("NFC", text) for text in texts[first:last]]
+            tokens = self._tokens(as_strings(composed))
+            if self.stop_words or self.tokenizer is not None:
+                stopped = pc.is_in(tokens.words, as_strings(["", *self.stop_words]))
+                tokens = tokens.keep(~np.asarray(stopped)[tokens.codes])
+            for grams in islice(tokens.ngrams(self.separator), shortest - 1, longest):
                 yield first, grams
 
-    @property
-    def separator(self) -> str:
-        return " " if self.unit == "word" else ""
-
-    def _cleaned(self) -> Any:
-        import polars as pl
-
-        text = pl.first().str.normalize("NFC")
-        return text.str.to_lowercase() if self.lowercase else text
-
     def _tokens(self, texts: Any) -> Tokens:
-        if self.unit == "char":
-            characters = self._cleaned().str.replace_all(r"\s\s+|[\s&&[^ ]]", " ").str.split("")
-            return Tokens.from_lists(_apply(texts, characters))
-        if self.tokenizer is None:
+        if self.unit == "word" and self.tokenizer is None:
             # Most pieces between spaces repeat, so the costly steps see each of them only once.
-            pieces = Tokens.from_lists(texts.str.split(" "))
-            words = _apply(pieces.words, self._cleaned().str.extract_all(_WORD))
-            tokens = pieces.expand(Tokens.from_lists(words))
-        elif isinstance(self.tokenizer, str):
-            words = _apply(texts, self._cleaned().str.extract_all(self.tokenizer))
-            tokens = Tokens.from_lists(words)
+            pieces = Tokens.from_lists(pc.ascii_split_whitespace(self._spaced(texts)))
+            return pieces.expand(self._words(pieces.words))
+        cased = self._cased(texts)
+        if self.unit == "char":
+            lists = cased.str.replace_all(r"\s\s+|[\s&&[^ ]]", " ").str.split("").to_arrow()
+        elif callable(self.tokenizer):
+            words = [_call(self.tokenizer, text) for text in cased.to_list()]
+            lists = pa.array(words, pa.large_list(_STRING))
         else:
-            tokens = Tokens.from_lists(_call(self.tokenizer, _apply(texts, self._cleaned())))
-        if not self.stop_words and self.tokenizer is None:
-            return tokens
-        stopped = tokens.words.is_in(["", *self.stop_words])
-        return tokens.keep(~stopped.to_numpy()[tokens.codes])
+            lists = cased.str.extract_all(self.tokenizer).to_arrow()
+        return Tokens.from_lists(lists)
+
+    def _spaced(self, texts: Any) -> Any:
+        """With spaces for ASCII punctuation. No other character of UTF-8 has those bytes."""
+        _, offsets, data = (pc.ascii_lower(texts) if self.lowercase else texts).buffers()
+        spaced = pa.py_buffer(data.to_pybytes().translate(_TO_SPACES))
+        return pa.LargeStringArray.from_buffers(len(texts), offsets, spaced)
+
+    def _words(self, pieces: Any) -> Tokens:
+        """The words of each piece. Most are one word as they stand, which is quicker to tell."""
+        plain = _series(pieces).str.contains(_PLAIN).to_numpy()
+        lists = self._cased(pieces.filter(~plain)).str.extract_all(_WORD).to_arrow()
+        n_plain, ends = int(plain.sum()), lists.offsets.to_numpy()
+        starts = np.concatenate([np.arange(n_plain), n_plain + ends - ends[0]])
+        found = Tokens.of(starts, pa.concat_arrays([pieces.filter(plain), lists.flatten()]))
+        place = np.where(plain, plain.cumsum(), n_plain + (~plain).cumsum()).astype(np.int32) - 1
+        return Tokens(np.arange(len(pieces) + 1), place, pieces).expand(found)
+
+    def _cased(self, strings: Any) -> Any:
+        return _series(strings).str.to_lowercase() if self.lowercase else _series(strings)
 
 
-def _tally(tokens: Tokens) -> Any:
-    starts, indices, counts = tally(tokens.starts, for_kernels(tokens.codes), len(tokens.words))
-    return sparse.csr_array((counts, indices, starts), (len(starts) - 1, len(tokens.words)))
+def as_strings(strings: Sequence[str]) -> Any:
+    """An Arrow array of them."""
+    try:
+        return pa.array(strings, _STRING)
+    except UnicodeEncodeError as error:
+        raise ValueError(
+            f"The text {show(error.object)} is not valid Unicode. Read its file again with the "
+            "right encoding."
+        ) from None
 
 
-def _apply(series: Any, expression: Any) -> Any:
-    """The streaming engine spreads one long column over the cores."""
-    engine = "streaming" if len(series) > 2000 else "in-memory"
-    return series.to_frame().lazy().select(expression).collect(engine=engine).to_series().rechunk()
+def _series(strings: Any) -> Any:
+    import polars as pl  # a model without text starts sooner without it
+
+    return pl.Series(strings)
 
 
-def _call(tokenizer: Callable[[str], Sequence[str]], texts: Any) -> Any:
-    import polars as pl
-
-    lists = []
-    for text in texts.to_list():
-        result = tokenizer(text)
-        words = list(result) if np.iterable(result) and not isinstance(result, str) else [None]
-        if not all(isinstance(word, str) for word in words):
-            raise ValueError(
-                f"The tokenizer must return a list of strings, but for {show(text)} it returns "
-                f"{show(result)}."
-            )
-        lists.append(words)
-    return pl.Series(pa.array(lists, pa.large_list(pa.large_string())))
+def _call(tokenizer: Callable[[str], Sequence[str]], text: str) -> list[str]:
+    result = tokenizer(text)
+    if np.iterable(result) and not isinstance(result, str):
+        words = list(result)
+        if all(isinstance(word, str) for word in words):
+            return words
+    raise ValueError(
+        f"The tokenizer must return a list of strings, but for {show(text)} it returns "
+        f"{show(result)}."
+    )

@@ -8,6 +8,7 @@ from typing import Any, Literal, NoReturn
 from unicodedata import normalize
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy import sparse
 
 from bayesnb.arrays import Array, Bools, Floats, Ints, Names, Parameters
@@ -140,17 +141,17 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         return Tokeniser(self.unit, self._span, self.lowercase, tuple(stop_words), self.tokenizer)
 
     @property
-    def _model(self) -> Any:
+    def counts_model(self) -> Bag | Checklist:
         """The family that models the counts. The rest of this class turns texts into them."""
         return _EVENTS[self.event]
 
     @property
     def conjugate(self) -> type[Conjugate]:  # type: ignore[override]
-        return self._model.conjugate  # type: ignore[no-any-return]
+        return self.counts_model.conjugate
 
     @property
     def parameters(self) -> dict[str, Support]:  # type: ignore[override]
-        return self._model.parameters  # type: ignore[no-any-return]
+        return self.counts_model.parameters
 
     def distribution(
         self,
@@ -160,10 +161,10 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         feature: Any,
         x: Floats,
     ) -> Any:
-        return self._model.distribution(statistics, parameters, label, feature, x)
+        return self.counts_model.distribution(statistics, parameters, label, feature, x)
 
     def log_likelihood(self, statistics: WordCounts, parameters: Mapping[str, Any]) -> Any:
-        return self._model.log_likelihood(statistics, parameters)
+        return self.counts_model.log_likelihood(statistics, parameters)
 
     def sample(
         self,
@@ -173,10 +174,10 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         like: Floats | None,
     ) -> Array:
         like = None if like is None else np.nan_to_num(like)
-        return np.asarray(self._model.sample(statistics, parameters, rng, like))
+        return np.asarray(self.counts_model.sample(statistics, parameters, rng, like))
 
     def _count(self, table: Table) -> tuple[Any, Any, Bools]:
-        """A (rows, words) CSR matrix, its words as a Polars Series, and which rows have a text."""
+        """A (rows, words) CSR matrix, its words as an Arrow array, and which rows have a text."""
         documents = Documents.read(table)
         counts, words = self._tokeniser.count(documents.texts)
         if self.event != "counts":
@@ -185,7 +186,7 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
 
     def _read(self, table: Table, statistics: WordCounts) -> tuple[Any, Bools]:
         counts, words, present = self._count(table)
-        entries = statistics.levels.entries_of([words.to_list()])[counts.indices]
+        entries = statistics.find(words)[counts.indices]
         known = entries < statistics.shape[1]
         starts = np.concatenate([[0], np.cumsum(known)])[counts.indptr].astype(counts.indptr.dtype)
         shape = (len(table), statistics.shape[1])
@@ -194,6 +195,10 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
     def read(self, table: Table, statistics: WordCounts) -> Cells:
         """How often each word of the vocabulary is counted in each row."""
         return Cells.from_csr(self._read(table, statistics)[0])
+
+    def lengths(self, table: Table) -> Floats:
+        """How many words each row counts, whether or not they are in the vocabulary."""
+        return np.asarray(self._count(table)[0].sum(axis=1), float)
 
     def observed(self, table: Table, statistics: WordCounts) -> Floats:
         what = f"The word counts of {len(table):,} texts"
@@ -219,11 +224,12 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
             levels = Levels((tuple(self.vocabulary),))
             check_table(n_classes, len(levels))
             declared = np.zeros((n_classes, len(levels) + 1))  # the last takes all other words
-            declared[:, levels.entries_of([words.to_list()])] = sums
+            declared[:, levels.entries_of([words.to_pylist()])] = sums
             return WordCounts(declared[:, :-1].copy(), levels, rows)
-        order = words.arg_sort().to_numpy()
+        order = pc.sort_indices(words).to_numpy()
         order = order[sums.any(axis=0)[order]]  # stop words are among `words`, but never counted
-        return WordCounts(sums[:, order], Levels((tuple(words.gather(order).to_list()),)), rows)
+        vocabulary = tuple(words.take(order).to_numpy(zero_copy_only=False).tolist())
+        return WordCounts(sums[:, order], Levels((vocabulary,)), rows)
 
     def _is_rare(self, pooled: Floats, rounding: Floats) -> Bools:
         if self.vocabulary is not None:
@@ -244,13 +250,13 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         return {} if statistics.words else {0: reason}
 
     def default_prior(self, statistics: WordCounts) -> Conjugate:
-        return self._model.default_prior(statistics)  # type: ignore[no-any-return]
+        return self.counts_model.default_prior(statistics)
 
     def update(self, prior: Conjugate, statistics: WordCounts) -> Conjugate:
-        return self._model.update(prior, statistics)  # type: ignore[no-any-return]
+        return self.counts_model.update(prior, statistics)
 
     def mle(self, statistics: WordCounts) -> Parameters:
-        return self._model.mle(statistics)  # type: ignore[no-any-return]
+        return self.counts_model.mle(statistics)
 
     def log_evidence(self, prior: Conjugate, statistics: WordCounts) -> Floats:
         return np.asarray(super().log_evidence(prior, statistics).sum(axis=1, keepdims=True))
@@ -258,10 +264,14 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
     def likelihood(
         self, statistics: WordCounts, parameters: Parameters, exponents: Floats
     ) -> Scorer:
-        return self._of_texts(self._model.likelihood(statistics, parameters, exponents), statistics)
+        return self._of_texts(
+            self.counts_model.likelihood(statistics, parameters, exponents), statistics
+        )
 
     def predictive(self, statistics: WordCounts, posterior: Conjugate, exponents: Floats) -> Scorer:
-        return self._of_texts(self._model.predictive(statistics, posterior, exponents), statistics)
+        return self._of_texts(
+            self.counts_model.predictive(statistics, posterior, exponents), statistics
+        )
 
     def _of_texts(self, score_counts: Scorer, statistics: WordCounts) -> Scorer:
         def score(table: Table, out: Floats) -> None:
@@ -273,7 +283,7 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         return score
 
     def leave_one_out(self, fit: Fit[WordCounts, Conjugate]) -> HeldOutScorer:
-        of_counts = replace(fit, family=self._model)
+        of_counts = replace(fit, family=self.counts_model)
         pooled = fit.statistics.counts.sum(axis=0)
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
@@ -282,7 +292,7 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
             before = pooled[cells.indices]
             after = before - np.repeat(removed, np.diff(cells.starts)) * cells.values
             unseen = self._is_rare(after, 1e-12 * before)
-            scores = self._model.held_out(of_counts, cells, unseen, labels, removed)
+            scores = self.counts_model.held_out(of_counts, cells, unseen, labels, removed)
             return np.where(present[:, None], scores, 0)
 
         return score

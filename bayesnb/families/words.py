@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+import pyarrow.compute as pc
 from scipy import special
 
 from bayesnb.arrays import Bools, Floats, Ints
@@ -12,6 +14,7 @@ from bayesnb.conjugates import Betas
 from bayesnb.data.cells import Cells
 from bayesnb.data.levels import Levels
 from bayesnb.data.table import SparseTable
+from bayesnb.data.text import as_strings
 from bayesnb.families import counting
 from bayesnb.families.base import Fit, tempered
 from bayesnb.families.bernoulli import Bernoulli
@@ -28,6 +31,19 @@ class WordCounts(LevelCounts):
     @property
     def words(self) -> tuple[str, ...]:
         return self.levels.by_column[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.counts, self.levels, self.rows)
+
+    @cached_property
+    def _strings(self) -> Any:
+        return as_strings(self.words)
+
+    def find(self, words: Any) -> Ints:
+        """The entry of each word of an Arrow array, or the number of entries if it has none."""
+        if 20 * len(words) < len(self.words):  # Arrow hashes the whole vocabulary at every call
+            return self.levels.entries_of([words.to_pylist()])
+        return np.asarray(pc.index_in(words, self._strings).fill_null(len(self.words)))
 
     # As `Totals`, which is how Bernoulli reads them.
 
