@@ -7,6 +7,7 @@ from column (or level) to number.
 import html
 import math
 import reprlib
+import textwrap
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from numbers import Real
@@ -270,6 +271,11 @@ class Prior:
         return f"Prior({', '.join(shown)})"
 
 
+def _after_key(value: Any) -> str:
+    text = repr(value)
+    return "\n" + textwrap.indent(text, "    ") if "\n" in text else " " + text
+
+
 class ByColumn(dict[Hashable, Any]):
     """A mapping from each column, or tuple of columns that share one value, to that value."""
 
@@ -280,7 +286,7 @@ class ByColumn(dict[Hashable, Any]):
         raise KeyError(column)
 
     def __repr__(self) -> str:
-        lines = [f"{reprlib.repr(key)}: {value!r}" for key, value in list(self.items())[:60]]
+        lines = [f"{reprlib.repr(key)}:{_after_key(v)}" for key, v in list(self.items())[:60]]
         if len(self) > len(lines):
             lines.append(f"... and {len(self) - len(lines):,} more")
         return "{" + ",\n ".join(lines) + "}"

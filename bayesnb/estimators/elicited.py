@@ -1,14 +1,13 @@
 """A classifier from parameters that a person states."""
 
 from collections.abc import Hashable, Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from bayesnb.class_prior import ClassPrior
 from bayesnb.data.errors import show
 from bayesnb.data.labels import as_classes
-from bayesnb.estimators.base import Core
 from bayesnb.estimators.naive_bayes import NaiveBayes
 from bayesnb.explain.known import KnownBlock
 from bayesnb.explain.tables import Statement, as_rows
@@ -16,34 +15,6 @@ from bayesnb.fitted import Fitted, fit
 from bayesnb.plan import Group, Plan
 from bayesnb.priors import Dirichlet, check_between
 from bayesnb.summary import Summary
-
-
-class StatedNB(NaiveBayes):
-    """What `from_tables` returns without a strength: its parameters are taken as known.
-
-    `fit` forgets them, as it forgets any earlier fit.
-    """
-
-    def _require_learning(self, what: str) -> None:
-        if hasattr(self, "fitted_") and not self.fitted_.summary.class_counts.any():
-            raise ValueError(
-                f"The tables of this model are taken as known, so {what} cannot change them. Say "
-                "how many observations they are worth, as in from_tables(..., strength=20)."
-            )
-
-    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        self._require_learning("partial_fit")
-        model: Self = super().partial_fit(X, y, classes, sample_weight)
-        return model
-
-    def merge(self, other: Core) -> Self:
-        self._require_learning("merge")
-        return super().merge(other)
-
-    def with_params(self, **changes: Any) -> Self:
-        if changes.get("method") not in (None, self.method):
-            self._require_learning("another method")
-        return super().with_params(**changes)
 
 
 def from_tables(
@@ -107,7 +78,7 @@ def from_tables(
             class_prior = Dirichlet.from_mean(by_label, strength)
 
     declared = dict(zip(rows, families, strict=True))
-    model = (NaiveBayes if strength else StatedNB)(declared, class_prior=class_prior, **params)
+    model = NaiveBayes(declared, class_prior=class_prior, **params)
     settings = model._settings()
     if model._learns_calibration or (strength and settings.method == "mle"):
         raise ValueError(

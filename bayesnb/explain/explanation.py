@@ -16,7 +16,7 @@ from bayesnb.data.errors import show
 from bayesnb.data.labels import match_labels
 from bayesnb.data.table import Table
 from bayesnb.explain.report import Report, Section
-from bayesnb.explain.tables import labelled
+from bayesnb.explain.tables import choose, labelled
 from bayesnb.explain.terms import Contrast, Terms, terms_of
 from bayesnb.fitted import Fitted
 from bayesnb.limits import check_size
@@ -184,7 +184,9 @@ class Explanation(Report):
         target, reference, probability, log_odds = (
             column.iloc[row] for _, column in self.predictions.items()
         )
-        return f"P({target}) = {probability:.4g}, log-odds {log_odds:+.3f} against {reference}"
+        rounds_up = probability > 0.9999 and log_odds < math.inf
+        size = "> 0.9999" if rounds_up else f"= {probability:.4g}"
+        return f"P({target}) {size}, log-odds {log_odds:+.3f} against {reference}"
 
     def _sections(self) -> list[Section]:
         sections = []
@@ -279,10 +281,7 @@ def _positions(fitted: Fitted, name: str, labels: Any, n_rows: int) -> Ints | No
         return None
     if np.ndim(labels):
         return match_labels(labels, n_rows, fitted.classes)
-    classes = fitted.classes.tolist()
-    if labels not in classes:
-        raise ValueError(f"{name} must be one of {show(classes)}, but it is {show(labels)}.")
-    return np.full(n_rows, classes.index(labels))
+    return np.full(n_rows, choose(name, labels, fitted.classes.tolist()))
 
 
 def _best(log_proba: Floats, apart_from: Ints | None) -> Ints:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from bayesnb.families.statistics import Statistics
 class KnownBlock(Block):
     """One column, or one set of joint columns. Every estimate and draw is `parameters`."""
 
-    learns = False
+    learns: ClassVar[bool] = False
 
     declared: ConjugateFamily[Any, Any]
     empty: Statistics

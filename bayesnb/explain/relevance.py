@@ -1,7 +1,6 @@
 """How much each column or word tells about the class, and whether it tells anything at all."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from functools import singledispatch
 from typing import Any
 
@@ -12,9 +11,10 @@ from scipy import special
 from bayesnb.arrays import Floats, Ints
 from bayesnb.blocks import Block
 from bayesnb.conjugates import Betas, Conjugate, Dirichlets, Gammas, NormalInverseGammas
-from bayesnb.explain.tables import entry_names, labelled
+from bayesnb.explain.tables import data_alone, entry_names, labelled
 from bayesnb.families import stated
 from bayesnb.families.base import ConjugateFamily
+from bayesnb.families.multinomial import Multinomial
 from bayesnb.families.statistics import LevelCounts
 from bayesnb.fitted import Fitted
 from bayesnb.kernels.threads import chunks
@@ -42,11 +42,12 @@ def _of_block(fitted: Fitted, block: Block, words: bool) -> Any:
             f"feature_relevance needs counts or moments, and {block.title} keeps its rows "
             "instead. Use information_gain(x, y) for such a column."
         )
+    if not family.generative:  # its counts are ordinary ones, but its prior is about others
+        family = Multinomial()
     names: Sequence[Hashable] = block.columns
     pooled, shape = statistics.pooled(), statistics.shape
     given = _given_prior(fitted, block, family)
-    nothing = family.conjugate.over(statistics.simplexes, *[0.0] * len(family.conjugate.flat))
-    data = family.update(nothing, statistics)  # with no prior, a posterior is the data alone
+    data = data_alone(family, statistics)
     if family.joint and (words or not isinstance(statistics, LevelCounts)):
         names, data = entry_names(statistics, block.columns), _each_word(data)
         one = Betas(data.alpha.sum(axis=0, keepdims=True), data.beta.sum(axis=0, keepdims=True))
@@ -57,9 +58,12 @@ def _of_block(fitted: Fitted, block: Block, words: bool) -> Any:
         apart, together = _word_evidence(prior, data), _word_evidence(prior, one)
         gain = _information(data, None)
     else:
-        smooth = family.update(family.default_prior(pooled), pooled).mean()
-        prior = given or _unit(family.conjugate, statistics.simplexes, smooth)
-        apart, together = family.log_evidence(prior, statistics), family.log_evidence(prior, pooled)
+        if given is not None or not isinstance(statistics, LevelCounts):
+            smooth = family.update(family.default_prior(pooled), pooled).mean()
+            prior = given or _unit(family.conjugate, statistics.simplexes, smooth)
+            apart, together = (family.log_evidence(prior, s) for s in (statistics, pooled))
+        else:
+            apart, together = _evidence_given_levels(statistics)
         gain = _information(data, block.estimate(fitted.settings.method))
         gain = gain.sum(keepdims=True) if family.joint else gain
     # If the classes have priors of their own, the shared distribution has any one of those.
@@ -90,12 +94,29 @@ def _unit(conjugate: type[Conjugate], starts: Ints, means: tuple[Floats, ...]) -
     """A prior around the pooled data that is worth one observation, or as many as it takes to
     hold one of each outcome: with less, a rare outcome would seem telling whenever it occurs."""
     prior = conjugate.over(starts, *conjugate.plain.centred(1.0, *means))
-    if isinstance(prior, Dirichlets):
-        return replace(prior, alpha=prior.alpha * prior.spread(np.diff(starts)))
     least = np.min(
         [np.ones_like(means[0]), *map(prior.hyperparameters.get, prior.pseudo_counts)], 0
     )
     return conjugate.over(starts, *conjugate.plain.centred(1 / least, *means))
+
+
+def _evidence_given_levels(statistics: LevelCounts) -> tuple[Floats, Floats]:
+    """The evidence for each level having class shares of its own, and for all having the same.
+
+    Asked the other way round, every level seen once would seem to belong to its class, and a long
+    tail of rare levels or words would make noise certain to matter.
+    """
+    counts, starts = statistics.counts, statistics.simplexes[:-1]
+    totals = np.add.reduceat(counts, starts, axis=1)
+    alpha = len(counts) * (totals + 1) / (totals + 1).sum(axis=0)
+
+    def evidence(alpha: Floats, counts: Floats) -> Floats:
+        rising = special.gammaln(alpha + counts) - special.gammaln(alpha)
+        whole = special.gammaln(len(counts) + counts.sum(axis=0)) - special.gammaln(len(counts))
+        return np.asarray(rising.sum(axis=0) - whole)[None]
+
+    apart = np.add.reduceat(evidence(alpha[:, statistics.owners()], counts), starts, axis=1)
+    return apart, evidence(alpha, totals)
 
 
 def _each_word(counts: Any) -> Betas:

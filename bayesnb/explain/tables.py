@@ -40,9 +40,9 @@ def labelled(names: Any, name: str | None = None) -> Any:
     return pd.Index(names, name=name, tupleize_cols=False)
 
 
-def is_simplex(family: Any) -> bool:
-    """Whether the family's one parameter holds the probabilities of levels or words."""
-    return "simplex" in getattr(family, "parameters", {}).values()
+def _has_entries(family: Any) -> bool:
+    """Whether a table's columns are levels or words, and not the names of parameters."""
+    return bool(family.joint or "simplex" in family.parameters.values())
 
 
 def entry_names(statistics: Statistics, columns: Names) -> Sequence[Hashable]:
@@ -51,6 +51,20 @@ def entry_names(statistics: Statistics, columns: Names) -> Sequence[Hashable]:
         return columns
     pairs = zip(statistics.owners().tolist(), statistics.keys(columns), strict=True)
     return [f"{columns[j]}={key}" for j, key in pairs]
+
+
+def choose(what: str, wanted: Any, known: Any, default: int = 0) -> int:
+    """The position of an option among those known, or `default` for None."""
+    known = list(known)
+    if wanted is not None and wanted not in known:
+        raise ValueError(f"{what} must be one of {show(known)}, but it is {show(wanted)}.")
+    return default % len(known) if wanted is None else known.index(wanted)
+
+
+def data_alone(family: AnyFamily, statistics: Statistics) -> Any:
+    """The posterior under a prior of no weight, whose hyperparameters are counts and sums."""
+    nothing = family.conjugate.over(statistics.simplexes, *[0.0] * len(family.conjugate.flat))
+    return family.update(nothing, statistics)
 
 
 def locate(fitted: Fitted, column: Hashable) -> tuple[Block, int]:
@@ -64,13 +78,21 @@ def locate(fitted: Fitted, column: Hashable) -> tuple[Block, int]:
     raise ValueError(f"The model has no column {show(column)}. {hint}")
 
 
+def by_column(block: Any) -> list[Block]:
+    """`block.parts()`, except that sampled columns that share a hyperprior come apart too."""
+    parts: list[Block] = block.parts()
+    if len(parts) < len(block.columns) and getattr(block, "method", None) == "posterior":
+        return [part.with_method("posterior") for part in block.with_method("mean").parts()]
+    return parts
+
+
 def parts_at(block: Block, positions: Ints) -> list[Block]:
-    """Some of `block.parts()`, without making all of them if that can be avoided."""
+    """Some of `by_column(block)`, without making all of them if that can be avoided."""
     if block.family.joint:
         return [block]
     if isinstance(block, ExactBlock):
         return [block.select(np.array([j])) for j in positions.tolist()]
-    parts = block.parts()
+    parts = by_column(block)
     return [parts[j] for j in positions.tolist()] if len(parts) > 1 else parts
 
 
@@ -83,7 +105,7 @@ def _estimate(fitted: Fitted, block: Block) -> Parameters:
 def tables(fitted: Fitted, features: Names | None = None) -> ByColumn:
     """The table of each column, or of each tuple of joint columns."""
     if features is None:
-        parts = [part for block in fitted.blocks for part in block.parts()]
+        parts = [part for block in fitted.blocks for part in by_column(block)]
         position = {name: j for j, name in enumerate(fitted.plan.names)}
         parts.sort(key=lambda part: position[part.columns[0]])
     else:
@@ -92,7 +114,7 @@ def tables(fitted: Fitted, features: Names | None = None) -> ByColumn:
     result, index = ByColumn(), labelled(fitted.classes, "label")
     for part in parts:
         parameters = _estimate(fitted, part)
-        heads = part.statistics.keys(part.columns) if is_simplex(part.family) else parameters
+        heads = part.statistics.keys(part.columns) if _has_entries(part.family) else parameters
         key = part.columns[0] if len(part.columns) == 1 else tuple(part.columns)
         values = np.hstack(list(parameters.values()))
         result[key] = pd.DataFrame(values, index, labelled(list(heads)))
@@ -138,7 +160,7 @@ class Statement:
         if len(columns) > 1 and not family.joint:
             raise ValueError(f"{where} spans several columns, but {family!r} needs one for each.")
         # A level that a class does not mention has probability 0 there.
-        default = 0 if is_simplex(family) else np.nan
+        default = 0 if _has_entries(family) else np.nan
         try:
             values = np.array([[rows[k].get(h, default) for h in heads] for k in labels], float)
         except (TypeError, ValueError):
@@ -147,14 +169,14 @@ class Statement:
             if getattr(family, option) is None:
                 family = replace(family, **{option: heads})
         empty = _no_rows(family, columns, len(labels))
-        if is_simplex(family):
+        if _has_entries(family):
             by_entry = _by_entry(where, heads, values, list(empty.keys(columns)))
             parameters = family.named((by_entry,))
         else:
             parameters = _by_parameter(where, heads, values, family)
         for name, support in family.parameters.items():
             _check_values(where, name, support, parameters[name], labels)
-        if is_simplex(family):
+        if "simplex" in family.parameters.values():
             parameters = {name: p / p.sum(axis=1, keepdims=True) for name, p in parameters.items()}
         return cls(family, columns, empty, parameters)
 

@@ -12,7 +12,7 @@ from bayesnb.blocks import Block, ExactBlock
 from bayesnb.conjugates import Betas
 from bayesnb.data.columns import Column
 from bayesnb.data.table import ArrayTable, FrameTable, SparseTable, Table
-from bayesnb.explain.tables import entry_names
+from bayesnb.explain.tables import by_column, entry_names
 from bayesnb.families import counting
 from bayesnb.families.base import Method, Scorer, tempered
 from bayesnb.families.bernoulli import Bernoulli
@@ -129,7 +129,7 @@ class _Splitter:
     @property
     def counts_model(self) -> Any:
         """The family that scores counts: the block's own, unless it first has to count words."""
-        return getattr(self.block.family, "_model", self.block.family)
+        return getattr(self.block.family, "counts_model", self.block.family)
 
     def terms(self) -> Iterator[Terms]:
         family, model = self.block.family, self.counts_model
@@ -144,16 +144,24 @@ class _Splitter:
         return self._columns()
 
     def _columns(self) -> Iterator[Terms]:
-        parts, view = self.block.parts(), self.view
+        parts, view = by_column(self.block), self.view
         if len(parts) < len(self.block.columns):
-            yield self._whole(self.block, view, tuple(self.block.columns), None)
+            yield self._whole(self.block, view, self._called("together"), None)
             return
+        rest = None  # columns that share a hyperprior say something together that none says alone
+        if not isinstance(self.block, ExactBlock) and len(self.block.parts()) < len(parts):
+            rest = _scores(self.block.score, view, self.n_classes)
         if isinstance(view, SparseTable):
             view = ArrayTable(view.numbers(), view.names)
         for j, part in enumerate(parts):
             column = view.column(j)
             alone = FrameTable([column].__getitem__, part.columns, len(view), True)
-            yield self._whole(part, alone, part.columns[0], column)
+            yield (terms := self._whole(part, alone, part.columns[0], column))
+            if rest is not None:
+                with np.errstate(invalid="ignore"):
+                    rest = np.nan_to_num(rest - terms.logs, posinf=0, neginf=-np.inf)
+        if rest is not None:
+            yield self._rest("together", rest)
 
     def _whole(self, part: Block, view: Table, name: Hashable, column: Column | None) -> Terms:
         contrast, bounds = self.contrast, None
@@ -206,9 +214,11 @@ class _Splitter:
 
         return Terms(names, stored.col, stored.row, logs, index, values, bounds)
 
+    def _called(self, what: str) -> str:
+        return f"({what}: {self.block.columns[0]}{', ...' * (len(self.block.columns) > 1)})"
+
     def _rest(self, what: str, logs: Floats) -> Terms:
-        first, more = self.block.columns[0], "..." * (len(self.block.columns) > 1)
-        return Terms.for_every_row(f"({what}: {first}{more})", logs)
+        return Terms.for_every_row(self._called(what), logs)
 
     def _words(self) -> Iterator[Terms]:
         block: Any = self.block

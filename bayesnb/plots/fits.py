@@ -1,0 +1,279 @@
+"""A fitted model beside the data."""
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from bayesnb.arrays import Floats, Ints
+from bayesnb.blocks import Block
+from bayesnb.data.columns import Column
+from bayesnb.data.errors import show
+from bayesnb.data.labels import match_labels
+from bayesnb.data.table import ArrayTable, FrameTable, Table, positions_of
+from bayesnb.explain.tables import choose, locate, parts_at
+from bayesnb.families.base import UNTEMPERED
+from bayesnb.families.statistics import LevelCounts
+from bayesnb.fitted import Fitted
+from bayesnb.plots import style
+
+_MOST_FEATURES, _MOST_LEVELS, _MOST_CLASSES = 12, 30, 100
+
+
+def _panels(ax: Any, rows: int, columns: int, each: tuple[float, float], used: int) -> Any:
+    """`used` axes in a flat array: the user's, or those of a new grid."""
+    if ax is not None:
+        if np.size(ax) < used:
+            raise ValueError(f"This plot needs {used} axes, but ax holds {np.size(ax)}.")
+        return np.ravel(ax)[:used]
+    panels = style.grid(rows, columns, (each[0] * columns, each[1] * rows)).ravel()
+    for spare in panels[used:]:
+        spare.remove()
+    return panels[:used]
+
+
+def _check_classes(fitted: Fitted) -> None:
+    if (n := len(fitted.classes)) > _MOST_CLASSES:
+        raise ValueError(f"The model has {n:,} classes, but a figure holds {_MOST_CLASSES}.")
+
+
+def densities(
+    model: Any, X: Any, y: Any, features: Any = None, *, by_class: bool = False, ax: Any = None
+) -> Any:
+    """Each class's histogram of a column, under the distribution that the model predicts with.
+
+    `features` is one column, or a list for a grid (by default the first 12, apart from words).
+    `by_class=True` gives each class its own row of the grid. Returns the axes, or an array of them.
+    """
+    fitted, table = model._fitted, model._table(X)
+    _check_classes(fitted)
+    labels, n_classes = match_labels(y, len(table), fitted.classes), len(fitted.classes)
+    if features is None:
+        usable = {name for b in fitted.blocks if not b.family.joint for name in b.columns}
+        features = [name for name in fitted.plan.names if name in usable][:_MOST_FEATURES]
+    names = [features] if isinstance(features, str) or not np.iterable(features) else list(features)
+    found = [locate(fitted, name) for name in names]
+    parts = [parts_at(block, np.array([j]))[0] for block, j in found]
+    if not parts or any(part.family.joint or len(part.columns) > 1 for part in parts):
+        raise ValueError(
+            "densities needs columns that each have a distribution of their own, which words do "
+            "not. See model.tables() or model.feature_relevance() for those."
+        )
+    across = len(names) if by_class else math.ceil(len(names) / math.ceil(len(names) / 3))
+    rows = [[k] for k in range(n_classes)] if by_class else [list(range(n_classes))]
+    count = len(rows) * len(names)
+    size = (6.0, 4.0) if count == 1 else (3.0, 1.9) if by_class else (3.8, 2.8)
+    panels = _panels(ax, math.ceil(count / across), across, size, count).reshape(len(rows), -1)
+    for part, view, column in zip(parts, fitted.views(table, parts), panels.T, strict=True):
+        for panel, classes in zip(column, rows, strict=True):
+            _density(panel, fitted, part, view, labels, classes)
+        column[-1].set_xlabel(style.plain(part.columns[0]))
+    for panel in panels[:, 0]:
+        panel.legend(frameon=False, fontsize="small")
+    return style.finish(panels[0, 0] if count == 1 else panels if by_class else panels[0])
+
+
+def _density(
+    ax: Any, fitted: Fitted, part: Block, view: Table, labels: Ints, classes: list[int]
+) -> None:
+    observed = part.family.observed(view, part.statistics)[:, 0]
+    present, parameters = np.isfinite(observed), getattr(part.family, "parameters", {})
+    if not present.any():
+        raise ValueError(f"Column {show(part.columns[0])} has no values to draw.")
+    high = observed[present].max()
+    if "p" in parameters:
+        fit, keys = part.estimate(fitted.settings.method)["p"], part.statistics.keys(part.columns)
+        if not isinstance(part.statistics, LevelCounts):
+            fit, keys = np.hstack([1 - fit, fit]), [0, 1]
+        x = np.sort(np.argsort(-fit.sum(axis=0), kind="stable")[:_MOST_LEVELS])
+        fit, ticks = fit[:, x], [style.plain(keys[j], 18) for j in x]
+        slanted = {"rotation": 45, "ha": "right"} if sum(map(len, ticks)) > 30 else {}
+        ax.set_xticks(range(len(x)), ticks, **slanted)
+    elif "rate" in parameters and high < _MOST_LEVELS:
+        x, observed = np.arange(math.ceil(high) + 1), np.rint(observed)
+        fit = _likelihood(part, x)
+        ax.locator_params(axis="x", integer=True)
+    else:
+        x = _span(observed[present])
+        fit, bins = _likelihood(part, x), _edges(observed[present])
+        for k in classes:
+            if (cells := observed[present & (labels == k)]).size:
+                ax.hist(cells, bins, density=True, color=style.colour(k), alpha=0.3)
+            look = style.series(k) | {"marker": ""}
+            ax.plot(x, fit[k], **look, label=style.plain(fitted.classes[k]))
+        ax.set_ylabel("density")
+        return
+    width = 0.8 / len(classes)
+    for i, k in enumerate(classes):
+        cells = observed[present & (labels == k)]
+        places = np.arange(len(x)) + (i + 0.5) * width - 0.4
+        shares = [(cells == value).sum() / max(len(cells), 1) for value in x]
+        ax.bar(places, shares, width, color=style.colour(k), alpha=0.3)
+        look = style.series(k) | {"linestyle": ""}
+        ax.plot(places, fit[k], **look, markersize=4, label=style.plain(fitted.classes[k]))
+    ax.set_ylabel("probability")
+
+
+def _edges(values: Floats) -> Floats:
+    """Bins that each span the same number of steps, lest rounded values make a comb."""
+    distinct = np.unique(values)
+    if len(distinct) == 1:
+        return np.histogram_bin_edges(distinct, 1)
+    step, span = np.diff(distinct).min(), distinct[-1] - distinct[0]
+    width = step * np.ceil(span / step / np.clip(2 * math.sqrt(len(values)), 8, 40))
+    return np.asarray(distinct[0] - step / 2 + width * np.arange((span + step / 2) // width + 2))
+
+
+def _likelihood(part: Block, x: Any) -> Floats:
+    """(classes, values), without calibration, under which it would be no distribution."""
+    logs = np.zeros((len(x), part.statistics.shape[0]))
+    part.tempered(UNTEMPERED).score(ArrayTable(x[:, None].astype(float), part.columns), logs)
+    return np.exp(logs.T)
+
+
+def decision_regions(
+    model: Any,
+    X: Any,
+    y: Any = None,
+    features: Sequence[Hashable] | None = None,
+    *,
+    prob: float | None = 0.9,
+    ax: Any = None,
+) -> Any:
+    """The predicted class over two numeric columns, paler where it is less probable.
+
+    `features` are by default the first two that hold numbers. Any others count as missing, which
+    integrates them out. Hatching marks where the `prob` interval of the predicted class's
+    probability reaches below one half, and `prob=None` leaves it out.
+    """
+    from matplotlib.colors import to_rgb
+
+    fitted, table = model._fitted, model._table(X)
+    _check_classes(fitted)
+    features, (across, up) = _two_columns(fitted, table, features)
+    axes = [_span(column.numbers()) for column in (across, up)]
+
+    def mesh(step: int) -> Table:
+        cells = [grid.ravel() for grid in np.meshgrid(*(axis[::step] for axis in axes))]
+        given = {
+            n: Column(c.kind, v) for n, c, v in zip(features, (across, up), cells, strict=True)
+        }
+        blank, names = Column("number", np.full(len(cells[0]), np.nan)), fitted.plan.names
+        return FrameTable(lambda j: given.get(names[j], blank), names, len(blank.data), True)
+
+    n, n_classes = len(axes[0]), len(fitted.classes)
+    proba = model.predict_proba(mesh(1)).reshape(n, n, -1)
+    best = proba.argmax(axis=2)
+    sure = (proba.max(axis=2) - 1 / n_classes) / max(1 - 1 / n_classes, 0.5)
+    colours = np.array([to_rgb(style.colour(k)) for k in range(n_classes)])
+    ax = style.axes(ax, (6.5, 4.8))
+    extent = [axis[end] for axis in axes for end in (0, -1)]
+    image = 1 - 0.4 * np.clip(sure, 0, 1)[..., None] * (1 - colours[best])
+    ax.imshow(image, extent=extent, origin="lower", aspect="auto")
+    for k in np.unique(best).tolist() if best.min() < best.max() else ():
+        lead = proba[..., k] - np.delete(proba, k, axis=2).max(axis=2)
+        ax.contour(*axes, lead, [0], colors=style.BLACK, linewidths=0.7)
+    labels = np.full(len(table), -1) if y is None else match_labels(y, len(table), fitted.classes)
+    for k in range(-1, n_classes):
+        rows, look = (
+            labels == k,
+            style.series(k) if k >= 0 else {"color": style.GREY, "marker": "."},
+        )
+        look |= {"linestyle": "", "markersize": 5, "markeredgecolor": "w", "markeredgewidth": 0.4}
+        name = style.plain(fitted.classes[k]) if k >= 0 else None
+        ax.plot(across.numbers()[rows], up.numbers()[rows], **look, label=name)
+    if prob is not None and all(block.family.generative for block in fitted.blocks):
+        ends = model.predict_interval(mesh(3), prob, draws=400, random_state=0)
+        lower = ends[..., 0].max(axis=1).reshape(len(axes[0][::3]), -1)
+        hatched = ax.contourf(
+            *(a[::3] for a in axes), lower, [-1, 0.5], colors="none", hatches=["///"]
+        )
+        hatched.set(edgecolor=style.GREY, linewidth=0)
+        look = {"facecolor": "none", "edgecolor": style.GREY, "hatch": "///"}
+        ax.fill([], [], **look, label=f"in doubt ({prob * 100:g}%)")
+    ax.set(xlabel=style.plain(features[0]), ylabel=style.plain(features[1]))
+    ax.legend(fontsize="small", frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+    return style.finish(ax)
+
+
+def _two_columns(fitted: Fitted, table: Table, features: Any) -> tuple[list[Any], list[Column]]:
+    def is_number(name: Hashable) -> bool:
+        # Between the levels of a categorical column, the model has nothing to say.
+        block = locate(fitted, name)[0]
+        has_levels = isinstance(block.statistics, LevelCounts) and not hasattr(block.family, "bins")
+        return not has_levels and getattr(block.family, "binarize", 0) is not None
+
+    if features is None:
+        usable = (n for n in fitted.plan.names if n not in fitted.left_out and is_number(n))
+        features = [name for _, name in zip(range(2), usable, strict=False)]
+    features = list(features)
+    if not (len(features) == len(set(features)) == 2 and all(map(is_number, features))):
+        raise ValueError(
+            f"decision_regions needs two columns of measurements, but it has {show(features)}. "
+            "Name them in features."
+        )
+    view = table.select(features)
+    return features, [view.column(0), view.column(1)]
+
+
+def _span(values: Any) -> Floats:
+    """Points over the values and a margin, which keeps their sign for families that need it."""
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    margin = (high - low or 1) / 15
+    return np.linspace(max(low - margin, low / 2) if low >= 0 else low - margin, high + margin, 181)
+
+
+def pixel_maps(
+    model: Any,
+    shape: tuple[int, int] | None = None,
+    *,
+    parameter: str | None = None,
+    ax: Any = None,
+) -> Any:
+    """One image for each class, where the columns are pixels. Returns an array of axes.
+
+    It shows `parameter`, by default each pixel's mean, rate or probability. `shape` is (height,
+    width), by default a square. Pixels that the model leaves out are grey.
+    """
+    from matplotlib import colormaps
+
+    fitted = model._fitted
+    _check_classes(fitted)
+    n_classes, n_pixels = len(fitted.classes), len(fitted.plan.names)
+    shape = shape or (math.isqrt(n_pixels),) * 2
+    if len(shape) != 2 or math.prod(shape) != n_pixels or not fitted.blocks:
+        raise ValueError(
+            f"The model has {n_pixels:,} columns, which make no image of shape {shape}. Give "
+            "shape=(height, width)."
+        )
+    values = np.full((n_classes, n_pixels), np.nan)
+    for block in fitted.blocks:
+        name, values[:, positions_of(block.columns, fitted.plan.names)] = _by_pixel(
+            fitted, block, parameter
+        )
+    across = min(n_classes, max(5, math.isqrt(n_classes)))
+    panels = _panels(ax, math.ceil(n_classes / across), across, (1.6, 1.7), n_classes)
+    look = {"vmin": min(np.nanmin(values), 0), "vmax": np.nanmax(values)}
+    colours = colormaps[style.SEQUENTIAL].with_extremes(bad="0.85")
+    for panel, label, pixels in zip(panels, fitted.classes, values, strict=True):
+        image = panel.imshow(pixels.reshape(shape), cmap=colours, **look)
+        panel.set_title(style.plain(label, 16), fontsize="medium")
+        panel.set_axis_off()
+    panels[0].figure.colorbar(image, ax=panels.tolist(), label=name, shrink=0.8)
+    return style.finish(panels)
+
+
+def _by_pixel(fitted: Fitted, block: Block, parameter: str | None) -> tuple[str, Floats]:
+    estimates, statistics = block.estimate(fitted.settings.method), block.statistics
+    name = list(estimates)[choose("parameter", parameter, estimates)]
+    if not isinstance(statistics, LevelCounts):
+        return name, estimates[name]
+    try:
+        sizes = np.diff(statistics.simplexes)
+        codes = np.minimum(np.arange(sizes.max())[:, None], sizes - 1)
+        columns = zip(block.family.spell(statistics, codes), sizes, strict=True)
+        levels = np.concatenate([column[:size] for column, size in columns]).astype(float)
+    except ValueError:
+        raise ValueError(f"pixel_maps needs numbers, but {block.title} has words.") from None
+    return "mean", np.add.reduceat(estimates[name] * levels, statistics.simplexes[:-1], axis=1)

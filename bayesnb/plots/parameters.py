@@ -1,0 +1,157 @@
+"""What is known of the parameters, before the data and after."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from bayesnb.arrays import Floats
+from bayesnb.blocks import ExactBlock
+from bayesnb.explain.tables import choose, data_alone, entry_names, locate, parts_at
+from bayesnb.families.statistics import LevelCounts
+from bayesnb.plots import style
+
+_MOST_INTERVALS = 200
+
+#: Each parameter's log likelihood, with the others at their best, from `data_alone`.
+_PROFILES: dict[str, Callable[..., Any]] = {
+    "p": lambda x, yes, no: special.xlogy(yes, x) + special.xlog1py(no, -x),
+    "rate": lambda x, total, n: special.xlogy(total, x) - n * x,
+    "mu": lambda x, mean, n, half_n, beta: -half_n * np.log(2 * beta + n * (x - mean) ** 2),
+    "variance": lambda x, mean, n, half_n, beta: -half_n * np.log(x) - beta / x,
+}
+
+
+def prior_posterior(
+    model: Any,
+    feature: Hashable = None,
+    label: Any = None,
+    *,
+    level: Any = None,
+    parameter: str | None = None,
+    ax: Any = None,
+) -> Any:
+    """The prior, likelihood and posterior of one parameter, with its MLE and MAP marked.
+
+    It belongs to the column `feature` (by default the first) in the class `label` (the last). For
+    levels or words it is the probability of `level` (the last), and for a Gaussian column it is
+    `parameter`: "mu" or "variance". The likelihood is scaled to the posterior's height. MAP is the
+    joint mode, which need not be the peak of this one parameter's curve.
+    """
+    fitted = model._fitted
+    block, position = locate(fitted, fitted.plan.names[0] if feature is None else feature)
+    part = parts_at(block, np.array([position]))[0]
+    fitted.require_generative("prior_posterior")
+    if not isinstance(part, ExactBlock):
+        raise ValueError(
+            f"prior_posterior needs a conjugate prior, and {part.title} has none. Use "
+            "plots.intervals(model.summary()), or ArviZ on model.to_arviz()."
+        )
+    part.require_proper(fitted.classes)
+    statistics, names = part.statistics, list(part.family.parameters)
+    k = choose("label", label, fitted.classes.tolist(), -1)
+    which = choose("parameter", parameter, names, 0)
+    entry = position if len(part.columns) > 1 else 0
+    if isinstance(statistics, LevelCounts) or level is not None:
+        entry = choose("level", level, statistics.keys(part.columns), -1)
+    name, shape = names[which], statistics.shape
+
+    def of_entry(values: Any) -> Any:
+        return np.broadcast_to(values, shape)[k, entry]
+
+    def marginal(conjugate: Any) -> Any:
+        whole = conjugate.broadcast(shape).marginals()[which]
+        return whole.dist(
+            *map(of_entry, whole.args), **{n: of_entry(v) for n, v in whole.kwds.items()}
+        )
+
+    posterior = marginal(part.fit.posterior)
+    marks = {method: of_entry(part.estimate(method)[name]) for method in ("mle", "map")}
+    prior = None if part.fit.prior.improper().any() else marginal(part.fit.prior)
+    data = data_alone(part.family, statistics)
+    known = marginal(data).args if name == "p" else [*map(of_entry, data.hyperparameters.values())]
+    seen = sum(known) > 0 if name == "p" else known[1] > 0
+    x = _grid(posterior, prior, [marks["mle"]] if seen else [])
+
+    ax, looks = style.axes(ax), style.lines(["mle", "map"])
+    density = posterior.pdf(x)
+    height = posterior.pdf(posterior.ppf(np.linspace(0.1, 0.9, 41))).max()
+    if prior is None:
+        ax.plot([], [], ":", color=style.GREY, label="prior (improper)")
+    else:
+        ax.plot(x, prior.pdf(x), ":", color=style.GREY, linewidth=2, label="prior")
+    ax.plot(x, density, color=style.BLUE, label="posterior")
+    ax.fill_between(x, density, color=style.BLUE, alpha=0.15, linewidth=0)
+    if seen:
+        logs = _PROFILES[name](x, *known)
+        likelihood = height * np.exp(logs - logs.max())
+        ax.plot(x, likelihood, "--", color=style.VERMILION, label="likelihood (scaled)")
+    for method, value in marks.items():
+        if seen or method == "map":
+            text = f"{method.upper()} = {value:.3g}"
+            ax.plot(
+                [value] * 2,
+                [0, 1.1 * height],
+                **looks[method],
+                markevery=[1],
+                linewidth=1,
+                label=text,
+            )
+    of = style.plain(entry_names(statistics, part.columns)[entry])
+    ax.set(xlabel=f"{name} of {of} in class {style.plain(fitted.classes[k])}", ylabel="density")
+    ax.set_ylim(0, 1.55 * height)
+    ax.legend(frameon=False, ncols=3, loc="upper center", fontsize="small")
+    return style.finish(ax)
+
+
+def _grid(posterior: Any, prior: Any, marks: list[float]) -> Floats:
+    """Points over the posterior and the marks, and as much of the prior as leaves them visible."""
+    low, high = posterior.ppf([0.005, 0.99])
+    low, high = min([low, *marks]), max([high, *marks])
+    width = high - low
+    if prior is not None:
+        wide = np.clip(prior.ppf([0.02, 0.9]), low - width, high + width)
+        low, high = min(low, wide[0]), max(high, wide[1])
+    least, most = posterior.support()
+    even = np.linspace(max(low - width / 4, least), min(high + width / 4, most), 402)[1:-1]
+    x = np.union1d(even, posterior.ppf(np.linspace(0.01, 0.99, 99)))
+    return np.asarray(x[(x > least) & (x < most)])
+
+
+def intervals(summary: Any, *, ax: Any = None) -> Any:
+    """Each row of `model.summary()` as its credible interval, with the mean, MAP and MLE.
+
+    Choose rows first where their scales differ, as in `summary.loc["mu"]`.
+    """
+    if not {"mean", "lower", "upper"} <= set(getattr(summary, "columns", ())):
+        raise ValueError(
+            "intervals needs a DataFrame with the columns mean, lower and upper, such as "
+            "model.summary()."
+        )
+    if not 0 < len(summary) <= _MOST_INTERVALS:
+        raise ValueError(
+            f"The summary has {len(summary):,} rows, but intervals draws 1 to {_MOST_INTERVALS}. "
+            "Choose some, as in model.summary(features=[...])."
+        )
+    places = np.arange(len(summary))
+    ax = style.axes(ax, (7.0, 1.3 + 0.28 * len(summary)))
+    ax.hlines(places, summary["lower"], summary["upper"], style.SKY, linewidth=3, label="interval")
+    for (method, look), shift in zip(
+        style.lines(["mean", "map", "mle"]).items(), (0, -0.2, 0.2), strict=True
+    ):
+        if method in summary:
+            text = method if method == "mean" else str(method).upper()
+            ax.plot(
+                summary[method],
+                places + shift,
+                **look | {"linestyle": ""},
+                markersize=4,
+                label=text,
+            )
+    keys = (key if isinstance(key, tuple) else (key,) for key in summary.index)
+    ax.set_yticks(places, [", ".join(style.plain(part, 24) for part in key) for key in keys])
+    ax.set_ylim(len(summary) - 0.4, -0.6)
+    ax.grid(axis="x", alpha=0.3)
+    ax.legend(frameon=False, ncols=4, loc="lower center", bbox_to_anchor=(0.5, 1))
+    return style.finish(ax)

@@ -1,0 +1,113 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import bayesnb as bnb
+from tests.families.table import every_family
+
+TABLES = {
+    "child": {"married": 0.8, "single": 0.2},
+    "age": {"married": {"mean": 45, "sd": 10}, "single": {"mean": 30, "sd": 8}},
+    "pets": {"married": {"rate": 1}, "single": {"rate": 0.5}},
+    "place": {"married": {"park": 0.6, "bar": 0.4}, "single": {"bar": 0.7, "park": 0.3}},
+}
+SHARES = {"single": 0.6, "married": 0.4}
+PHOTO = {"child": True, "age": 33, "pets": 2, "place": "bar"}
+
+
+def test_stated_tables_predict_by_bayes_rule():
+    joint = np.array([0.4 * 0.8 * 0.4, 0.6 * 0.2 * 0.7])
+    joint *= stats.norm.pdf(33, [45, 30], [10, 8]) * stats.poisson.pmf(2, [1, 0.5])
+    model = pickle.loads(pickle.dumps(bnb.from_tables(TABLES, SHARES)))
+    np.testing.assert_allclose(model.predict_proba(PHOTO)[0], joint / joint.sum())
+    np.testing.assert_allclose(model.explain(PHOTO).working().loc["product"], joint)
+    np.testing.assert_allclose(model.predict_interval(PHOTO)[0].T, [joint / joint.sum()] * 2)
+
+
+@pytest.mark.parametrize("strength", [None, 1e6])
+def test_stated_tables_simulate_and_save(strength, tmp_path):
+    bnb.from_tables(TABLES, SHARES, strength=strength).save(tmp_path / "model")
+    X, y = bnb.load(tmp_path / "model").simulate(4000, random_state=0)
+    married = X[np.asarray(y) == "married"]
+    found = len(married) / 4000, married["child"].mean(), (married["place"] == "park").mean()
+    assert found == pytest.approx((0.4, 0.8, 0.6), abs=0.05)
+    assert married["age"].std() == pytest.approx(10, abs=1)
+
+
+def test_a_strength_counts_as_observations():
+    model = bnb.from_tables(TABLES, SHARES, strength=20)
+    rows = pd.DataFrame({"child": [0] * 5, "age": 55, "pets": 3, "place": "bar"})
+    tables = model.partial_fit(rows, ["married"] * 5).tables()
+    assert tables["child"]["p"].tolist() == pytest.approx([16 / 25, 0.2])
+    assert tables["age"].loc["married", "mu"] == pytest.approx((20 * 45 + 5 * 55) / 25)
+    assert tables["age"].loc["single"].tolist() == pytest.approx([30, 64])
+    assert tables["pets"].loc["married", "rate"] == pytest.approx(35 / 25)
+    assert tables["place"].loc["married", "bar"] == pytest.approx(13 / 25)
+    assert model.class_prior_ == pytest.approx([13 / 25, 12 / 25])
+
+
+def test_known_tables_refuse_to_learn():
+    model = bnb.from_tables(TABLES)
+    with pytest.raises(ValueError, match="strength=20"):
+        model.partial_fit(PHOTO, ["single"])
+    with pytest.raises(ValueError, match="strength=20"):
+        model.with_params(method="mle")
+    assert model.with_params(class_prior=SHARES).class_prior_ == pytest.approx([0.4, 0.6])
+
+
+def rebuilt(model, strength):
+    shares = model.class_prior_
+    return bnb.from_tables(
+        model.tables(), shares, features=model.features_, strength=strength, method="mean"
+    )
+
+
+@every_family
+@pytest.mark.parametrize("strength", [None, 7])
+def test_fitted_tables_rebuild_the_model(case, strength):
+    X, y = case.data()
+    family = bnb.Binned(bins=[0.5, 2]) if isinstance(case.family, bnb.Binned) else case.family
+    model = bnb.NaiveBayes(family, method="mean").fit(X, y)
+    np.testing.assert_allclose(rebuilt(model, strength).predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("strength", [None, 7])
+@pytest.mark.parametrize("event", ["counts", "bernoulli"])
+def test_word_tables_rebuild_the_model(event, strength):
+    X = pd.DataFrame({"text": ["win money now", "free money", "lunch now", "at lunch"]})
+    model = bnb.NaiveBayes(bnb.Text(event=event), method="mean").fit(X, [1, 1, 0, 0])
+    np.testing.assert_allclose(rebuilt(model, strength).predict_proba(X), model.predict_proba(X))
+
+
+def test_fitted_tables_are_those_of_pandas():
+    X, y = bnb.datasets.load("weather")
+    table = bnb.NaiveBayes(method="mle").fit(X, y).tables("outlook")["outlook"]
+    np.testing.assert_allclose(table, pd.crosstab(y, X["outlook"], normalize="index"))
+    X, y = bnb.datasets.load("iris")
+    model = bnb.GaussianNB(method="mle").fit(X, y)
+    np.testing.assert_allclose(model.parameter_table("mu"), X.groupby(y).mean())
+    np.testing.assert_allclose(model.parameter_table("variance"), X.groupby(y).var(ddof=0))
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        ({"a": 1.2, "b": 0.5}, {}, "class 'a' p = 1.2, but it must be from 0 to 1"),
+        ({"a": {"u": 0.5, "v": 0.4}, "b": {"u": 1}}, {}, "sum to 0.9"),
+        ({"a": {"mean": 0}, "b": {"mean": 1}}, {}, "needs \\['mu', 'variance'\\]"),
+        ({"a": {"mean": 0, "sd": -1}, "b": {"mean": 1, "sd": 1}}, {}, "must be positive"),
+        ({"a": 0, "b": 0.5}, {"strength": 5}, "cannot have a strength"),
+        ({"a": 0.1, "b": 0.5}, {"strength": 0}, "strength must be"),
+        ({"a": 0.1, "b": 0.5}, {"class_prior": {"a": 0.2, "b": 0.2, "c": 0.6}}, "every class"),
+        ({"a": 0.1, "b": 0.5}, {"features": {"z": bnb.Poisson()}}, "no table"),
+        ({"a": 0.1, "b": 0.5}, {"features": bnb.Bernoulli(alpha=1)}, "place of a prior"),
+        ({"a": "high", "b": 0.5}, {}, "must hold numbers"),
+        (0.5, {}, "must map each class"),
+    ],
+)
+def test_bad_tables_say_what_is_wrong(table, options, message):
+    with pytest.raises(ValueError, match=message):
+        bnb.from_tables({"x": table}, **options)

@@ -1,0 +1,89 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from scipy import stats
+
+import bayesnb as bnb
+from bayesnb import plots
+from tests.families.table import every_family
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+def curves(ax):
+    return {line.get_label(): np.array(line.get_data()) for line in ax.lines}
+
+
+def test_densities_are_the_fitted_normals_even_when_calibrated():
+    X, y = bnb.datasets.load("iris")
+    model, name = bnb.GaussianNB(method="mle", calibrate=0.5).fit(X, y), X.columns[2]
+    _, ax = plt.subplots()
+    assert plots.densities(model, X, y, name, ax=ax) is ax
+    (x, drawn), cells = curves(ax)["setosa"], X[name][:50]
+    np.testing.assert_allclose(drawn, stats.norm.pdf(x, cells.mean(), cells.std(ddof=0)))
+    assert plots.densities(model, X, y, by_class=True).shape == (3, 4)
+
+
+def test_a_coin_has_its_three_curves_and_two_marks():
+    X, y = np.c_[[1, 1, 1, 0]], ["coin"] * 4
+    found = curves(plots.prior_posterior(bnb.BernoulliNB(prior=bnb.Beta(2, 2)).fit(X, y)))
+    x, prior = found["prior"]
+    np.testing.assert_allclose(prior, stats.beta.pdf(x, 2, 2))
+    np.testing.assert_allclose(found["posterior"][1], stats.beta.pdf(x, 5, 3))
+    scale = found["likelihood (scaled)"][1] / (x**3 * (1 - x))
+    np.testing.assert_allclose(scale, scale[0])
+    assert {"MLE = 0.75", "MAP = 0.667"} <= set(found)
+
+
+@every_family
+def test_every_family_is_drawn(case):
+    X, y = case.data(columns=4, missing=0.1)
+    model = bnb.NaiveBayes(case.family).fit(X, y)
+    assert "posterior" in curves(plots.prior_posterior(model, 1))
+    assert [ax.get_title() for ax in plots.pixel_maps(model)] == ["0", "1", "2"]
+    if case.family.joint:
+        with pytest.raises(ValueError, match="distribution of their own"):
+            plots.densities(model, X, y)
+    else:
+        assert set(curves(plots.densities(model, X, y, 1))) == {"0", "1", "2"}
+
+
+def test_regions_show_the_predicted_class():
+    X, y = np.array([[0, 0], [1, 1], [1, 0], [8, 0], [9, 1], [9, 0.5]]), list("aaabbb")
+    ax = plots.decision_regions(bnb.GaussianNB().fit(X, y), X, y)
+    image = ax.images[0].get_array()
+    assert image[90, 10, 2] > image[90, 10, 0]  # blue on the left, vermilion on the right
+    assert image[90, -10, 0] > image[90, -10, 2]
+    X, y = bnb.datasets.load("weather")
+    with pytest.raises(ValueError, match="two columns of measurements"):
+        plots.decision_regions(bnb.NaiveBayes().fit(X, y), X, y)
+
+
+def test_the_waterfall_ends_at_the_log_odds():
+    X, y = bnb.datasets.load("wine")
+    X = X.rename(columns={"proline": r"$\oops$"})
+    explanation = bnb.GaussianNB().fit(X, y).explain(X, prob=0.9, draws=50)
+    ax = plots.waterfall(explanation, 5, top=4)
+    *_, last, total = ax.patches
+    expected = explanation.predictions["log_odds"][5]
+    assert (last.get_x() + last.get_width(), total.get_width()) == pytest.approx([expected] * 2)
+    ax.figure.canvas.draw()
+
+
+def test_pixel_maps_are_the_class_means():
+    X, y = bnb.datasets.load("digits")
+    panels = plots.pixel_maps(bnb.CategoricalNB(method="mle").fit(X, y))
+    drawn = panels[3].images[0].get_array().filled(0)
+    np.testing.assert_allclose(drawn.ravel(), X[y == 3].mean())
+
+
+def test_intervals_draw_the_summary():
+    summary = bnb.NaiveBayes().fit(*bnb.datasets.load("weather")).summary()
+    ax = plots.intervals(summary)
+    ends = np.array(ax.collections[0].get_segments())[..., 0]
+    np.testing.assert_allclose(ends, summary[["lower", "upper"]])
+    np.testing.assert_allclose(curves(ax)["MLE"][0], summary["mle"])
