@@ -122,7 +122,7 @@ class Binned(Categorical):
     bins: int | Sequence[float] = 10
 
     def __post_init__(self) -> None:
-        if isinstance(self.bins, Integral) and self.bins >= 2:
+        if isinstance(self.bins, Integral) and int(self.bins) >= 2:
             return object.__setattr__(self, "bins", int(self.bins))
         cuts = np.asarray(self.bins)
         if cuts.dtype.kind in "iuf" and cuts.ndim == 1 and (cuts[1:] > cuts[:-1]).all():
@@ -178,4 +178,4 @@ def _centres(cuts: Cuts) -> Floats:
     """A value inside each bin. An outer bin counts as wide as its neighbour."""
     widths = np.diff(cuts) if len(cuts) > 1 else [abs(cuts[0]) or 1]
     ends = np.array([cuts[0] - widths[0], *cuts, cuts[-1] + widths[-1]])
-    return ends[:-1] / 2 + ends[1:] / 2
+    return np.asarray(ends[:-1] / 2 + ends[1:] / 2)

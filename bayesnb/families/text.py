@@ -24,7 +24,7 @@ from bayesnb.families.words import Bag, Checklist, WordCounts
 from bayesnb.limits import check_size
 from bayesnb.priors import Hyperparameter
 
-_EVENTS = {"counts": Bag(), "presence": Bag(), "bernoulli": Checklist()}
+_EVENTS: dict[str, Any] = {"counts": Bag(), "presence": Bag(), "bernoulli": Checklist()}
 
 
 @dataclass(frozen=True, repr=False)
@@ -117,7 +117,7 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         """Spell a list of words as the tokens will be spelt."""
         if (given := getattr(self, name)) is None:
             return
-        words = list(given) if np.iterable(given) and not isinstance(given, str) else [None]
+        words: Any = list(given) if np.iterable(given) and not isinstance(given, str) else [None]
         if not all(isinstance(word, str) for word in words):
             self._refuse(name, rule)
         tidy = [normalize("NFC", word.lower() if self.lowercase else str(word)) for word in words]
@@ -141,9 +141,10 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         return Tokeniser(self.unit, self._span, self.lowercase, tuple(stop_words), self.tokenizer)
 
     @property
-    def counts_model(self) -> Bag | Checklist:
+    def counts_model(self) -> ConjugateFamily[Any, Any]:
         """The family that models the counts. The rest of this class turns texts into them."""
-        return _EVENTS[self.event]
+        model: ConjugateFamily[Any, Any] = _EVENTS[self.event]
+        return model
 
     @property
     def conjugate(self) -> type[Conjugate]:  # type: ignore[override]
@@ -217,8 +218,9 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> WordCounts:
         counts, words, present = self._count(table)
         check_table(n_classes, len(words))
-        arrays = counts.indptr.astype(np.int64), *map(for_kernels, (counts.indices, counts.data))
-        sums = Cells(*arrays, len(words)).class_sums(labels, weights, n_classes)
+        indices, values = for_kernels(counts.indices), for_kernels(counts.data)
+        cells = Cells(counts.indptr.astype(np.int64), indices, values, len(words))
+        sums = cells.class_sums(labels, weights, n_classes)
         rows = np.bincount(labels, weights * present, n_classes)[:, None]
         if self.vocabulary is not None:
             levels = Levels((tuple(self.vocabulary),))
@@ -250,10 +252,12 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         return {} if statistics.words else {0: reason}
 
     def default_prior(self, statistics: WordCounts) -> Conjugate:
-        return self.counts_model.default_prior(statistics)
+        prior: Conjugate = self.counts_model.default_prior(statistics)
+        return prior
 
     def update(self, prior: Conjugate, statistics: WordCounts) -> Conjugate:
-        return self.counts_model.update(prior, statistics)
+        posterior: Conjugate = self.counts_model.update(prior, statistics)
+        return posterior
 
     def mle(self, statistics: WordCounts) -> Parameters:
         return self.counts_model.mle(statistics)
@@ -292,7 +296,7 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
             before = pooled[cells.indices]
             after = before - np.repeat(removed, np.diff(cells.starts)) * cells.values
             unseen = self._is_rare(after, 1e-12 * before)
-            scores = self.counts_model.held_out(of_counts, cells, unseen, labels, removed)
+            scores = _EVENTS[self.event].held_out(of_counts, cells, unseen, labels, removed)
             return np.where(present[:, None], scores, 0)
 
         return score
