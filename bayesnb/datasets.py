@@ -1,10 +1,10 @@
-"""Small, well-known data sets, each as a frame of features and a series of labels."""
+"""Small, well-known data sets, and a reader for your own files."""
 
 import csv
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
@@ -55,7 +55,7 @@ def _fetch(name: str) -> Path:
     pooch.get_logger().setLevel("WARNING")
     try:
         return Path(pooch.retrieve(address, source.sha256, name, pooch.os_cache("bayesnb")))
-    except OSError:
+    except (OSError, ValueError):  # a wrong hash is most often a login page
         raise OSError(
             f"Could not download {name}. Connect to the internet, or save {address} as {name} in "
             "a folder and set BAYESNB_DATA to that folder."
@@ -146,3 +146,55 @@ def load(name: str) -> tuple[Any, Any]:
         raise ValueError(f"There is no data set {show(name)}. Choose from {', '.join(NAMES)}.")
     frame = _LOADERS[name]()
     return frame, frame.pop(frame.columns[-1])
+
+
+def read(
+    path: str | os.PathLike[str],
+    *,
+    encoding: str = "utf-8",
+    separator: str | None = None,
+    decimal: Literal[".", ","] | None = None,
+    dates: Literal["day-first", "month-first"] | None = None,
+    header_row: int | None = None,
+    sheet: str | None = None,
+    missing: Sequence[str] = (),
+    not_missing: Sequence[str] = (),
+    text: Sequence[str] = (),
+) -> Any:
+    """A CSV, TSV, Parquet or Excel file as a pandas DataFrame, read as the command line reads it.
+
+    Titles, empty rows and spaces around cells are dropped, and each column's type comes from all
+    of its cells. Where a file can be read in two ways, the error names the argument to give.
+
+    Parameters
+    ----------
+    encoding : str
+        Never guessed. Korean Windows saves "cp949".
+    separator, decimal, dates : str, optional
+        The character between cells, the decimal mark, and the order in a date like 01/02/2024.
+    header_row : int, optional
+        The row of names, counted from 1, or 0 for none: the columns are then column_1 and so on.
+    sheet : str, optional
+        By default, a workbook's largest sheet.
+    missing, not_missing : sequence of str
+        Cells that are missing besides the usual ones ("?", "NA", ...), and usual ones that are not.
+    text : sequence of str
+        Columns to leave as text, such as postal codes.
+    """
+    from bayesnb.data.files.options import ROW, Options
+    from bayesnb.data.files.reader import DataFile
+
+    options = Options(
+        encoding=encoding,
+        separator=separator,
+        decimal=decimal,
+        dates=dates,
+        header_row=header_row,
+        sheet=sheet,
+        missing=missing,
+        not_missing=not_missing,
+    )
+    file = DataFile(path, options)
+    as_text = file.find_all([text] if isinstance(text, str) else list(text))
+    types = file.survey({name: "text" if name in as_text else None for name in file.names})
+    return file.whole(types).drop(ROW).to_pandas()

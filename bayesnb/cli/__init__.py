@@ -1,0 +1,51 @@
+"""The command line. Nothing heavy is imported until the arguments have been understood."""
+
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+
+from bayesnb.cli import terminal
+from bayesnb.cli.arguments import parse
+
+MISTAKE, BUG, INTERRUPTED, PIPE_CLOSED = 1, 70, 130, 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and give its exit code. argparse itself exits with 2 on wrong usage."""
+    terminal.prepare()
+    args = parse(argv)
+    try:
+        with warnings.catch_warnings():
+            terminal.show_warnings_plainly()
+            import_module(f"bayesnb.cli.{args.command}").run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:  # as after `| head`; Python's own last flush must not fail again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except Exception as error:
+        message = _explain(error, args.model)
+        if message is None:
+            traceback.print_exc()
+            return BUG
+        terminal.note(f"bayesnb: error: {' '.join(message.split())}")
+        return MISTAKE
+    return 0
+
+
+def _explain(error: BaseException, model_file: str | None) -> str | None:
+    """The line to show for a user's mistake, or None if this is no such thing."""
+    frames = traceback.extract_tb(error.__traceback__)
+    if lines := [frame.lineno for frame in frames if frame.filename == model_file]:
+        return f"{model_file}, line {lines[-1]}: {type(error).__name__}: {error}"
+    if isinstance(error, SyntaxError):
+        return f"{error.filename}, line {error.lineno}: {error.msg}"
+    if isinstance(error, MemoryError):
+        return "Memory ran out. Use fewer rows, or leave columns out with --drop."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error) if isinstance(error, ValueError | OSError | ImportError) else None

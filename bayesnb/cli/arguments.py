@@ -1,0 +1,197 @@
+"""The commands, their options and their help."""
+
+import argparse
+import codecs
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from bayesnb import __version__
+
+_DATA = (
+    "a CSV, TSV, Parquet or Excel file, - for standard input, or one of iris, wine, digits, "
+    "weather, titanic, sms_spam, movie_reviews"
+)
+_COMMANDS = {
+    "compare": (
+        "cross-validate MLE, MAP and the posterior beside two baselines",
+        "bayesnb compare iris",
+        "bayesnb compare titanic.csv --target Survived --report report.html",
+        "bayesnb compare iris --model models/robust_gaussian.py --sampler draws=300",
+    ),
+    "fit": (
+        "fit a model and save it",
+        "bayesnb fit titanic.csv --target Survived --drop Name -o titanic.bnb",
+        "bayesnb fit visits.csv --family 'calls=Poisson(prior=Gamma(2, 1))' -o visits.bnb",
+    ),
+    "predict": (
+        "write a saved model's predictions as CSV",
+        "bayesnb predict titanic.bnb new.csv --keep PassengerId -o predictions.csv",
+        "bayesnb predict titanic.bnb new.csv --interval 0.9",
+    ),
+    "diagnose": (
+        "say what to worry about in a model, and what to try",
+        "bayesnb diagnose wine",
+        "bayesnb diagnose movies.csv --encoding cp949",
+    ),
+}
+
+
+def _checked(convert: Callable[[str], Any], holds: Callable[[Any], Any], rule: str) -> Any:
+    def read(text: str) -> Any:
+        try:
+            if holds(value := convert(text)):
+                return value
+        except (ValueError, LookupError):
+            pass
+        raise argparse.ArgumentTypeError(f"{text!r} is not {rule}")
+
+    return read
+
+
+_SHARE = _checked(float, lambda share: 0 < share < 1, "between 0 and 1, as 0.9 is")
+_NATURAL = _checked(int, lambda n: 0 <= n < 2**32, "a whole number of 0 or more")
+_FOLDS = _checked(int, lambda n: n >= 2, "a whole number of 2 or more")
+_ENCODING = _checked(
+    str,
+    lambda name: codecs.lookup(name) and "a".encode(name),
+    "an encoding, such as utf-8, cp949 or latin-1",
+)
+_SEPARATOR = _checked(
+    lambda text: {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text),
+    lambda text: len(text) == 1,
+    "one character, tab or space",
+)
+_CALIBRATION = _checked(
+    lambda text: text if text == "temperature" else float(text),
+    lambda how: how == "temperature" or 0 <= how < math.inf,
+    "temperature or an exponent of 0 or more (put --calibrate after DATA)",
+)
+
+
+def _add_model_options(parser: argparse.ArgumentParser, with_method: bool) -> None:
+    add = parser.add_argument_group("the model").add_argument
+    many: dict[str, Any] = {"action": "append", "default": []}
+    add("-t", "--target", metavar="COLUMN", help="the column to predict (default: the last)")
+    add("--drop", metavar="COLUMNS", **many, help="leave out these comma-separated columns")
+    add(
+        "--family",
+        metavar="[COLUMNS=]FAMILY",
+        **many,
+        help="a family and its prior, as in Pclass=Categorical or 'Age=Gaussian(prior=flat)'; "
+        "without columns it is for all the others",
+    )
+    add("--model", metavar="FILE.py", help="run this file, and fit its PyMC function named model")
+    add("--class-prior", metavar="PRIOR", help="uniform, empirical, 'Dirichlet(2)' or a mapping")
+    add(
+        "--method",
+        type=str.lower,
+        choices=("posterior", "mean", "map", "mle"),
+        default="posterior",
+        help=f"how {'to fit' if with_method else '--report predicts'} (default: posterior)",
+    )
+    add(
+        "--calibrate",
+        nargs="?",
+        type=_CALIBRATION,
+        const=True,
+        default=False,
+        metavar="HOW",
+        help="temper overconfidence: by column, by one learned 'temperature', or by a number",
+    )
+    add(
+        "--engine",
+        choices=("auto", "exact", "pymc"),
+        default="auto",
+        help="closed forms where they exist (default), only those, or PyMC for everything",
+    )
+    add("--sampler", metavar="NAME=VALUE", **many, help="for pm.sample, as in draws=500,chains=2")
+    add("--skip-unlabelled", action="store_true", help="leave out the rows that have no label")
+
+
+def _add_file_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading DATA").add_argument
+    many: dict[str, Any] = {"action": "append", "default": [], "metavar": "TEXT"}
+    add("--encoding", type=_ENCODING, default="utf-8", help="cp949 for Korean Windows files")
+    add("--separator", type=_SEPARATOR, metavar="CHAR", help="the character between cells")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
+    add("--dates", choices=("day-first", "month-first"), help="how to read 01/02/2024")
+    add("--header-row", type=_NATURAL, metavar="N", help="the row of names, or 0 for none")
+    add("--sheet", metavar="NAME", help="a workbook's sheet (default: the largest)")
+    add("--missing", **many, help="another spelling of a missing cell")
+    add("--not-missing", **many, help="keep a value such as NA that usually means missing")
+
+
+def _add_predict_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    share: dict[str, Any] = {"nargs": "?", "type": _SHARE, "const": 0.9}
+    add("-o", "--output", metavar="FILE", help="write here instead of to standard output")
+    add(
+        "--keep",
+        "--id",
+        action="append",
+        default=[],
+        metavar="COLUMNS",
+        help="copy these comma-separated columns to the output",
+    )
+    add("--interval", metavar="PROB", **share, help="add credible intervals (default: 0.9)")
+    add("--set", metavar="COVERAGE", **share, help="add prediction sets; needs fit --calibrate")
+    add("--by-class", action="store_true", help="give the sets' coverage to every class")
+    add(
+        "--output-encoding",
+        type=_ENCODING,
+        default="utf-8",
+        metavar="ENCODING",
+        help="utf-8-sig makes Excel show Korean (default: utf-8)",
+    )
+    add("--model", metavar="FILE.py", help="the file that fit --model was given")
+
+
+def _examples(lines: Sequence[str]) -> str:
+    return "examples:\n" + "\n".join(f"  {line}" for line in lines)
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    as_written = argparse.RawDescriptionHelpFormatter
+    parser = argparse.ArgumentParser(
+        prog="bayesnb",
+        description="Naive Bayes with explicit priors: MLE, MAP and the full posterior.",
+        epilog=_examples([texts[1] for texts in _COMMANDS.values()])
+        + "\n\nFor a command's options: bayesnb COMMAND --help",
+        formatter_class=as_written,
+    )
+    parser.add_argument("--version", action="version", version=f"bayesnb {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    for name, (purpose, *examples) in _COMMANDS.items():
+        head = {"fit": "DATA -o MODEL", "predict": "MODEL DATA"}.get(name, "DATA")
+        command = commands.add_parser(
+            name,
+            help=purpose,
+            usage=f"bayesnb {name} {head} [options]",
+            prog=f"bayesnb {name}",
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            epilog=_examples(examples),
+            formatter_class=as_written,
+        )
+        add = command.add_argument
+        if name == "predict":
+            add("saved", metavar="MODEL", help="a file that bayesnb fit or model.save wrote")
+            _add_predict_options(command)
+        else:
+            _add_model_options(command, with_method=name != "compare")
+        add("data", metavar="DATA", help=_DATA)
+        if name == "fit":
+            add("-o", "--output", metavar="MODEL", required=True, help="the file to write")
+        if name == "compare":
+            add("--cv", "--folds", type=_FOLDS, default=10, metavar="N", help="folds (default: 10)")
+            add("--same-prior", action="store_true", help="give every method MAP's prior")
+            add("--report", metavar="FILE.html", help="also write a page with figures")
+        seed = None if name == "predict" else 0
+        add("--seed", type=_NATURAL, default=seed, metavar="N", help="seeds whatever is random")
+        add("--json", action="store_true", help="print JSON, for programs")
+        add("-q", "--quiet", action="store_true", help="show no progress or notes")
+        _add_file_options(command)
+    args = parser.parse_args(argv)
+    if args.command is None:
+        parser.exit(2, parser.format_help())
+    return args

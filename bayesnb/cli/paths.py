@@ -1,0 +1,74 @@
+"""The files that a command reads and writes."""
+
+import atexit
+import difflib
+import runpy
+import shutil
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Callable
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from bayesnb import datasets
+from bayesnb.data.files.options import Options
+from bayesnb.data.files.reader import DataFile
+
+
+def open_data(args: Namespace) -> DataFile:
+    """DATA: a file, a pipe, or the name of a data set. A file of that name comes first."""
+    given = {field.name: vars(args).get(field.name) for field in fields(Options)}
+    options, path = Options(**given | {"as_flags": True}), Path(args.data).expanduser()  # type: ignore[arg-type]
+    if args.data == "-":
+        path = _spool(sys.stdin.buffer)
+    elif path.is_fifo():
+        with path.open("rb") as pipe:
+            path = _spool(pipe)
+    elif not path.is_file() and args.data.lower() in datasets.NAMES:
+        X, y = datasets.load(args.data.lower())
+        return DataFile(args.data, options, X.assign(**{y.name: y}))
+    elif not path.exists():
+        nearby = [str(p) for p in path.parent.glob("*") if p.is_file()]
+        close = difflib.get_close_matches(str(path), [*datasets.NAMES, *nearby], n=1, cutoff=0.75)
+        hint = f"Did you mean {close[0]}?" if close else f"Data sets: {', '.join(datasets.NAMES)}."
+        raise ValueError(f"There is no file or data set {args.data}. {hint}")
+    return DataFile(path, options)
+
+
+def _spool(pipe: BinaryIO) -> Path:
+    """A copy of what can be read only once, since a file is gone through several times."""
+    path = Path(tempfile.mkdtemp(prefix="bayesnb-"), "standard input")
+    atexit.register(shutil.rmtree, path.parent, ignore_errors=True)
+    with path.open("wb") as copy:
+        shutil.copyfileobj(pipe, copy)
+    return path
+
+
+def columns_named(file: DataFile, texts: list[str]) -> list[str]:
+    """The columns in some comma-separated lists. A name that itself has a comma stands alone."""
+    lists = ([text] if text in file.names else text.split(",") for text in texts)
+    return list(
+        dict.fromkeys(file.find_all([name.strip() or name for names in lists for name in names]))
+    )
+
+
+def check_output(output: str | None, *inputs: str | None) -> None:
+    """Refuse, before any work is done, an output that is an input or cannot be written."""
+    if output is None:
+        return
+    path = Path(output).expanduser()
+    if not path.parent.is_dir() or path.is_dir():
+        raise ValueError(f"Cannot write {output}. Give the name of a file in a folder that exists.")
+    for source in (Path(name).expanduser() for name in inputs if name):
+        if path.exists() and source.exists() and path.samefile(source):
+            raise ValueError(f"{output} is an input of this command. Write to another file.")
+
+
+def model_function(path: str) -> Callable[..., Any]:
+    """Run the user's Python file, as they asked with --model, for its function named `model`."""
+    function = runpy.run_path(path).get("model")
+    if not callable(function):
+        raise ValueError(f"{path} has no function named model. See models/README.md.")
+    return function  # type: ignore[no-any-return]

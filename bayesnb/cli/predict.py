@@ -1,0 +1,176 @@
+"""`bayesnb predict`: one row out for each row in, a batch at a time."""
+
+import codecs
+import sys
+import warnings
+from argparse import Namespace
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+import bayesnb as bnb
+from bayesnb.cli import terminal
+from bayesnb.cli.paths import check_output, columns_named, model_function, open_data
+from bayesnb.cli.training import kind_for, numbered_by
+from bayesnb.data.atomic import replacing
+from bayesnb.data.errors import show
+from bayesnb.data.files.options import ROW
+from bayesnb.data.files.reader import DataFile
+from bayesnb.data.files.survey import Kind
+from bayesnb.data.inputs import as_table
+from bayesnb.data.levels import Levels
+from bayesnb.fitted import Fitted
+
+#: Probabilities in one batch of output.
+_OUTPUT_CELLS = 2**19
+
+
+def run(args: Namespace) -> None:
+    output = None if args.output == "-" else args.output
+    check_output(output, args.saved, args.data, args.model)
+    model = bnb.load(args.saved, functions=[model_function(args.model)] if args.model else [])
+    if args.set and model.fitted_.held_out is None:
+        raise ValueError("--set needs a model that learned a calibration. Fit it with --calibrate.")
+    file = open_data(args)
+    kept = columns_named(file, args.keep)
+    reader = _Reader(file, model.fitted_, kept)
+    step = _OUTPUT_CELLS // len(model.classes_) + 1
+    batches = (part for cells in file.cells() for part in cells.iter_slices(step))
+    tables = (
+        _predictions(model, reader.features(cells), cells[[*kept, ROW]], args)
+        for cells in terminal.counting_rows(batches, "Predicting", args.quiet)
+    )
+    encoder = codecs.getincrementalencoder(args.output_encoding)()
+    with replacing(output) if output else nullcontext(sys.stdout.buffer) as sink:
+        for text in _as_json(tables) if args.json else _as_csv(tables):
+            sink.write(encoder.encode(text))
+    reader.warn_of_unseen()
+
+
+class _Reader:
+    """A file's columns under the model's names, and in the types that they had in training."""
+
+    def __init__(self, file: DataFile, fitted: Fitted, kept: list[str]) -> None:
+        self.file, self.plan = file, fitted.plan
+        families = {name: block.family for block in fitted.blocks for name in block.columns}
+        self.levels: dict[Hashable, tuple[Any, ...]] = {}
+        for group, statistics in zip(self.plan.groups, fitted.summary.statistics, strict=True):
+            if kind_for(group.family) == "levels":
+                pairs = zip(group.columns, statistics.levels.by_column, strict=True)  # type: ignore[attr-defined]
+                self.levels |= {name: levels for name, levels in pairs if name in families}
+        # A model from Python may have levels such as "NA" or " Male", which files do not give.
+        words = {v.strip() for vs in self.levels.values() for v in vs if isinstance(v, str)}
+        real = sorted(words.intersection(file.options.markers()) - {""})
+        file.options = replace(file.options, not_missing=(*file.options.not_missing, *real))
+        self.sources = self._match(list(families), kept)
+        kinds = {self.sources[name]: self._kind(name, families[name]) for name in families}
+        self.types = file.survey(kinds)
+        self.unseen: dict[Hashable, tuple[int, Any, int]] = {}
+
+    def _match(self, needed: list[Hashable], kept: list[str]) -> dict[Hashable, str]:
+        file, names = self.file, self.plan.names
+        if self.plan.named and (file.has_header or set(needed) <= set(file.names)):
+            return dict(zip(needed, file.find_all(list(map(str, needed))), strict=True))
+        others = [name for name in file.names if name not in kept]
+        columns = file.names if len(file.names) == len(names) else others
+        if len(columns) != len(names):
+            lack = "the model's columns have" if file.has_header else f"{file.path.name} has"
+            raise ValueError(
+                f"Columns are matched by position, because {lack} no names. But the model has "
+                f"{len(names)} and the file has {len(file.names)}. Name the extra ones in --keep, "
+                "or the row of names in --header-row."
+            )
+        by_position = dict(zip(names, columns, strict=True))
+        return {name: by_position[name] for name in needed}
+
+    def _kind(self, name: Hashable, family: Any) -> Kind:
+        if name in self.plan.dates:
+            return "date"
+        if name not in self.levels:
+            return kind_for(family) or "number"
+        if any(isinstance(level, str) for level in self.levels[name]):
+            return "text"
+        return "number" if set(self.levels[name]) == {0, 1} else "levels"
+
+    def features(self, cells: pl.DataFrame) -> Any:
+        typed = self.file.typed(cells, self.types)
+        columns = {name: typed[source] for name, source in self.sources.items()}
+        for name, levels in self.levels.items():
+            padded = {
+                v.strip(): v for v in levels if isinstance(v, str) and v.strip() not in levels
+            }
+            if padded and columns[name].dtype == pl.String:
+                columns[name] = columns[name].replace(padded)
+            self._count_unseen(name, columns[name], typed[ROW])
+        # The row numbers keep a table from having no columns, if the model uses none.
+        X = pl.DataFrame([*columns.values(), typed[ROW]]).to_pandas()
+        X.columns = [*columns, ROW]
+        return X if self.plan.named else X.reindex(columns=self.plan.names)
+
+    def _count_unseen(self, name: Hashable, cells: pl.Series, rows: pl.Series) -> None:
+        values, levels = cells.drop_nulls().unique(), Levels((self.levels[name],))
+        values = values.drop_nans() if values.dtype.is_float() else values
+        if set(self.levels[name]).issuperset(values):
+            return
+        entries = levels.find(as_table(values.to_frame().to_pandas()))[:, 0]
+        where = cells.is_in(values.filter(entries == len(levels)).implode()).arg_true()
+        if len(where):
+            count, value, row = self.unseen.get(name, (0, cells[where[0]], rows[where[0]]))
+            self.unseen[name] = count + len(where), value, row
+
+    def warn_of_unseen(self) -> None:
+        for name, (count, value, row) in self.unseen.items():
+            warnings.warn(
+                f"Column {show(name)} has {count:,} value(s) never seen in training, such as "
+                f"{show(value)} in row {row}. They count as missing. Its levels are "
+                f"{show(list(self.levels[name]))}.",
+                stacklevel=2,
+            )
+
+
+def _predictions(model: Any, X: Any, kept: pl.DataFrame, args: Namespace) -> pl.DataFrame:
+    labels = model.classes_.tolist()
+    with numbered_by(kept[ROW]):
+        proba = model.predict_proba(X)
+        columns = {"prediction": pl.Series(labels).gather(proba.argmax(axis=1))}
+        columns |= {f"p_{label}": pl.Series(proba[:, k]) for k, label in enumerate(labels)}
+        if args.interval:
+            seed = args.seed if args.seed is not None else model.fitted_.settings.seed or 0
+            bounds = model.predict_interval(X, args.interval, random_state=seed)
+            for k, label in enumerate(labels):
+                columns[f"lower_{label}"] = pl.Series(bounds[:, k, 0])
+                columns[f"upper_{label}"] = pl.Series(bounds[:, k, 1])
+        if args.set:
+            inside = model.predict_set(X, args.set, by_class=args.by_class)
+            distinct, which = np.unique(inside, axis=0, return_inverse=True)
+            sets = [model.classes_[members].tolist() for members in distinct]
+            spelt = sets if args.json else ["|".join(map(str, members)) for members in sets]
+            columns["set"] = pl.Series(spelt).gather(which.ravel())
+    copies = {f"input_{n}" if n in columns else n: kept[n] for n in kept.columns[:-1]}
+    return pl.DataFrame(copies | columns)
+
+
+def _inert(texts: pl.Series) -> pl.Series:
+    """A spreadsheet runs a cell that begins with =, +, - or @, unless an apostrophe precedes it."""
+    starts = texts.str.contains(r"^\s*[=+\-@]")
+    if not starts.any():
+        return texts
+    harmless = texts.str.contains(r"^[-+|\s]*$|^\s*[-+][\d.,]+([eE][-+]?\d+)?\s*$")
+    return ("'" + texts).zip_with((starts & ~harmless).fill_null(False), texts).alias(texts.name)
+
+
+def _as_csv(tables: Iterable[pl.DataFrame]) -> Iterator[str]:
+    for number, table in enumerate(tables):
+        table = pl.DataFrame([_inert(c) if c.dtype == pl.String else c for c in table])
+        table.columns = _inert(pl.Series(table.columns)).to_list()
+        yield table.write_csv(include_header=not number)
+
+
+def _as_json(tables: Iterable[pl.DataFrame]) -> Iterator[str]:
+    for number, table in enumerate(tables):
+        yield (",\n" if number else "[\n") + table.write_ndjson().rstrip().replace("\n", ",\n")
+    yield "\n]\n"

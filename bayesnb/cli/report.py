@@ -1,0 +1,156 @@
+"""`compare --report`: one page that needs no other file, no script and no network."""
+
+import base64
+import io
+from collections.abc import Callable
+from html import escape
+from importlib import resources
+from string import Template
+from typing import Any
+
+import matplotlib
+from sklearn.base import clone
+
+import bayesnb as bnb
+from bayesnb.cli.terminal import visible
+from bayesnb.cli.training import Training
+from bayesnb.data.atomic import replacing
+
+_MOST_ROWS = 40
+
+_GUIDES = {
+    "The model and its priors": (
+        "Naive Bayes gives each column a distribution within each class, and multiplies them. The "
+        "prior is what is believed about that distribution before the rows are counted."
+    ),
+    "MLE, MAP and the posterior compared": (
+        "Every score is on rows that the fit did not see. Higher accuracy is better, and so are "
+        "lower log-loss, Brier score and calibration error (ECE). A model is of use if it beats "
+        "the majority row, and a gap smaller than its spread may be luck."
+    ),
+    "Learning curve": (
+        "The same scores with fewer training rows. Priors matter on the left, and the methods meet "
+        "on the right. A curve that is still moving there says that more rows would help."
+    ),
+    "Reliability": (
+        "On the diagonal, predictions made with 80% confidence are right 80% of the time. Points "
+        "below it are overconfident, as correlated columns make them."
+    ),
+    "Confusion matrix": (
+        "Rows are true classes and columns are held-out predictions, so the diagonal is right. "
+        "Recall is the share of a class that is found, and precision the share of its predictions "
+        "that are right."
+    ),
+    "Parameter intervals": (
+        "Each bar holds its parameter with 90% posterior probability. Where the MLE and the MAP "
+        "lie apart the prior is at work, and where the classes lie apart the column is informative."
+    ),
+    "Diagnostics": "Where the model and the data disagree, and what to try about it.",
+}
+
+
+def write_report(training: Training, X: Any, y: Any, comparison: Any, progress: bool) -> None:
+    matplotlib.use("Agg")
+    args, predictions = training.args, comparison.predictions
+    # Intervals need the posterior, whichever method predicts.
+    model = clone(training.model).set_params(method="posterior", calibrate=False).fit(X, y)
+    wanted = "calibrated" if args.calibrate else args.method
+    shown = wanted if wanted in predictions else list(predictions)[-1]
+
+    def learning() -> str:
+        options = {"same_prior": args.same_prior, "random_state": args.seed, "progress": progress}
+        curve = bnb.learning_curve(training.model, X, y, cv=min(args.cv, 5), **options)
+        images = (_image(curve.plot(metric=m), f"{m} by rows") for m in ("accuracy", "log_loss"))
+        return f'<div class="pair">{"".join(images)}</div>'
+
+    def reliability() -> str:
+        names = [n for n in dict.fromkeys(("mle", shown, "calibrated")) if n in predictions]
+        return _image(bnb.plots.reliability(y, {n: predictions[n] for n in names}), "Reliability")
+
+    def confusion() -> str:
+        proba = predictions[shown].dropna()
+        axes = bnb.plots.confusion(y[proba.index], proba.idxmax(axis=1), proba.columns)
+        return _paragraph(f"Predictions by {shown}.") + _image(axes, "Confusion matrix")
+
+    parts: list[Callable[[], str]] = [
+        lambda: _columns(model),
+        comparison._repr_html_,
+        learning,
+        reliability,
+        confusion,
+        lambda: _intervals(model),
+        lambda: _diagnostics(model, X, y),
+    ]
+    page = Template(resources.files(__package__).joinpath("report.html").read_text("utf-8"))
+    html = page.substitute(
+        title=_text(f"Predicting {training.target} in {training.file.path.name}"),
+        subtitle=_text(f"{len(X):,} rows and {len(model.classes_):,} classes; {comparison.cv}."),
+        sections="\n".join(map(_section, _GUIDES.items(), parts)),
+        footer=_text(f"Made by bayesnb {bnb.__version__} with seed {args.seed}."),
+    )
+    with replacing(args.report) as file:
+        file.write(html.encode("utf-8", "replace"))
+
+
+def _text(value: Any) -> str:
+    return escape(visible(str(value)))
+
+
+def _paragraph(text: Any) -> str:
+    return f"<p>{_text(text)}</p>"
+
+
+def _section(heading: tuple[str, str], make: Callable[[], str]) -> str:
+    title, guide = heading
+    try:
+        body = make()
+    except ValueError as refusal:  # such as intervals for a model that is not generative
+        body = _paragraph(f"Not available. {refusal}")
+    return f'<section><h2>{title}</h2><p class="guide">{guide}</p>\n{body}</section>'
+
+
+def _table(header: list[str], rows: list[Any]) -> str:
+    def line(cells: Any, tag: str) -> str:
+        return f"<tr>{''.join(f'<{tag}>{_text(cell)}</{tag}>' for cell in cells)}</tr>"
+
+    body = "\n".join(line(row, "td") for row in rows[:_MOST_ROWS])
+    more = _paragraph(f"... and {len(rows) - _MOST_ROWS:,} more.") * (len(rows) > _MOST_ROWS)
+    return f"<table>{line(header, 'th')}\n{body}</table>{more}"
+
+
+def _image(drawn: Any, description: str) -> str:
+    """Letters become outlines, so the reader needs no Korean font."""
+    import matplotlib.pyplot as plt
+    import numpy as np
+
+    figure, svg = np.ravel(drawn)[0].figure, io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "path", "svg.hashsalt": "bayesnb"}):
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    plt.close(figure)
+    source = base64.b64encode(svg.getvalue()).decode()
+    return f'<img alt="{description}" src="data:image/svg+xml;base64,{source}">'
+
+
+def _columns(model: Any) -> str:
+    rows = [
+        (name, family, "")
+        if isinstance(family, str)
+        else (name, type(family).__name__, model.prior_[name])
+        for name, family in model.features_.items()
+    ]
+    classes = ("(classes)", "Categorical", model.prior_.class_prior)
+    return _table(["Column", "Family", "Prior, on all rows"], [classes, *rows])
+
+
+def _intervals(model: Any) -> str:
+    return _image(bnb.plots.intervals(model.summary()), "Parameter intervals")
+
+
+def _diagnostics(model: Any, X: Any, y: Any) -> str:
+    diagnosis = model.diagnose(X, y)
+    if diagnosis.table.empty:
+        return _paragraph(diagnosis)
+    columns = ["subject", "finding", "advice"]
+    return _table(
+        ["Subject", "Finding", "What to try"], diagnosis.table[columns].to_numpy().tolist()
+    )

@@ -1,0 +1,177 @@
+"""From the arguments to a model and its labelled rows."""
+
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import polars as pl
+
+import bayesnb as bnb
+from bayesnb.cli import terminal
+from bayesnb.cli.expressions import read_family, read_sampler, read_value
+from bayesnb.cli.paths import columns_named, model_function, open_data
+from bayesnb.data.errors import CellError, show
+from bayesnb.data.files.options import ROW
+from bayesnb.data.files.survey import Kind, warn_of_twins
+from bayesnb.limits import MAX_CLASSES
+
+
+class Labelled(NamedTuple):
+    X: Any
+    y: Any
+    rows: pl.Series
+
+
+@contextmanager
+def numbered_by(rows: pl.Series) -> Iterator[None]:
+    """Have an error name the row that a spreadsheet shows, not a position counted from 0."""
+    try:
+        yield
+    except CellError as error:
+        raise CellError(error.column, error.value, rows[error.row], error.reason) from None
+
+
+def kind_for(family: Any) -> Kind | None:
+    """How to read a column whose family is known."""
+    if isinstance(family, str | bnb.Text):
+        return "text"
+    return "levels" if type(family) is bnb.Categorical else None
+
+
+class Training:
+    """DATA, split into features and a target, and the unfitted `model` of the options."""
+
+    def __init__(self, args: Namespace) -> None:
+        self.args, self.file = args, open_data(args)
+        self.target = self._find_target()
+        declared, others = self._declared()
+        family_of = {name: family for names, family in declared.items() for name in names}
+        names = [name for name in self.file.names if name != self.target]
+        kinds = {name: kind_for(family_of.get(name, others)) for name in names}
+        self._dropped = {name for name in names if family_of.get(name, others) == "drop"}
+        self.types = self.file.survey(kinds | {self.target: "text"})
+        self.columns = [name for name in names if name in self.types]
+        if not self.columns:
+            raise ValueError(
+                f"{self.file.path.name} has only the column {show(self.target)}, so there is "
+                "nothing to predict it from. If its cells are run together, give --separator."
+            )
+        if others is not None and (rest := tuple(n for n in self.columns if n not in family_of)):
+            declared[rest] = others
+        self._labels = self._read_labels()
+        self.model = bnb.NaiveBayes(
+            {key[0] if len(key) == 1 else key: family for key, family in declared.items()} or None,
+            class_prior=args.class_prior and read_value(args.class_prior, "--class-prior"),
+            method=args.method,
+            engine=args.engine,
+            sampler=read_sampler(args.sampler),
+            calibrate=args.calibrate,
+            random_state=args.seed,
+        )
+
+    def note(self, text: str) -> None:
+        if not self.args.quiet:
+            terminal.note(text)
+
+    def _find_target(self) -> str:
+        file = self.file
+        if not file.has_header:
+            self.note(
+                f"{file.path.name} has no header, so its columns are column_1, column_2 and so "
+                "on. If it has one, give --header-row 1."
+            )
+        if self.args.target is not None:
+            return file.find(self.args.target)
+        # A separator at the end of every line makes a last column that is none.
+        first = next(file.cells()) if file.unnamed else None
+        for name in reversed(file.names):
+            if first is None or name not in file.unnamed:
+                break
+            if not file.has_header and (first[name].str.strip_chars() != "").any():
+                break
+        self.note(f"Predicting {show(name)}, the last column. Choose another with --target.")
+        return name
+
+    def _declared(self) -> tuple[dict[tuple[str, ...], Any], Any]:
+        """The families of named columns, and the family of all the others, if one is given."""
+        stated = [*map(read_family, self.args.family), *((text, "drop") for text in self.args.drop)]
+        if self.args.model:
+            stated.append((None, bnb.Custom(model_function(self.args.model))))
+        general = [family for text, family in stated if text is None]
+        if len(general) > 1:
+            raise ValueError("Only one --family or --model can be without columns.")
+        declared = {}
+        for text, family in stated:
+            if text is not None:
+                names = tuple(columns_named(self.file, [text]))
+                if self.target in names:
+                    raise ValueError(
+                        f"{show(self.target)} is the target, so it cannot be dropped or given a "
+                        "family. Choose the target with --target."
+                    )
+                declared[names] = family
+        return declared, general[0] if general else None
+
+    def _read_labels(self) -> dict[Any, Any] | None:
+        """Check the target. If its texts stand for whole numbers, give the number of each."""
+        labels: set[Any] = set()
+        unlabelled = labelled = 0
+        for cells in terminal.counting_rows(self.file.cells(), "Labels", self.args.quiet):
+            y = self.file.typed(cells, {self.target: self.types[self.target]})[self.target]
+            y = y.fill_nan(None) if y.dtype.is_float() else y
+            if y.null_count() and not self.args.skip_unlabelled:
+                raise ValueError(self._no_label(cells.filter(y.is_null())))
+            unlabelled, labelled = unlabelled + y.null_count(), labelled + y.count()
+            if len(labels) <= MAX_CLASSES:
+                labels.update(y.drop_nulls().unique())
+        if unlabelled:
+            warnings.warn(f"{unlabelled:,} row(s) without a label are left out.", stacklevel=2)
+        texts = pl.Series(sorted(map(str, labels)), dtype=pl.String)
+        numbers = texts.cast(pl.Float64, strict=False)
+        fractional = (numbers % 1 != 0).any() and not numbers.null_count()
+        if len(labels) < 2 or (len(labels) > 20 and (fractional or 2 * len(labels) > labelled)):
+            raise ValueError(
+                f"The target {show(self.target)} has {len(labels):,} distinct value(s) in "
+                f"{labelled:,} rows, but it must hold classes: two or more, which recur. Choose "
+                "another column with --target."
+            )
+        if fractional or numbers.null_count() or not isinstance(next(iter(labels)), str):
+            warn_of_twins(self.target, texts.to_list())
+            return None
+        whole = {text: int(number) for text, number in zip(texts, numbers, strict=True)}
+        # "01" and "1.0" come out as they went in, unless one class is spelt in two ways.
+        as_written = all(text == str(number) for text, number in whole.items())
+        two_ways = len(set(whole.values())) < len(whole) and (numbers.abs() < 2**53).all()
+        return whole if as_written or two_ways else None
+
+    def _no_label(self, cells: pl.DataFrame) -> str:
+        text = str(cells[self.target][0] or "").strip()
+        return (
+            f"Row {cells[ROW][0]} has no label in the target {show(self.target)}. Fill it in, or "
+            "leave such rows out with --skip-unlabelled."
+            + (f" If {show(text)} is a class, give --not-missing {show(text)}." if text else "")
+        )
+
+    def batches(self, doing: str) -> Iterator[pl.DataFrame]:
+        """The labelled rows, typed, a few at a time."""
+        for cells in terminal.counting_rows(self.file.cells(), doing, self.args.quiet):
+            batch = self.file.typed(cells, self.types)
+            for name, dtype in batch.schema.items():
+                if dtype.is_nested() and name not in self._dropped:
+                    raise ValueError(f"Column {show(name)} holds lists. Leave it out with --drop.")
+            if self.args.skip_unlabelled:
+                y = batch[self.target]
+                batch = batch.filter(y.is_not_nan() if y.dtype.is_float() else y.is_not_null())
+            if len(batch):
+                yield batch
+
+    def split(self, batch: pl.DataFrame) -> Labelled:
+        y = batch[self.target]
+        if self._labels is not None:
+            y = y.replace_strict(self._labels, return_dtype=pl.Int64)
+        return Labelled(batch[self.columns].to_pandas(), y.to_pandas(), batch[ROW])
+
+    def whole(self) -> Labelled:
+        return self.split(pl.concat(self.batches("Reading")))

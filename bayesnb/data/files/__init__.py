@@ -1,0 +1,1 @@
+"""People's CSV, TSV, Parquet and Excel files, read whole or in batches of one fixed schema."""
