@@ -1,21 +1,25 @@
 """What a comparison says of the model itself: its priors, and a few of its parameters."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayesnb.arrays import Array
 from bayesnb.blocks import Block, ExactBlock
 from bayesnb.explain.tables import entry_names
 from bayesnb.families.base import ConjugateFamily, Method
 from bayesnb.fitted import Fitted
+from bayesnb.inference import process_of
 from bayesnb.priors import FittedPriors
 from bayesnb.studies.fits import METHODS, Fits
 
 _SHOWN = 6
+
+Key = tuple[str, Any, Hashable]
 
 #: The fits that have parameters of their own. The posterior's are the mean's.
 ESTIMATES: tuple[Method, ...] = ("mle", "map", "mean")
@@ -98,32 +102,52 @@ def _group_of(fits: Fits, block: Block) -> int:
     return next(j for j, group in enumerate(groups) if block.columns[0] in group.columns)
 
 
+def namer(block: Block, classes: Array) -> Callable[[str, tuple[int, ...]], Key]:
+    """From a parameter and a position in it to (parameter, label, feature).
+
+    A `Custom` parameter may lack either axis, and its positions along others join its name.
+    """
+    labels, features = classes.tolist(), entry_names(block.statistics, block.columns)
+    own = {} if isinstance(block.family, ConjugateFamily) else process_of(block, classes).dims
+
+    def name_of(name: str, position: tuple[int, ...]) -> Key:
+        at = dict(zip(own.get(name, ("label", "feature")), position, strict=True))
+        label = labels[at.pop("label")] if "label" in at else ""
+        feature = features[at.pop("feature")] if "feature" in at else ""
+        return f"{name}{list(at.values()) or ''}", label, feature
+
+    return name_of
+
+
 def _candidates(blocks: Mapping[Method, Block], classes: Any) -> Iterator[tuple[float, list[Any]]]:
     """For a few features, the parameter whose estimates lie most posterior deviations apart."""
     last = [*blocks.values()][-1]
     # Maximum likelihood leaves out a constant column that a given prior keeps.
     estimates = {m: b.estimate(m) for m, b in blocks.items() if b.columns == last.columns}
-    names = entry_names(last.statistics, last.columns)
-    for name, sd in _deviations(last).items():
-        if sd.shape != (len(classes), len(names)):
-            continue
-        values = np.stack([estimate[name] for estimate in estimates.values()])
+    name_of = namer(last, classes)
+    for name, sd in _deviations(last, [*blocks][-1]).items():
+        values = {method: np.asarray(each[name]) for method, each in estimates.items()}
         with np.errstate(invalid="ignore", divide="ignore"):
-            gaps = np.nan_to_num(np.ptp(values, axis=0) / sd, posinf=0)
-        order = np.argsort(-gaps.max(axis=0), kind="stable")
-        if not last.family.joint:
-            order = order[np.sort(np.unique(last.statistics.owners()[order], return_index=True)[1])]
-        for entry in order[:_SHOWN].tolist():
-            k = int(gaps[:, entry].argmax())
-            row = [estimates[m][name][k, entry] if m in estimates else np.nan for m in ESTIMATES]
-            yield gaps[k, entry], [name, classes[k], names[entry], *row]
+            gaps = np.nan_to_num(np.ptp([*values.values()], axis=0) / sd, posinf=0)
+        shown = set()
+        for flat in np.argsort(-gaps, axis=None, kind="stable")[: 50 * _SHOWN]:
+            at = tuple(map(int, np.unravel_index(flat, gaps.shape)))
+            key = name_of(name, at)
+            # One level stands for its column, but each word for itself.
+            subject = key[2] if last.family.joint else str(key[2]).partition("=")[0]
+            if subject not in shown:
+                shown.add(subject)
+                yield (
+                    gaps[at],
+                    [*key, *(values[m][at] if m in values else np.nan for m in ESTIMATES)],
+                )
 
 
-def _deviations(block: Block) -> dict[str, Any]:
+def _deviations(block: Block, method: Method) -> dict[str, Any]:
     if isinstance(block, ExactBlock):
         with np.errstate(all="ignore"):
             marginals = block.fit.posterior.marginals()
             return block.family.named(tuple(marginal.std() for marginal in marginals))
-    if block.method in ("mle", "map"):
-        return {name: np.abs(v) for name, v in block.estimate(block.method).items()}
+    if method in ("mle", "map"):
+        return {name: np.abs(v) for name, v in block.estimate(method).items()}
     return {name: v.std(axis=0) for name, v in block.draw(200, np.random.default_rng(0)).items()}

@@ -1,13 +1,13 @@
 """One pass over some training rows, and from it the model by every method."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 
 from bayesnb.arrays import Floats
-from bayesnb.blocks import Block, ExactBlock
+from bayesnb.blocks import ExactBlock
 from bayesnb.data.table import Table
 from bayesnb.estimators.base import Core
 from bayesnb.families.base import ConjugateFamily, Family, Method
@@ -41,7 +41,9 @@ class Fits:
 
     def __init__(self, model: Core, examples: Examples, same_prior: bool = False) -> None:
         self.model, self.examples, self.same_prior = model, examples, same_prior
-        self.settings = model._settings()
+        settings = model._settings()
+        # A study has one progress bar, in place of one for every run of the sampler.
+        self.settings = replace(settings, sampler={"progressbar": False, **(model.sampler or {})})
         n_threads = self.settings.n_threads
         plan = make_plan(examples.table, model._features(), examples.weights, n_threads)
         self.summary = summarise(plan, examples, n_threads)
@@ -54,30 +56,25 @@ class Fits:
 
     def _by(self, method: Method) -> Fitted:
         settings = replace(self.settings, method=method, temperature=1.0)
-        other = {"mean": "posterior", "posterior": "mean"}.get(method)
-        if other in self.made:  # the same posterior, which may have been sampled
-            twin = self.made[other]
-            blocks = tuple(self._scored_by(block, method) for block in twin.blocks)
-            return replace(twin, settings=settings, blocks=blocks).with_class_prior(
-                settings.class_prior
-            )
+        twin = self.made.get({"mean": "posterior", "posterior": "mean"}.get(method, ""))
+        if twin is not None:  # the same posterior, which may have been sampled
+            return rescored(twin, twin.blocks, method)
         if not self.same_prior or method in ("mle", "map"):
             return fit(self.summary, settings)
         if settings.engine == "pymc":
-            return fit(_under_priors(self.summary, self["map"]), settings)
+            return fit(with_families(self.summary, self._under_map_prior), settings)
         fitted = fit(self.summary, settings)
-        blocks = tuple(
-            self._scored_by(of_map, method) if isinstance(of_map, ExactBlock) else own
-            for own, of_map in zip(fitted.blocks, self["map"].blocks, strict=True)
-        )
-        return replace(fitted, blocks=blocks)
+        blocks = [
+            ExactBlock.build(b.family, b.statistics, b.columns, fitted.classes, "map")
+            if isinstance(b, ExactBlock)
+            else b
+            for b in fitted.blocks
+        ]
+        return rescored(fitted, blocks, method)
 
-    @staticmethod
-    def _scored_by(block: Any, method: Method) -> Block:
-        if isinstance(block, ExactBlock):
-            return replace(block, fit=replace(block.fit, method=method))
-        rescored: Block = block.with_method(method)
-        return rescored
+    def _under_map_prior(self, family: Family[Any]) -> Any:
+        has_none = isinstance(family, ConjugateFamily) and family.prior is None
+        return with_prior(family, self["map"].priors) if has_none else family
 
     def _calibrated(self) -> Fitted:
         """The model's own calibration and method, or else the posterior with `calibrate=True`."""
@@ -86,18 +83,25 @@ class Fits:
             fitted, exponent = self[self.settings.method], np.array([self.settings.temperature])
             return replace(fitted, blocks=tuple(b.tempered(exponent) for b in fitted.blocks))
         fitted = self[self.settings.method if self.model._learns_calibration else "posterior"]
-        return calibrate(fitted, self.examples, per_column=asked != "temperature")
+        return calibrate(fitted, self.examples, per_column=asked != "temperature", sets=False)
 
 
-def _under_priors(summary: Summary, source: Fitted) -> Summary:
-    """The summary with the priors of `source` given to the families that had none."""
-    groups = tuple(
-        Group(with_prior(group.family, source.priors), group.columns)
-        if isinstance(group.family, ConjugateFamily) and group.family.prior is None
-        else group
-        for group in summary.plan.groups
-    )
+def with_families(summary: Summary, change: Callable[[Any], Family[Any]]) -> Summary:
+    """The same statistics, under families that differ in their priors."""
+    groups = tuple(Group(change(group.family), group.columns) for group in summary.plan.groups)
     return replace(summary, plan=replace(summary.plan, groups=groups))
+
+
+def rescored(fitted: Fitted, blocks: Sequence[Any], method: Method) -> Fitted:
+    """The model of these blocks by another method, with their priors and any draws kept."""
+    changed = tuple(
+        replace(block, fit=replace(block.fit, method=method))
+        if isinstance(block, ExactBlock)
+        else block.with_method(method)
+        for block in blocks
+    )
+    settings = replace(fitted.settings, method=method)
+    return replace(fitted, settings=settings, blocks=changed).with_class_prior(settings.class_prior)
 
 
 def log_proba(fitted: Fitted, table: Table) -> tuple[Floats, int]:

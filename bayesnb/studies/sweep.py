@@ -21,7 +21,15 @@ from bayesnb.families.base import ConjugateFamily, Method
 from bayesnb.fitted import Fitted, ImpossibleRowWarning, fit
 from bayesnb.plots import studies as plots
 from bayesnb.priors import FittedPriors
-from bayesnb.studies.fits import METHODS, Fits, log_proba, read_methods, with_prior
+from bayesnb.studies.fits import (
+    METHODS,
+    Fits,
+    log_proba,
+    read_methods,
+    rescored,
+    with_families,
+    with_prior,
+)
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import METRICS, Scores, over_folds, scores
 from bayesnb.studies.progress import running
@@ -192,24 +200,24 @@ def _parts(study: Study, validation: Any, cv: Any, groups: Any) -> tuple[list[An
 def _base(study: Study, examples: Examples) -> Fitted:
     """The exact posterior under the prior that a strength of 1 leaves as it is."""
     fits = Fits(study.model, examples)
-    groups = []
-    for group in fits.summary.plan.groups:
-        family = group.family
-        if not (isinstance(family, ConjugateFamily) and stated.is_conjugate(family.prior)):
-            raise ValueError(
-                f"prior_sweep varies conjugate priors, but {family!r} has none. Pass variants of "
-                "the model to compare(extra=) instead."
-            )
-        replaced = hasattr(family, "alpha") or family.prior == "flat"
-        groups.append(replace(group, family=with_prior(family, None)) if replaced else group)
-    summary = replace(fits.summary, plan=replace(fits.summary.plan, groups=tuple(groups)))
-    return fit(summary, replace(fits.settings, method="posterior", engine="exact"))
+    settings = replace(fits.settings, method="posterior", engine="exact")
+    return fit(with_families(fits.summary, _to_vary), settings)
+
+
+def _to_vary(family: Any) -> Any:
+    if not (isinstance(family, ConjugateFamily) and stated.is_conjugate(family.prior)):
+        raise ValueError(
+            f"prior_sweep varies conjugate priors, but {family!r} has none. Pass variants of the "
+            "model to compare(extra=) instead."
+        )
+    return (
+        with_prior(family, None) if hasattr(family, "alpha") or family.prior == "flat" else family
+    )
 
 
 def _under(base: Fitted, strength: float, method: Method, same_prior: bool) -> Fitted:
-    settings = replace(base.settings, method=method)
     if method == "mle":
-        return fit(base.summary, settings)
+        return fit(base.summary, replace(base.settings, method=method))
     blocks = []
     for block in base.exact_blocks("prior_sweep"):
         prior, values = block.fit.prior, []
@@ -220,9 +228,8 @@ def _under(base: Fitted, strength: float, method: Method, same_prior: bool) -> F
                 value = value * strength
             values.append(value + ((same_prior or method == "map") and name in prior.pseudo_counts))
         prior = prior.over(block.statistics.simplexes, *values)
-        blocks.append(replace(block, fit=replace(block.fit, prior=prior, method=method)))
-    fitted = replace(base, settings=settings, blocks=tuple(blocks))
-    return fitted.with_class_prior(settings.class_prior)
+        blocks.append(replace(block, fit=replace(block.fit, prior=prior)))
+    return rescored(base, blocks, method)
 
 
 def _score(fitted: Fitted, examples: Examples, left_out: bool) -> Scores:

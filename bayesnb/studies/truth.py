@@ -1,6 +1,6 @@
 """Known parameters: rows drawn from them, and a fit's errors in finding them again."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import fields, replace
 from typing import Any
 
@@ -8,19 +8,18 @@ import numpy as np
 import pandas as pd
 
 from bayesnb.arrays import Floats, Parameters
+from bayesnb.bayesian import simulation
 from bayesnb.blocks import Block, ExactBlock
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.estimators.base import Core
 from bayesnb.estimators.naive_bayes import NaiveBayes
-from bayesnb.explain.tables import entry_names
 from bayesnb.families.base import ConjugateFamily, Family, Method
 from bayesnb.fitted import Fitted
 from bayesnb.priors import ByColumn
+from bayesnb.studies.description import Key, namer
 from bayesnb.studies.fits import with_prior
 from bayesnb.summary import Examples
-
-Key = tuple[str, Any, Hashable]
 
 
 class Truth:
@@ -31,21 +30,18 @@ class Truth:
         if not fitted.blocks:
             raise ValueError("Every column of truth is left out, so it has no parameters.")
         self.fitted = fitted
-        self.parameters = [block.estimate(fitted.settings.method) for block in fitted.blocks]
-        pairs = list(zip(fitted.blocks, self.parameters, strict=True))
+        self.parameters = simulation.estimated(fitted)
+        pairs = list(zip(fitted.blocks, self.parameters.blocks, strict=True))
         keys = [key for block, values in pairs for key in self._keys(block, values)]
         self.positions = {key: j for j, key in enumerate(keys)}
-        self.values = np.concatenate([_flat(values) for values in self.parameters])
+        self.values = np.concatenate([_flat(values) for values in self.parameters.blocks])
         self.frame = pd.DataFrame(keys, columns=["parameter", "label", "feature"])
         self.by_parameter = self.frame.groupby("parameter", sort=False).indices
         self.frame["truth"] = self.values
 
     def _keys(self, block: Block, parameters: Parameters) -> Iterator[Key]:
-        features, labels = (
-            entry_names(block.statistics, block.columns),
-            self.fitted.classes.tolist(),
-        )
-        return ((name, k, feature) for name in parameters for k in labels for feature in features)
+        name_of = namer(block, self.fitted.classes)
+        return (name_of(name, at) for name, v in parameters.items() for at in np.ndindex(v.shape))
 
     def matching(self, model: Core, seed: int | None) -> Core:
         """The model on the truth's columns, with its levels, which a small sample may lack."""
@@ -64,20 +60,13 @@ class Truth:
             key = column if len(part.columns) == 1 else tuple(part.columns)
             features[key] = _with_levels(family, part)
         options = {field.name: getattr(model, field.name) for field in fields(Core)}
-        return NaiveBayes(features, **options | {"random_state": model.random_state or seed})
+        if model.random_state is None:
+            options["random_state"] = seed
+        return NaiveBayes(dict.fromkeys(self.fitted.left_out, "drop") | features, **options)
 
     def sample(self, n: int, rng: np.random.Generator) -> Examples:
-        fitted, columns = self.fitted, {}
-        labels = rng.choice(len(fitted.classes), n, p=fitted.class_prior.probabilities())
-        for block, parameters in zip(fitted.blocks, self.parameters, strict=True):
-            family: Any = block.family
-            of_rows = {name: values[labels] for name, values in parameters.items()}
-            observed = family.sample(block.statistics, of_rows, rng, None)
-            columns |= dict(
-                zip(block.columns, family.spell(block.statistics, observed), strict=True)
-            )
-        table = as_table(pd.DataFrame(columns))
-        return Examples.read(table, fitted.classes[labels], None, fitted.classes)
+        X, y = simulation.draw_rows(self.fitted, self.parameters, n, rng)
+        return Examples.read(as_table(X), y, None, self.fitted.classes)
 
     def errors(self, fitted: Fitted, prob: float, rng: np.random.Generator) -> Floats:
         """(4, values): the error, its square, whether the interval holds the truth, and its width.
