@@ -8,6 +8,7 @@ from scipy import sparse
 
 from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.kernels import cells as kernels
+from bayesnb.kernels.jit import require_shape
 
 _KERNEL_TYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.int64, np.int32, np.uint8)))
 
@@ -77,6 +78,7 @@ class Cells:
 
     def add_dot(self, table: Floats, out: Floats) -> None:
         """Add the product with a (columns, classes) table to `out`, taking 0 * log(0) as 0."""
+        require_shape(table, self.n_columns, out.shape[1])
         kernels.dot(self.starts, self.indices, self.values, table, out)
 
 

@@ -24,6 +24,7 @@ from bayesnb.families.base import (
 )
 from bayesnb.families.statistics import LevelCounts, check_table
 from bayesnb.kernels.cells import dot
+from bayesnb.kernels.jit import require_shape
 from bayesnb.kernels.levels import count_codes
 from bayesnb.priors import Hyperparameter
 
@@ -159,6 +160,7 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
     def likelihood(
         self, statistics: LevelCounts, parameters: Parameters, exponents: Floats
     ) -> Scorer:
+        require_shape(parameters["p"], len(parameters["p"]), len(statistics.levels))
         add = _adder(tempered(counting.log(parameters["p"]), _by_level(statistics, exponents)))
         return lambda table, out: add(self.entries(table, statistics), out)
 
@@ -211,6 +213,7 @@ def _adder(log_p: Floats) -> Callable[[Ints, Floats], None]:
     table[:-1] = log_p.T
 
     def add(entries: Ints, out: Floats) -> None:
+        require_shape(out, len(entries), table.shape[1])
         starts = np.arange(0, entries.size + 1, entries.shape[1])
         dot(starts, for_kernels(entries.reshape(-1)), None, table, out)
 

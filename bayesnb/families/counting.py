@@ -9,6 +9,7 @@ from bayesnb.arrays import Floats, Ints
 from bayesnb.data.cells import Cells, Stored
 from bayesnb.data.table import Table
 from bayesnb.kernels import cells as kernels
+from bayesnb.kernels.jit import require_shape
 from bayesnb.kernels.levels import best_concentrations
 from bayesnb.limits import MAX_COUNT
 
@@ -91,10 +92,11 @@ class Rising:
 
     def __init__(self, alpha: Floats, exponents: Floats | None = None) -> None:
         self.table, self.exponents = by_entry(alpha), exponents
-        digits = max(-np.log10(alpha.min()), np.log10(alpha.max() + 8))
+        digits = max(-np.log10(alpha.min()), np.log10(alpha.max() + 100))
         self.longest = max(1, int(300 / digits))  # so many factors cannot leave float64's range
 
     def __call__(self, cells: Cells, out: Floats) -> None:
+        require_shape(self.table, cells.n_columns, out.shape[1])
         arrays = (cells.starts, cells.indices, cells.values)
         kernels.rising(*arrays, self.table, self.exponents, self.longest, out)
 

@@ -15,6 +15,7 @@ from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Method, S
 from bayesnb.families.statistics import Statistics
 from bayesnb.kernels import gaussian as kernels
 from bayesnb.kernels import held_out
+from bayesnb.kernels.jit import require_shape
 
 _KAPPAS, _ALPHAS = 2.0 ** np.arange(-6, 7), 2.0 ** np.arange(7)
 
@@ -168,7 +169,9 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
         state = np.ascontiguousarray(np.stack(list(posterior.hyperparameters.values()), axis=1))
         overall = pooled.squares[0] / np.maximum(pooled.n[0], 1e-300)
         least = _LEAST_VARIANCE * overall * fit.is_mle
-        spare = np.stack(np.broadcast_arrays(fit.exponents, least, pooled.mean[0], overall))
+        spare = np.stack(
+            np.broadcast_arrays(fit.exponents, least, pooled.mean[0], overall, pooled.n[0])
+        )
         rule = {"posterior": held_out.PREDICTIVE, "mean": held_out.MEAN}.get(
             fit.method, held_out.MODE
         )
@@ -200,6 +203,7 @@ def _bell(centre: Floats, scale: Floats, constant: Floats, power: Floats | None)
 
     def score(table: Table, out: Floats) -> None:
         X = table.numbers()
+        require_shape(curves, out.shape[1], X.shape[1], 4)
         if not kernels.bell(X, place, curves, power is not None, out):
             with np.errstate(over="ignore", invalid="ignore"):
                 _refuse_extreme(table, np.abs(X - centre[0]) * np.sqrt(scale.max(axis=0) + 1e-300))

@@ -125,7 +125,7 @@ class Poisson(ConjugateFamily[Events, Gammas]):
         state = np.ascontiguousarray(
             np.stack([fit.masses("alpha", statistics.total), rows], axis=1)
         )
-        spare = np.stack(np.broadcast_arrays(fit.exponents, ratio(pooled.total, pooled.n)[0]))
+        spare = np.stack(np.broadcast_arrays(fit.exponents, pooled.total[0], pooled.n[0]))
         rule = held_out.PREDICTIVE if fit.method == "posterior" else held_out.MEAN
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:

@@ -4,18 +4,25 @@ Tables are (entries, classes), so one load serves eight classes.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints
-from bayesnb.kernels.jit import kernel
-from bayesnb.kernels.lanes import WIDTH, every, full, load, store, where
+from bayesnb.kernels.jit import inner, kernel
+from bayesnb.kernels.lanes import WIDTH, every, full, load, prefetch, store, where
 from bayesnb.kernels.special import log, log_rising
 
 SOUND, REPEATED, OUT_OF_RANGE = 0, 1, 2
 
 #: Whole counts up to this are multiplied out; the rest go through the gamma function.
-_SMALL = 8
+_STEP_BITS = 5
+_STEPS = 2**_STEP_BITS
+_COUNTING = np.arange(float(_STEPS))
+
+#: Tables of more numbers than this outgrow the cache, and are fetched so many cells ahead.
+_CACHED, _AHEAD = 2**17, 24
+
 _LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(256)])
 
 
@@ -89,15 +96,28 @@ def sparse_sums(
             out[k, np.uintp(indices[cell])] += weight * values[cell]
 
 
+@inner
+def _fetch_ahead(table: Floats, indices: Ints, cell: Any) -> None:
+    """A large table's rows come from memory, so ask early for one that is needed soon."""
+    row = indices[min(cell + np.uintp(_AHEAD), np.uintp(len(indices) - 1))]
+    last = table.shape[1] - 1
+    for k in (0, WIDTH, 2 * WIDTH, 3 * WIDTH):
+        prefetch(table, (row, min(k, last)))
+
+
 @kernel
 def dot(starts: Ints, indices: Ints, values: Array | None, table: Floats, out: Floats) -> None:
     """Add value * table[index] over each row's cells to (rows, classes). No values means ones."""
+    far, last = table.size > _CACHED, (out.shape[1] - 1) // WIDTH * WIDTH
     for i in range(out.shape[0]):
+        cells = range(np.uintp(starts[i]), np.uintp(starts[i + 1]))
         for k in range(0, out.shape[1], 2 * WIDTH):
             # Two vectors a pass. Where one is enough, the second repeats it and is dropped.
-            second = k + WIDTH if k + WIDTH < out.shape[1] else k
+            second = min(k + WIDTH, last)
             low, high = full(0), full(0)
-            for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
+            for cell in cells:
+                if far and k == 0:
+                    _fetch_ahead(table, indices, cell)
                 value = 1.0 if values is None else values[cell]
                 if value != 0:  # 0 * log(0) is 0
                     low += value * load(table, (indices[cell], k))
@@ -122,35 +142,36 @@ def rising(
     For a small whole value that is the log of a product. `longest` factors share a logarithm.
     `exponents` multiply the terms of each index.
     """
-    widest = 0
+    far, widest = table.size > _CACHED, 0
     for i in range(out.shape[0]):
         widest = max(widest, starts[i + 1] - starts[i])
-    entries = np.empty(_SMALL * widest, np.int32)
-    offsets = np.empty(_SMALL * widest, np.uint8)
-    others = np.empty(widest, np.uintp)
+    factors, others = np.empty(_STEPS * widest + WIDTH), np.empty(widest, np.uintp)
+    steps = load(_COUNTING, (0,))
     for i in range(out.shape[0]):
-        # List the factors once, so that the loops over classes below do not branch.
-        n_factors, n_others = np.uintp(0), 0
+        # List each factor as entry * _STEPS + step, so that the loops over classes do not branch.
+        n_factors, n_others = 0, 0
         for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
-            value, entry = values[cell], indices[cell]
-            if exponents is None and value <= _SMALL and value == int(value):
-                for step in range(_SMALL):
-                    entries[n_factors + np.uintp(step)] = entry
-                for step in range(_SMALL):
-                    offsets[n_factors + np.uintp(step)] = step
-                n_factors += np.uintp(value)
+            if far:
+                _fetch_ahead(table, indices, cell)
+            value, first = values[cell], indices[cell] * _STEPS
+            if exponents is None and 0 <= value <= _STEPS and value == int(value):
+                store(factors, (n_factors,), steps + first)
+                for step in range(WIDTH, int(value), WIDTH):
+                    store(factors, (n_factors + step,), steps + (first + step))
+                n_factors += int(value)
             else:
                 others[n_others] = cell
                 n_others += 1
-        listed = int(np.intp(n_factors))
         for k in range(0, out.shape[1], WIDTH):
-            score = load(out, (i, k))
-            for first in range(0, listed, longest):
-                product = full(1)
-                last = min(first + longest, listed)
-                for f in range(np.uintp(first), np.uintp(last)):
-                    product *= load(table, (entries[f], k)) + offsets[f]
-                score += log(product)
+            score, done = load(out, (i, k)), 0
+            while done < n_factors:
+                product, batch = full(1), min(longest, n_factors - done)
+                for f in range(batch):
+                    factor = int(factors[np.uintp(done + f)])
+                    product *= (
+                        load(table, (factor >> _STEP_BITS, k)) + _COUNTING[factor & (_STEPS - 1)]
+                    )
+                score, done = score + log(product), done + batch
             for other in range(n_others):
                 cell = others[other]
                 term = log_rising(load(table, (indices[cell], k)), full(values[cell]))
@@ -161,13 +182,20 @@ def rising(
 @kernel
 def subtract_rising(starts: Ints, values: Array, bases: Floats, out: Floats) -> None:
     """Subtract log Gamma(base + total) - log Gamma(base), where total is the row's sum."""
+    # Rows of equal totals are common, so recent results are kept.
+    lengths = np.zeros(min(256, out.shape[0]))
+    known = np.empty((len(lengths), out.shape[1]))
     for i in range(out.shape[0]):
         length = 0.0
         for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
             length += values[cell]
         if length > 0:
+            slot = np.uintp(min(length, 2.0**53)) % np.uintp(len(lengths))
             for k in range(0, out.shape[1], WIDTH):
-                store(out, (i, k), load(out, (i, k)) - log_rising(load(bases, (k,)), full(length)))
+                if lengths[slot] != length:
+                    store(known, (slot, k), log_rising(load(bases, (k,)), full(length)))
+                store(out, (i, k), load(out, (i, k)) - load(known, (slot, k)))
+            lengths[slot] = length
 
 
 @kernel

@@ -5,14 +5,23 @@ import math
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints
-from bayesnb.kernels.jit import kernel
-from bayesnb.kernels.lanes import WIDTH, every, full, load, store, total, where
+from bayesnb.kernels.jit import inner, kernel
+from bayesnb.kernels.lanes import WIDTH, Lanes, every, full, load, store, total, where
 from bayesnb.kernels.special import log, log1p, log_rising
 
 MODE, MEAN, PREDICTIVE = 0, 1, 2
 
 #: Less weight than this, relative to what was removed, is rounding error: nothing is left.
 NOTHING = 1e-9
+
+
+@inner
+def _student(posterior: Floats, k: int, j: int, w: float) -> tuple[Lanes, Lanes]:
+    """The predictive's log constant, and what turns (x - mu)**2 into x's share of beta."""
+    growth, beta = 1 + w / (load(posterior, (k, 1, j)) - w), load(posterior, (k, 3, j))
+    widening = 1 + 1 / (load(posterior, (k, 1, j)) - w)
+    gamma = log_rising(load(posterior, (k, 2, j)) - w / 2, full(0.5))
+    return gamma - log(2 * math.pi * beta * widening) / 2, w * growth / (2 * beta)
 
 
 @kernel
@@ -27,35 +36,45 @@ def own_gaussian(
 ) -> None:
     """`posterior` is (classes, 4, columns): mu, kappa, alpha and beta.
 
-    `spare` is (4, columns): exponent, least variance, and the mean and variance of an empty class.
+    `spare` is (5, columns): exponent, least variance, and the pooled mean, variance and weight,
+    which stand in for an emptied class.
     """
     n_classes, _, n_columns = posterior.shape
-    whole_row = np.empty((n_classes, n_columns))
+    whole_row = np.empty((n_classes, 2, n_columns))  # most rows leave whole, so this is kept
     for k in range(n_classes if rule == PREDICTIVE else 0):
         for j in range(0, n_columns, WIDTH):
-            store(whole_row, (k, j), log_rising(load(posterior, (k, 2, j)) - 0.5, full(0.5)))
+            constant, scale = _student(posterior, k, j, 1.0)
+            store(whole_row, (k, 0, j), constant)
+            store(whole_row, (k, 1, j), scale)
     for i in range(X.shape[0]):
         k, w, score = labels[i], removed[i], full(0)
         for j in range(0, n_columns, WIDTH):
-            x, kappa = load(X, (i, j)), load(posterior, (k, 1, j)) - w
-            alpha, growth = load(posterior, (k, 2, j)) - w / 2, 1 + w / kappa
+            x, alpha = load(X, (i, j)), load(posterior, (k, 2, j)) - w / 2
             near = x - load(posterior, (k, 0, j))
-            gap = near * growth
-            beta = load(posterior, (k, 3, j)) - w / 2 * near * gap
             if rule == PREDICTIVE:
-                width = 2 * beta * (1 + 1 / kappa)
-                gamma = load(whole_row, (k, j)) if w == 1 else log_rising(alpha, full(0.5))
-                term = gamma - log(math.pi * width) / 2 - (alpha + 0.5) * log1p(gap * gap / width)
+                constant, scale = load(whole_row, (k, 0, j)), load(whole_row, (k, 1, j))
+                if w != 1:
+                    constant, scale = _student(posterior, k, j, w)
+                share = near * scale * near
+                term = constant + alpha * log1p(0 - share)
+                if w != 1:  # a whole row is scored, though only part of one left
+                    kappa = load(posterior, (k, 1, j))
+                    term -= (alpha + 0.5) * log1p(
+                        share * (1 - w) * (kappa - w) / (w * (kappa + 1 - w))
+                    )
             else:
-                variance = beta / (
-                    alpha + 1.5 if rule == MODE else where(alpha > 1, alpha - 1, alpha)
-                )
-                least = load(spare, (1, j))
-                variance = where(variance > least, variance, least)
+                kappa = load(posterior, (k, 1, j)) - w
+                gap = near * (1 + w / kappa)
+                beta = load(posterior, (k, 3, j)) - w / 2 * near * gap
+                divisor = alpha + 1.5 if rule == MODE else where(alpha > 1, alpha - 1, alpha)
+                variance, least = beta / divisor, load(spare, (1, j))
                 remains = kappa > NOTHING * w
                 if not every(remains):
-                    gap = where(remains, gap, x - load(spare, (2, j)))
-                    variance = where(remains, variance, load(spare, (3, j)))
+                    n, far = load(spare, (4, j)), x - load(spare, (2, j))
+                    gap = where(remains, gap, far * n / (n - w))
+                    pooled = (n * load(spare, (3, j)) - w * far * gap) / (n - w)
+                    variance = where(remains, variance, pooled)
+                variance = where(variance > least, variance, least)
                 term = -0.5 * (log(2 * math.pi * variance) + gap * gap / variance)
             exponent = where(x == x, load(spare, (0, j)), 0)
             score += where(exponent > 0, exponent * term, 0)
@@ -74,7 +93,8 @@ def own_poisson(
 ) -> None:
     """`posterior` is (classes, 2, columns): shape and rate, the shape less 1 for the mode.
 
-    `spare` is (2, columns): exponent, and the rate of an empty class. log(x!) is left out.
+    `spare` is (3, columns): exponent, and the pooled total and weight, which stand in for an
+    emptied class. log(x!) is left out.
     """
     for i in range(X.shape[0]):
         k, w, score = labels[i], removed[i], full(0)
@@ -85,7 +105,8 @@ def own_poisson(
                 term = log_rising(alpha, x) - alpha * log1p(1 / beta) - x * log1p(beta)
             else:
                 rate = where(alpha > 1e-12 * w * x, alpha / beta, 0)
-                rate = where(beta > NOTHING * w, rate, load(spare, (1, j)))
+                pooled = (load(spare, (1, j)) - w * x) / (load(spare, (2, j)) - w)
+                rate = where(beta > NOTHING * w, rate, where(pooled > 0, pooled, 0))
                 term = where(x > 0, x * log(rate), 0) - rate
             exponent = where(x == x, load(spare, (0, j)), 0)
             score += where(exponent > 0, exponent * term, 0)

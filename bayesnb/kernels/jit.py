@@ -21,3 +21,9 @@ def kernel(function: F) -> F:
         return cast(F, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # Numba found no folder that it may write to
         return cast(F, numba.njit(**options)(function))
+
+
+def require_shape(array: Any, *shape: int) -> None:
+    """Stop a table that does not fit the data, as a tampered file might hold, before a kernel."""
+    if array.shape != shape:
+        raise ValueError(f"The model is damaged: it holds a table of {array.shape} for {shape}.")

@@ -173,7 +173,9 @@ def power_of_two(typer: Any, lanes: Any) -> Any:
     return lanes(lanes), lower
 
 
-def _locate(context: Any, builder: Any, signature: Any, args: Any, width: int) -> Any:
+def _locate(
+    context: Any, builder: Any, signature: Any, args: Any, width: int, check: bool = True
+) -> Any:
     """The address of `array[index]` as a vector, whether it fits in the row, and which lanes do."""
     array_type, index_type = signature.args[:2]
     array = context.make_array(array_type)(context, builder, args[0])
@@ -182,7 +184,7 @@ def _locate(context: Any, builder: Any, signature: Any, args: Any, width: int) -
         for kind, value in zip(index_type, cgutils.unpack_tuple(builder, args[1]), strict=True)
     ]
     address = cgutils.get_item_pointer(
-        context, builder, array_type, array, index, boundscheck=context.enable_boundscheck
+        context, builder, array_type, array, index, boundscheck=check and context.enable_boundscheck
     )
     vector = ir.VectorType(context.get_data_type(array_type.dtype), width)
     left = builder.sub(cgutils.unpack_tuple(builder, array.shape)[-1], index[-1])
@@ -242,3 +244,16 @@ def store(typer: Any, array: Any, index: Any, lanes: Any) -> Any:
     if array.layout == "C" and array.dtype == types.float64 and array.mutable:
         return types.void(array, index, lanes), lower
     return None
+
+
+@_intrinsic
+def prefetch(typer: Any, array: Any, index: Any) -> Any:
+    """Start bringing `array[index]` into the cache. It reads nothing, so any index is safe."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _locate(context, builder, signature, args, WIDTH, check=False)[0]
+        address = builder.bitcast(address, ir.IntType(8).as_pointer())
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, _INT32(0), _INT32(3), _INT32(1))
+        return context.get_dummy_value()
+
+    return types.void(array, index), lower
