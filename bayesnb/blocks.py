@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -33,6 +33,9 @@ class Block(ABC):
         """The powers of the likelihood: one for each of `parts()`, or one for all."""
 
     columns: Names
+
+    #: Whether the block comes from its statistics, so that more rows or another method change it.
+    learns: ClassVar[bool] = True
 
     @abstractmethod
     def score(self, table: Table, out: Floats) -> None:

@@ -108,8 +108,18 @@ class Fitted:
                     "its scores are no likelihood of the data. Use Multinomial instead."
                 )
 
+    def learned_summary(self, what: str) -> Summary:
+        """The summary, provided that fitting it again would lose nothing."""
+        if not all(block.learns for block in self.blocks):
+            raise ValueError(
+                f"The tables of this model are taken as known, so {what} does not apply. Say how "
+                "many observations they are worth, as in from_tables(..., strength=20)."
+            )
+        return self.summary
+
     def exact_blocks(self, what: str) -> list[ExactBlock]:
         """The blocks, provided that all are in closed form."""
+        self.learned_summary(what)
         for block in self.blocks:
             if not isinstance(block, ExactBlock):
                 raise ValueError(

@@ -11,7 +11,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
-from sklearn.utils.metaestimators import available_if
 
 from bayesnb.arrays import Array, Floats
 from bayesnb.data.inputs import as_table
@@ -23,6 +22,22 @@ from bayesnb.priors import ByColumn, FittedPriors
 from bayesnb.summary import Examples, summarise
 
 _UNCHANGED: Any = object()
+
+
+class CannotStreamError(ValueError, AttributeError):
+    """Also an AttributeError, because scikit-learn asks `hasattr(model, "partial_fit")`."""
+
+
+class _StreamingMethod:
+    """Like scikit-learn's `available_if`, whose error would hide the reason."""
+
+    def __init__(self, method: Any) -> None:
+        self.method = method
+
+    def __get__(self, model: "Core | None", owner: type) -> Any:
+        if model is not None:
+            model._require_streaming()
+        return self.method.__get__(model, owner)
 
 
 def _check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
@@ -137,12 +152,14 @@ class Core(ClassifierMixin, BaseEstimator):
         self.fitted_ = fitted
         return self
 
-    def _can_stream(self) -> bool:
+    def _require_streaming(self) -> None:
         if self._learns_calibration:
-            raise AttributeError(_NO_STREAMING)
-        return True
+            raise CannotStreamError(
+                "A model that learns its calibration needs all the rows at once, so it cannot "
+                "partial_fit or merge. Use fit, or fix the exponent, as in calibrate=0.5."
+            )
 
-    @available_if(_can_stream)
+    @_StreamingMethod
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows to the fit. New classes, levels and words may arrive in any call.
 
@@ -151,7 +168,7 @@ class Core(ClassifierMixin, BaseEstimator):
         if not hasattr(self, "fitted_"):
             self.fitted_ = self._start(X, y, sample_weight, classes)
             return self
-        settings, so_far = self._settings(), self.fitted_.summary
+        settings, so_far = self._settings(), self.fitted_.learned_summary("partial_fit")
         examples = Examples.read(self._table(X), y, sample_weight, classes)
         self.fitted_ = fit(
             so_far.merge(summarise(so_far.plan, examples, settings.n_threads)), settings
@@ -169,11 +186,10 @@ class Core(ClassifierMixin, BaseEstimator):
             raise TypeError(
                 f"Only a bayesnb model can be merged, but this is a {type(other).__name__}."
             )
-        if self._learns_calibration or other._learns_calibration:
-            raise ValueError(_NO_STREAMING)
-        return self._copy_with(
-            fit(self._fitted.summary.merge(other._fitted.summary), self._settings())
-        )
+        self._require_streaming()
+        other._require_streaming()
+        ours, theirs = (model._fitted.learned_summary("merge") for model in (self, other))
+        return self._copy_with(fit(ours.merge(theirs), self._settings()))
 
     def with_params(self, *, method: Method | None = None, class_prior: Any = _UNCHANGED) -> Self:
         """A new fitted model with another method or class prior, without reading the rows again.
@@ -195,7 +211,8 @@ class Core(ClassifierMixin, BaseEstimator):
                 "not keep. Set the method and call fit."
             )
         else:
-            model.fitted_ = fit(fitted.summary, replace(settings, seed=fitted.settings.seed))
+            summary = fitted.learned_summary("another method")
+            model.fitted_ = fit(summary, replace(settings, seed=fitted.settings.seed))
         return model  # type: ignore[no-any-return]
 
     def predict(self, X: Any) -> Array:
@@ -256,9 +273,3 @@ class Core(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
-
-
-_NO_STREAMING = (
-    "A model that learns its calibration needs all the rows at once, so it cannot partial_fit or "
-    "merge. Use fit, or fix the exponent, as in calibrate=0.5."
-)

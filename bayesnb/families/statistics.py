@@ -46,6 +46,15 @@ class Statistics:
         """The entries of the columns at these positions."""
         return columns
 
+    def is_sound(self, n_classes: int, n_columns: int) -> bool:
+        """Whether these could be the statistics of so many classes and columns."""
+        return self.shape == (n_classes, n_columns) and all(
+            array.dtype == float
+            and array.shape in (self.shape, (n_classes, 1))
+            and np.isfinite(array).all()
+            for array in self.arrays.values()
+        )
+
     def merge(self, other: Self) -> Self:
         """The statistics of both sets of rows. The classes must already be the same."""
         return replace(self, **{name: a + other.arrays[name] for name, a in self.arrays.items()})
@@ -96,6 +105,10 @@ class LevelCounts(Statistics):
     def entries_of(self, columns: Ints) -> Ints:
         starts = self.levels.starts
         return np.concatenate([np.arange(starts[j], starts[j + 1]) for j in columns])
+
+    def is_sound(self, n_classes: int, n_columns: int) -> bool:
+        sound = super().is_sound(n_classes, len(self.levels)) and (self.counts >= 0).all()
+        return bool(sound) and len(self.levels.by_column) == n_columns
 
     def over(self, levels: Levels) -> Self:
         """The same counts among `levels`, which include all of these."""
