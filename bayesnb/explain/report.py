@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
@@ -95,11 +96,18 @@ def _cell(value: Any) -> Text:
     return Text(text[:-2] + 2 * _KEPT_SPACE if text.endswith("  ") else text)
 
 
+def _least_width(section: Section) -> int:
+    """Words wrap, but a number is never cut, even if the table must then be wider than a page."""
+    columns = zip(*([section.header] if section.header else []), *section.rows, strict=True)
+    widths = [max(cell_len(_printable(cell)) for cell in column) for column in columns]
+    return sum(2 + (min(w, 10) if j < section.words else w) for j, w in enumerate(widths))
+
+
 def _as_text(section: Section) -> str:
     out = io.StringIO()
     console = Console(
         file=out,
-        width=_WIDTH,
+        width=max(_WIDTH, _least_width(section)),
         height=25,
         color_system=None,
         force_jupyter=False,

@@ -79,20 +79,23 @@ def curves(
 
     label, table = _title(table, metric), table.dropna(subset=metric)
     ax = style.axes(ax)
-    scale = _scale(table[metric], metric)
+    # One wild log-loss would flatten the others, so it is marked at the top, as an infinite one is.
+    lowest = table[np.isfinite(table[metric])].groupby(x)[metric].min()
+    top = max(10 * lowest.max(), 1) if metric == "log_loss" and len(lowest) else np.inf
     for name, line in style.lines(table["method"].unique()).items():
         rows = table[table["method"] == name]
         at, value = rows[x].to_numpy(), rows[metric].to_numpy()
-        infinite = np.isinf(value)
-        value = np.where(infinite, np.nan, value)
-        legend = style.plain(name) + " (▲ infinite)" * bool(infinite.any())
+        beyond = value >= top
+        how = "infinite" if np.isinf(value[beyond]).all() else "off the scale"
+        legend = style.plain(name) + f" (▲ {how})" * bool(beyond.any())
+        value = np.where(beyond, np.nan, value)
         ax.plot(at, value, **line, markersize=4.5, label=legend)
-        if infinite.any():
+        if beyond.any():
             edge = {"transform": ax.get_xaxis_transform(), "clip_on": False}
-            ax.plot(at[infinite], np.ones(infinite.sum()), "^", color=line["color"], **edge)
+            ax.plot(at[beyond], np.ones(beyond.sum()), "^", color=line["color"], **edge)
         if f"{metric}_sd" in rows:
             spread = rows[f"{metric}_sd"].to_numpy()
-            low = np.maximum(value - spread, value / 10 if scale == "log" else 0)
+            low = np.maximum(value - spread, 0)
             high = np.minimum(value + spread, 1 if metric == "accuracy" else np.inf)
             ax.fill_between(at, low, high, color=line["color"], alpha=0.1, linewidth=0)
     if reference is not None:
@@ -101,7 +104,7 @@ def curves(
         legend = f"best: {best['method']} at {best[x]:.3g}"
         ring = {"markersize": 13, "markerfacecolor": "none", "color": style.BLACK}
         ax.plot(best[x], best[metric], "o", **ring, label=legend)
-    ax.set(xscale="log", yscale=scale, xlabel=_TITLES[x], ylabel=label)
+    ax.set(xscale="log", xlabel=_TITLES[x], ylabel=label)
     ax.set_title(style.plain(title))
     narrow = table[x].max() < 300 * table[x].min()
     ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if narrow else (1,)))

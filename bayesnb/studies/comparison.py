@@ -90,7 +90,7 @@ class Comparison(Report):
         }
 
     def _sections(self) -> list[Section]:
-        columns = defaultdict(list)
+        columns: dict[str, list[Any]] = defaultdict(list)
         for column, family in self.features.items():
             columns[str(family)] += list(column) if isinstance(column, tuple) else [column]
         size = [count(self.n_rows, "row"), count(sum(map(len, columns.values())), "column")]
@@ -132,6 +132,8 @@ class Comparison(Report):
         def cell(row: Any) -> str:
             clear = row["lower"] > 0 or row["upper"] < 0
             margin = row["upper"] - row["difference"] if math.isfinite(row["upper"]) else math.nan
+            if clear and abs(row["difference"]) < 0.0005:  # it would be rounded to nothing
+                return f"{row['difference']:+.0e} ± {margin:.0e} *"
             return with_spread(row["difference"], margin, "+") + (" *" if clear else "  ")
 
         extra = [(name, "posterior") for name in self.table.index if name not in ROWS]
@@ -141,7 +143,9 @@ class Comparison(Report):
             if (a, b, "accuracy") in self.differences.index
         ]
         return Section(
-            "Paired differences (± 95%, corrected for overlapping folds; * excludes 0)",
+            "Paired differences (± 95%, corrected for overlapping folds; * excludes 0)"
+            if self.folds["fold"].nunique() > 1
+            else "Differences (one fold cannot show their uncertainty)",
             ["", *(f"{METRICS[metric]}  " for metric in PAIRED)],
             rows,
         )

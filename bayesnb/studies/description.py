@@ -27,7 +27,9 @@ ESTIMATES: tuple[Method, ...] = ("mle", "map", "mean")
 
 def priors_in_words(fits: Fits, scored: list[str]) -> dict[str, str]:
     """The prior of each method that was scored."""
-    priors = {n: _in_words(fits[n], fits.same_prior) for n in METHODS if n in scored}
+    priors: dict[str, str] = {
+        n: _in_words(fits[n], fits.same_prior) for n in METHODS if n in scored
+    }
     if "calibrated" in scored:
         settings, asked = fits["calibrated"].settings, fits.model.calibrate
         exponents = (

@@ -148,7 +148,9 @@ def prior_sweep(
     )
     loss = (table[metric] * (-1 if metric == "accuracy" else 1)).round(12)
     ranked = table.iloc[np.lexsort((table["log_loss"].round(12), loss))]
-    table["best"] = table.index.isin(ranked.drop_duplicates("method").index)
+    table["best"] = table.index.isin(
+        ranked.query("method != 'mle'").drop_duplicates("method").index
+    )
     best = table.loc[ranked.index[0]]
     notes = _meanings(whole, same_prior)
     if len(grid) > 1 and best["strength"] in (grid[0], grid[-1]):

@@ -22,6 +22,8 @@ _WHY = {
     ),
 }
 
+_POINTS_ONLY = "these scores need point estimates, so the posterior is read at its mean"
+
 #: Likelihoods are compared on so many rows of each fold.
 _ENOUGH = 200
 
@@ -35,7 +37,7 @@ class Ties:
         self.probabilities = set(combinations(names, 2))
         self.likelihoods = {pair for pair in self.probabilities if pair in _WHY}
         self.labels = set(self.probabilities)
-        self.featureless = True
+        self.featureless = self.generative = True
 
     def update(self, fits: Fits, found: Mapping[str, Floats]) -> None:
         def likelihood(name: str) -> Floats:
@@ -60,13 +62,16 @@ class Ties:
             for a, b in self.likelihoods
             if {a, b} <= set(found) and alike(likelihood(a), likelihood(b))
         }
-        self.featureless &= not any(fitted.blocks for fitted in fits.made.values())
+        families = [block.family for fitted in fits.made.values() for block in fitted.blocks]
+        self.featureless &= not families
+        self.generative &= all(family.generative for family in families)
 
     def sentences(self) -> list[str]:
         if self.featureless and any(name in METHODS for name in self.names):
             return ["Every column is left out, so the methods have only the class prior to go on."]
         said = []
-        for pair, why in _WHY.items():
+        reasons = _WHY if self.generative else _WHY | {("mean", "posterior"): _POINTS_ONLY}
+        for pair, why in reasons.items():
             if pair in self.probabilities:
                 said.append(f"{listed(pair)} tie: {why}.")
             elif pair in self.likelihoods:

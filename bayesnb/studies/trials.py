@@ -68,11 +68,13 @@ class Trials:
         lacking = (seen.class_counts == 0) & (unseen.class_counts > 0)
         self.absent |= set(seen.classes[lacking].tolist())
         for name in self.names:
-            if name in self.extra:
-                found[name] = self._of_extra(name, train, test)
-            elif name not in self.refused:
+            if name not in self.refused:
                 try:
-                    found[name] = self._of_method(name, fits, unseen)
+                    found[name] = (
+                        self._of_extra(name, train, test)
+                        if name in self.extra
+                        else self._of_method(name, fits, unseen)
+                    )
                 except CellError:
                     raise
                 except ValueError as error:
@@ -90,7 +92,9 @@ class Trials:
         return [name for name in self.names if name not in self.refused]
 
     def require_a_method(self) -> None:
-        """If no method can be fitted, the fault is in the model or the data."""
+        """If no method can be fitted, the fault is in the model or the data. So is an extra's."""
+        for name in self.extra.keys() & self.refused.keys():
+            raise self.refused[name]
         own = [name for name in self.methods if name not in ("majority", "tree")]
         if own and all(name in self.refused for name in own):
             raise self.refused[own[0]]
@@ -105,12 +109,10 @@ class Trials:
         if infinite := [f"{name} ({count(n, 'row')})" for name, n in zeros.items() if n]:
             notes.append(
                 f"Log-loss is infinite for {listed(infinite)}: the true class got probability 0, "
-                "which is what an unsmoothed count of 0 gives."
+                "as happens when a count of 0 is not smoothed."
             )
         if lost := [f"{name} ({count(n, 'row')})" for name, n in self.impossible.items() if n]:
-            notes.append(
-                f"Rows that are impossible in every class got the class prior: {listed(lost)}."
-            )
+            notes.append(f"Rows impossible in every class got the class prior: {listed(lost)}.")
         if self.absent:
             notes.append(
                 f"Some folds test a class that they have no training rows of: "
@@ -155,6 +157,8 @@ class Trials:
                     if hasattr(model, "predict_log_proba")
                     else np.log(model.predict_proba(X))
                 )
+            if np.isnan(out).any():
+                raise ValueError("its probabilities hold NaN.")
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"The extra model {name!r} failed: {error}\nIt gets X as it was given, so any "

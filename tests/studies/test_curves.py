@@ -4,6 +4,7 @@ import pytest
 from sklearn import model_selection as ms
 from sklearn import naive_bayes
 from sklearn.metrics import log_loss
+from sklearn.neighbors import KNeighborsClassifier
 
 import bayesnb as bnb
 from tests.families.table import every_family
@@ -99,3 +100,11 @@ def test_the_strongest_prior_erases_the_columns_of_any_family(case, how):
 def test_a_sweep_explains_bad_input(options, message, counts):
     with pytest.raises(ValueError, match=message):
         bnb.prior_sweep(**{"model": bnb.MultinomialNB(), "X": counts[0], "y": counts[1]} | options)
+
+
+def test_an_extra_model_may_need_more_rows_than_the_smallest_size(counts):
+    model, extra = bnb.MultinomialNB(), {"near": KNeighborsClassifier(5)}
+    curve = bnb.learning_curve(model, *counts, [4, 20], 2, extra=extra)
+    assert curve.table.query("method == 'near'")["size"].tolist() == [20]
+    with pytest.raises(ValueError, match="'near' failed"):
+        bnb.learning_curve(model, *counts, [4], 2, extra=extra)
