@@ -17,6 +17,7 @@ from .families.bernoulli import Bernoulli as Bernoulli
 from .families.binned import Binned as Binned
 from .families.categorical import Categorical as Categorical
 from .families.custom import Custom as Custom
+from .families.exponential import Exponential as Exponential
 from .families.gaussian import Gaussian as Gaussian
 from .families.lognormal import LogNormal as LogNormal
 from .families.multinomial import Multinomial as Multinomial

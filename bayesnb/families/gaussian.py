@@ -152,7 +152,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
     def likelihood(self, statistics: Moments, parameters: Parameters, exponents: Floats) -> Scorer:
         variance = parameters["variance"]
         constant = -np.log(2 * np.pi * variance) / 2
-        return _bell(parameters["mu"], exponents / (2 * variance), exponents * constant, None)
+        return bell(parameters["mu"], exponents / (2 * variance), exponents * constant, None)
 
     def predictive(
         self, statistics: Moments, posterior: NormalInverseGammas, exponents: Floats
@@ -160,7 +160,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
         width = 2 * posterior.beta * (1 + 1 / posterior.kappa)
         constant = np.log(special.poch(posterior.alpha, 0.5)) - np.log(np.pi * width) / 2
         power = exponents * (posterior.alpha + 0.5)
-        return _bell(posterior.mu, 1 / width, exponents * constant, power)
+        return bell(posterior.mu, 1 / width, exponents * constant, power)
 
     def leave_one_out(self, fit: Fit[Moments, NormalInverseGammas]) -> HeldOutScorer:
         statistics, pooled = fit.statistics, fit.statistics.pooled()
@@ -193,7 +193,8 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
         return score
 
 
-def _bell(centre: Floats, scale: Floats, constant: Floats, power: Floats | None) -> Scorer:
+def bell(centre: Floats, scale: Floats, constant: Floats, power: Floats | None) -> Scorer:
+    """Scores constant - t, or constant - power * log(1 + t), with t = scale * (x - centre)**2."""
     curves = np.empty((*centre.shape, 4))
     curves[..., 0], curves[..., 1], curves[..., 2] = centre, scale, constant
     curves[..., 3] = 0 if power is None else power

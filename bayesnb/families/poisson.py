@@ -89,14 +89,7 @@ class Poisson(ConjugateFamily[Events, Gammas]):
 
     def default_prior(self, statistics: Events) -> Gammas:
         pooled = statistics.pooled()
-        rate = (pooled.total + 0.5) / pooled.n
-        best, shape = np.full(rate.shape, -np.inf), np.ones(rate.shape)
-        for alpha, log_hyperprior in zip(counting.STRENGTHS, counting.LOG_HYPERPRIOR, strict=True):
-            candidate = Gammas(np.full((1, 1), alpha), alpha / rate)
-            evidence = self.log_evidence(candidate, statistics).sum(axis=0) + log_hyperprior
-            shape[evidence > best] = alpha
-            best = np.maximum(best, evidence)
-        return Gammas(shape, shape / rate)
+        return most_probable_gamma(self, statistics, (pooled.total + 0.5) / pooled.n)
 
     def update(self, prior: Gammas, statistics: Events) -> Gammas:
         return Gammas(prior.alpha + statistics.total, prior.beta + statistics.n)
@@ -137,6 +130,19 @@ class Poisson(ConjugateFamily[Events, Gammas]):
             return fit.with_own(table, labels, own - base[:, 0])
 
         return score
+
+
+def most_probable_gamma(
+    family: ConjugateFamily[Any, Gammas], statistics: Totals, rate: Floats
+) -> Gammas:
+    """For each column, the prior of mean `rate` whose shape the data make most probable."""
+    best, shape = np.full(rate.shape, -np.inf), np.ones(rate.shape)
+    for alpha, log_hyperprior in zip(counting.STRENGTHS, counting.LOG_HYPERPRIOR, strict=True):
+        candidate = Gammas(np.full((1, 1), alpha), alpha / rate)
+        evidence = family.log_evidence(candidate, statistics).sum(axis=0) + log_hyperprior
+        shape[evidence > best] = alpha
+        best = np.maximum(best, evidence)
+    return Gammas(shape, shape / rate)
 
 
 def _read(table: Table) -> counting.Present:

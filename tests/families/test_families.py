@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
-from scipy.special import logsumexp
 
 import bayesnb as bnb
 from tests.families.table import every_family, every_method
@@ -30,8 +29,9 @@ def test_the_predictive_is_the_average_likelihood_over_posterior_draws(case):
     block, n = model.fitted_.blocks[0], 200_000
     scores = np.zeros((3, n * 3))
     block.scorer_at(block.draw(n, np.random.default_rng(0)))(model._table(X[:3]), scores)
-    average = logsumexp(scores.reshape(3, n, 3), axis=1) - np.log(n)
-    assert_allclose(average, log_likelihood(model, X[:3]), atol=0.05)
+    ratios = np.exp(scores.reshape(3, n, 3) - log_likelihood(model, X[:3])[:, None])
+    standard_errors = ratios.std(axis=1) / np.sqrt(n)
+    assert (np.abs(ratios.mean(axis=1) - 1) < np.minimum(5 * standard_errors, 0.1)).all()
 
 
 @every_family

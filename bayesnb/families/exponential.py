@@ -1,0 +1,133 @@
+"""The exponential family."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
+from bayesnb.conjugates import Gammas, ratio
+from bayesnb.data.table import ArrayTable, Table
+from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Method, Scorer, Support
+from bayesnb.families.counting import Present
+from bayesnb.families.gaussian import bell
+from bayesnb.families.poisson import most_probable_gamma
+from bayesnb.families.statistics import Totals
+
+#: Under maximum likelihood, a class's mean is at least this share of its column's.
+_LEAST_MEAN = 1e-9
+
+
+@dataclass(frozen=True, repr=False)
+class Exponential(ConjugateFamily[Totals, Gammas]):
+    """Waiting times.
+
+        rate[label, feature] ~ Gamma(alpha, beta)
+        x[row, feature]      ~ Exponential(rate[label[row], feature])
+
+    The posterior is Gamma(alpha + rows, beta + sum); the predictive is Lomax.
+
+    Parameters
+    ----------
+    prior : Gamma, Prior, "flat" or mapping from class label to Gamma, optional
+        The default is centred on each column's overall rate, with a shape learned from the data.
+    """
+
+    conjugate = Gammas
+    parameters: ClassVar[dict[str, Support]] = {"rate": "positive"}
+
+    def distribution(
+        self, statistics: Totals, parameters: Mapping[str, Any], label: Any, feature: Any, x: Floats
+    ) -> Any:
+        import pymc as pm
+
+        return pm.Exponential.dist(lam=parameters["rate"][label, feature])
+
+    def log_likelihood(self, statistics: Totals, parameters: Mapping[str, Any]) -> Any:
+        import pymc as pm
+
+        rate = parameters["rate"]
+        return statistics.n * pm.math.log(rate) - statistics.total * rate
+
+    def sample(
+        self,
+        statistics: Totals,
+        parameters: Parameters,
+        rng: np.random.Generator,
+        like: Floats | None,
+    ) -> Array:
+        return np.asarray(rng.exponential(1 / parameters["rate"]))
+
+    def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Totals:
+        present, by_class = (
+            Present.split(ArrayTable(_read(table)).stored()),
+            (labels, weights, n_classes),
+        )
+        return Totals(present.rows_present(*by_class), present.counts.class_sums(*by_class))
+
+    def left_out(self, statistics: Totals, columns: Names, method: Method) -> dict[int, str]:
+        empty = np.flatnonzero(~statistics.total.any(axis=0)).tolist()
+        unguided = [j for j in empty if method == "mle" or not self.has_given_prior(columns[j])]
+        return dict.fromkeys(unguided, "no values above 0 in training")
+
+    def default_prior(self, statistics: Totals) -> Gammas:
+        pooled = statistics.pooled()
+        return most_probable_gamma(self, statistics, pooled.n / pooled.total)
+
+    def update(self, prior: Gammas, statistics: Totals) -> Gammas:
+        return Gammas(prior.alpha + statistics.n, prior.beta + statistics.total)
+
+    def mle(self, statistics: Totals) -> Parameters:
+        pooled = statistics.pooled()
+        return {"rate": _mle(statistics.n, statistics.total, ratio(pooled.total, pooled.n))}
+
+    def likelihood(self, statistics: Totals, parameters: Parameters, exponents: Floats) -> Scorer:
+        rate = np.maximum(parameters["rate"], 1e-300)
+        return _of_roots(exponents * rate, exponents * np.log(rate), None)
+
+    def predictive(self, statistics: Totals, posterior: Gammas, exponents: Floats) -> Scorer:
+        alpha, beta = posterior.alpha, posterior.beta
+        return _of_roots(1 / beta, exponents * np.log(alpha / beta), exponents * (alpha + 1))
+
+    def leave_one_out(self, fit: Fit[Totals, Gammas]) -> HeldOutScorer:
+        statistics, pooled = fit.statistics, fit.statistics.pooled()
+        shapes = fit.masses("alpha", statistics.n)
+        sums = statistics.total if fit.is_mle else fit.posterior.beta
+
+        def score(table: Table, labels: Ints, removed: Floats) -> Floats:
+            X, w = _read(table), removed[:, None]
+            alpha, beta = shapes[labels] - w, sums[labels] - w * X
+            with np.errstate(divide="ignore", invalid="ignore"):
+                if fit.method == "posterior":
+                    terms = np.log(alpha / beta) - (alpha + 1) * np.log1p(X / beta)
+                else:
+                    overall = (pooled.total - w * X) / (pooled.n - w)
+                    rate = _mle(alpha, beta, overall) if fit.is_mle else alpha / beta
+                    terms = np.log(np.maximum(rate, 1e-300)) - rate * X
+            return fit.with_own(table, labels, np.nansum(fit.exponents * terms, axis=1))
+
+        return score
+
+
+def _mle(n: Floats, total: Floats, overall_mean: Floats) -> Floats:
+    return 1 / np.maximum(
+        np.where(n > 1e-12, ratio(total, n), overall_mean), _LEAST_MEAN * overall_mean
+    )
+
+
+def _read(table: Table) -> Floats:
+    X = table.numbers().astype(float, copy=False)
+    if ((X < 0) | (X > 1e140)).any():
+        table.refuse(
+            lambda values: (values < 0) | (values > np.float64(1e140)),
+            "Exponential needs values from 0 to 1e140. Use Gaussian() for this column, or mark the "
+            "value as missing.",
+        )
+    return X
+
+
+def _of_roots(scale: Floats, constant: Floats, power: Floats | None) -> Scorer:
+    """As functions of sqrt(x), the exponential and Lomax densities are bell curves around 0."""
+    score = bell(np.zeros_like(scale), scale, constant, power)
+    return lambda table, out: score(ArrayTable(np.sqrt(_read(table)), table.names), out)
