@@ -1,0 +1,159 @@
+"""Seeded property tests on small, awkward tables: few rows, ties, gaps, and rare classes."""
+
+import copy
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+import bayesnb as bnb
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:.*(impossible in every class|every cell is 1|Every column is left out)"
+)
+quickly = settings(max_examples=60, derandomize=True, deadline=None, database=None)
+
+NUMERIC = {
+    "gaussian": bnb.Gaussian(),
+    "lognormal": bnb.LogNormal(),
+    "exponential": bnb.Exponential(),
+    "binned": bnb.Binned(bins=[1.5, 3.5]),
+    "bernoulli": bnb.Bernoulli(binarize=1),
+    "poisson": bnb.Poisson(),
+    ("word1", "word2"): bnb.Multinomial(),
+}
+FEATURES = NUMERIC | {"level": bnb.Categorical(), "text": bnb.Text()}
+NUMBERS = [name for key in NUMERIC for name in (key if isinstance(key, tuple) else [key])]
+
+
+class Problem(NamedTuple):
+    X: pd.DataFrame
+    y: np.ndarray
+    query: pd.DataFrame
+    method: str
+    rng: np.random.Generator
+
+    def model(self, features=FEATURES):
+        return bnb.NaiveBayes(features, method=self.method)
+
+    def answer(self, X=None, y=None, query=None, weights=None, features=FEATURES):
+        X, y = self.X if X is None else X, self.y if y is None else y
+        model = self.model(features).fit(X, y, weights)
+        return model.predict_proba(self.query if query is None else query)
+
+
+@st.composite
+def problems(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
+    rows, values = draw(st.integers(1, 40)), draw(st.integers(1, 6))
+    gaps = draw(st.sampled_from([0, 0.2, 0.7]))
+
+    def table(n):
+        X = pd.DataFrame({name: rng.integers(0, values, n).astype(float) for name in NUMBERS})
+        X["lognormal"] += 1
+        X["level"] = rng.choice(list("abcdef")[:values], n)
+        X["text"] = [" ".join(rng.choice(list("pqrstuvw"), rng.integers(4))) for _ in range(n)]
+        return X.mask(rng.random(X.shape) < gaps)
+
+    y = rng.integers(0, draw(st.sampled_from([1, 2, 3, 10])), rows)
+    method = draw(st.sampled_from(["mle", "map", "mean", "posterior"]))
+    return Problem(table(rows), y, table(8), method, rng)
+
+
+def same(actual, expected, problem):
+    # An MLE variance at its floor multiplies rounding errors by 1e9.
+    assert_allclose(actual, expected, atol=1e-4 if problem.method == "mle" else 1e-9)
+
+
+@quickly
+@given(problems())
+def test_rows_sum_to_one_and_the_input_is_untouched(problem):
+    before = copy.deepcopy(problem[:3])
+    model = problem.model().fit(problem.X, problem.y)
+    proba = model.predict_proba(problem.query)
+    assert_allclose(proba.sum(axis=1), 1)
+    assert (proba >= 0).all()
+    assert_allclose(np.exp(model.predict_log_proba(problem.query)), proba, atol=1e-15)
+    chosen = np.searchsorted(model.classes_, model.predict(problem.query))
+    assert_allclose(proba[np.arange(len(proba)), chosen], proba.max(axis=1))
+    assert problem.X.equals(before[0])
+    assert problem.query.equals(before[2])
+    assert_array_equal(problem.y, before[1])
+
+
+@quickly
+@given(problems())
+def test_row_and_column_order_change_nothing(problem):
+    rows, columns = (
+        problem.rng.permutation(len(problem.y)),
+        problem.rng.permutation(problem.X.columns),
+    )
+    shuffled = problem.answer(problem.X.iloc[rows][columns], problem.y[rows], problem.query[::-1])
+    same(shuffled[::-1], problem.answer(), problem)
+
+
+@quickly
+@given(problems(), st.sampled_from([1e-9, 0.3, 1e12]))
+def test_units_and_level_names_change_nothing(problem, scale):
+    def convert(X):
+        return X.assign(
+            gaussian=(X["gaussian"] + 32) * scale,
+            lognormal=X["lognormal"] * scale,
+            exponential=X["exponential"] * scale,
+            level=X["level"].map(dict(zip("abcdef", [9, 10**9, 0, 3, -2, 1], strict=True))),
+        )
+
+    same(
+        problem.answer(convert(problem.X), query=convert(problem.query)), problem.answer(), problem
+    )
+
+
+@quickly
+@given(problems())
+def test_batches_change_nothing(problem):
+    model, n = problem.model(), len(problem.y)
+    for rows in np.split(np.arange(n), np.unique(problem.rng.integers(1, n + 1, 4) % n)):
+        if len(rows):
+            model.partial_fit(problem.X.iloc[rows], problem.y[rows])
+    one_by_one = [model.predict_proba(problem.query[i : i + 1])[0] for i in range(8)]
+    same(one_by_one, problem.answer(), problem)
+
+
+@quickly
+@given(problems())
+def test_a_weight_is_a_repeat(problem):
+    weights = problem.rng.integers(0, 4, len(problem.y))
+    weights[0] += 1
+    rows = np.arange(len(weights)).repeat(weights)
+    same(
+        problem.answer(weights=weights),
+        problem.answer(problem.X.iloc[rows], problem.y[rows]),
+        problem,
+    )
+
+
+@quickly
+@given(problems())
+def test_sparsity_changes_nothing(problem):
+    position = {name: j for j, name in enumerate(NUMBERS)}
+    features = {
+        tuple(position[name] for name in (key if isinstance(key, tuple) else [key])): family
+        for key, family in NUMERIC.items()
+    }
+    X, query = problem.X[NUMBERS].to_numpy(), problem.query[NUMBERS].to_numpy()
+    stored = sparse.csc_array(X), problem.y, sparse.csr_matrix(query)
+    dense = problem.answer(X, query=query, features=features)
+    same(problem.answer(*stored, features=features), dense, problem)
+
+
+@quickly
+@given(problem=problems())
+def test_a_saved_model_is_the_original(tmp_path_factory, problem):
+    path = tmp_path_factory.getbasetemp() / "invariant.bnb"
+    problem.model().fit(problem.X, problem.y).save(path)
+    assert_array_equal(bnb.load(path).predict_proba(problem.query), problem.answer())
