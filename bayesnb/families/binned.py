@@ -13,7 +13,7 @@ from bayesnb.data.errors import show
 from bayesnb.data.levels import Levels
 from bayesnb.data.table import Table
 from bayesnb.families.categorical import Categorical
-from bayesnb.families.statistics import LevelCounts, check_table
+from bayesnb.families.statistics import LevelCounts, Statistics, check_table
 
 Cuts = tuple[float, ...]
 
@@ -22,7 +22,7 @@ _BETWEEN = 0.5 - 2.0**-24
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class Tally(Statistics):
     """The weight of each distinct pair of a column's value and a class, in order of value."""
 
     values: Floats
@@ -37,7 +37,7 @@ class Tally:
         return cls(distinct[pairs // width], pairs % width, np.bincount(codes, weights))
 
     def merge(self, other: "Tally") -> "Tally":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        pairs = zip(self.arrays.values(), other.arrays.values(), strict=True)
         return self.of(*map(np.concatenate, pairs))
 
     def cuts(self, bins: int) -> Cuts:

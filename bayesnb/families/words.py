@@ -1,6 +1,5 @@
 """The statistics of a column of text, and the two models of them that `Text` chooses between."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -96,13 +95,6 @@ class Bag(Multinomial):
 
 class Checklist(Bernoulli):
     """A text answers yes or no for every word of the vocabulary."""
-
-    def distribution(
-        self, statistics: Any, parameters: Mapping[str, Any], label: Any, feature: Any, x: Floats
-    ) -> Any:
-        import pymc as pm
-
-        return pm.Bernoulli.dist(p=parameters["p"][label])
 
     def default_prior(self, statistics: Any) -> Betas:
         # A prior centred on the pooled rates would count a rare word twice.

@@ -64,6 +64,13 @@ def test_a_bin_is_spelt_as_a_value_inside_it():
     assert_allclose(family.observed(model._table(values), statistics), codes)
 
 
+def test_a_saved_model_goes_on_learning(tmp_path):
+    X, y = data()
+    bnb.NaiveBayes(bnb.Binned()).fit(X[:20], y[:20]).save(tmp_path / "model")
+    model = bnb.load(tmp_path / "model").partial_fit(X[20:], y[20:])
+    assert_allclose(model.predict_proba(X), bnb.NaiveBayes(bnb.Binned()).fit(X, y).predict_proba(X))
+
+
 def test_constant_and_empty_columns_are_left_out():
     X = np.c_[[7, 7, 7, 7], [np.nan] * 4, [1, 2, 3, 4]]
     model = bnb.NaiveBayes(bnb.Binned()).fit(X, [0, 0, 1, 1])

@@ -170,6 +170,20 @@ def test_the_evidence_is_the_product_of_successive_predictions(event):
     assert_allclose(model.fitted_.blocks[0].log_evidence(), [total])
 
 
+@pytest.mark.parametrize("event", ["presence", "bernoulli"])
+def test_the_pymc_model_has_scipys_likelihood(event):
+    texts, y = [*CHINA, None], [1, 1, 1, 0, 0]
+    model = bnb.NaiveBayes(bnb.Text(alpha=1, event=event)).fit(texts, y).to_pymc(texts, y)
+    x = CountVectorizer(binary=True).fit_transform(CHINA).toarray()
+    # PyMC starts at the prior mean.
+    if event == "bernoulli":
+        expected = stats.bernoulli.logpmf(x, 0.5).sum()
+    else:
+        expected = stats.multinomial.logpmf(x, x.sum(axis=1), [1 / 6] * 6).sum()
+    words = model.compile_logp(model.observed_RVs[-1:], mode="FAST_COMPILE")(model.initial_point())
+    assert words == pytest.approx(expected)
+
+
 @every_event
 def test_a_missing_text_is_no_evidence(event):
     model = bnb.NaiveBayes(bnb.Text(event=event)).fit(CHINA, [1, 1, 1, 0])
