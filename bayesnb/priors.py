@@ -197,7 +197,8 @@ class Gamma(ConjugatePrior):
 
     @classmethod
     def from_mean(cls, mean: Hyperparameter, strength: float) -> Self:
-        """The prior with this mean rate that is worth `strength` observations."""
+        """The prior with this mean rate that is worth `strength` counts, or for waiting times,
+        so much time."""
         _check_each("mean", mean)
         return cls.from_means(strength, mean)
 

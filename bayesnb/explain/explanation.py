@@ -101,7 +101,8 @@ class Explanation(Report):
         return slice(row % len(self), row % len(self) + 1)
 
     def _long(self, rows: slice) -> Any:
-        contrast, names = self.contrast.rows(rows), []
+        contrast = self.contrast.rows(rows)
+        names: list[Any] = []
         columns: dict[str, list[Any]] = {"row": [], "feature": [], "value": [], "weight": []}
         bounds = []
         for terms in self._terms(rows, contrast.prob):

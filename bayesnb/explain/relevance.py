@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from bayesnb.arrays import Floats, Ints
+from bayesnb.arrays import Floats, Ints, Parameters
 from bayesnb.blocks import Block
-from bayesnb.conjugates import Betas, Conjugate, Dirichlets, Gammas, NormalInverseGammas
-from bayesnb.explain.tables import data_alone, entry_names, labelled
+from bayesnb.conjugates import Betas, Conjugate, Dirichlets
+from bayesnb.data.table import ArrayTable
+from bayesnb.explain.tables import data_alone, entry_names, labelled, row_strength
 from bayesnb.families import stated
-from bayesnb.families.base import ConjugateFamily
+from bayesnb.families.base import UNTEMPERED, ConjugateFamily
+from bayesnb.families.gaussian import Moments
 from bayesnb.families.multinomial import Multinomial
+from bayesnb.families.poisson import Events
 from bayesnb.families.statistics import LevelCounts
 from bayesnb.fitted import Fitted
 from bayesnb.kernels.threads import chunks
@@ -36,14 +39,14 @@ def feature_relevance(fitted: Fitted, words: bool | None, inclusion: float) -> A
 
 
 def _of_block(fitted: Fitted, block: Block, words: bool) -> Any:
-    family, statistics = block.family, block.statistics
-    if not isinstance(family, ConjugateFamily):
+    statistics = block.statistics
+    if not isinstance(block.family, ConjugateFamily):
         raise ValueError(
             f"feature_relevance needs counts or moments, and {block.title} keeps its rows "
             "instead. Use information_gain(x, y) for such a column."
         )
-    if not family.generative:  # its counts are ordinary ones, but its prior is about others
-        family = Multinomial()
+    # Complement's counts are ordinary ones, but its prior is about the other classes.
+    family: ConjugateFamily[Any, Any] = block.family if block.family.generative else Multinomial()
     names: Sequence[Hashable] = block.columns
     pooled, shape = statistics.pooled(), statistics.shape
     given = _given_prior(fitted, block, family)
@@ -52,19 +55,23 @@ def _of_block(fitted: Fitted, block: Block, words: bool) -> Any:
         names, data = entry_names(statistics, block.columns), _each_word(data)
         one = Betas(data.alpha.sum(axis=0, keepdims=True), data.beta.sum(axis=0, keepdims=True))
         rate = (one.alpha + 1) / (one.alpha + one.beta + 2)
-        prior = _unit(Betas, statistics.simplexes, (rate,))
+        prior = _unit(Betas, (rate,))
         if given is not None:
             prior = _each_word(given.broadcast((_height(given), shape[1])))
         apart, together = _word_evidence(prior, data), _word_evidence(prior, one)
-        gain = _information(data, None)
+        gain = _counted(data)
     else:
         if given is not None or not isinstance(statistics, LevelCounts):
             smooth = family.update(family.default_prior(pooled), pooled).mean()
-            prior = given or _unit(family.conjugate, statistics.simplexes, smooth)
+            one_row = row_strength(family, statistics, smooth[0])
+            prior = given or _unit(family.conjugate, smooth, one_row)
             apart, together = (family.log_evidence(prior, s) for s in (statistics, pooled))
         else:
             apart, together = _evidence_given_levels(statistics)
-        gain = _information(data, block.estimate(fitted.settings.method))
+        if isinstance(data, Dirichlets | Betas):
+            gain = _counted(data)
+        else:
+            gain = _under_curves(statistics, family, block.estimate(fitted.settings.method))
         gain = gain.sum(keepdims=True) if family.joint else gain
     # If the classes have priors of their own, the shared distribution has any one of those.
     shared = special.logsumexp(together, axis=0) - np.log(len(together))
@@ -90,14 +97,14 @@ def _given_prior(fitted: Fitted, block: Block, family: ConjugateFamily[Any, Any]
     return None if prior.improper().any() else prior
 
 
-def _unit(conjugate: type[Conjugate], starts: Ints, means: tuple[Floats, ...]) -> Any:
-    """A prior around the pooled data that is worth one observation, or as many as it takes to
-    hold one of each outcome: with less, a rare outcome would seem telling whenever it occurs."""
-    prior = conjugate.over(starts, *conjugate.plain.centred(1.0, *means))
-    least = np.min(
-        [np.ones_like(means[0]), *map(prior.hyperparameters.get, prior.pseudo_counts)], 0
-    )
-    return conjugate.over(starts, *conjugate.plain.centred(1 / least, *means))
+def _unit(conjugate: type[Conjugate], means: tuple[Floats, ...], one_row: Any = 1.0) -> Any:
+    """A prior around the pooled data that is worth one row, or as many as it takes to hold one
+    of each outcome: with less, a rare outcome would seem telling whenever it occurs."""
+    no_simplex = np.zeros(0, int)
+    prior = conjugate.over(no_simplex, *conjugate.plain.centred(one_row, *means))
+    counts = [prior.hyperparameters[name] for name in prior.pseudo_counts]
+    least = np.min([np.ones_like(means[0]), *counts], axis=0)
+    return conjugate.over(no_simplex, *conjugate.plain.centred(one_row / least, *means))
 
 
 def _evidence_given_levels(statistics: LevelCounts) -> tuple[Floats, Floats]:
@@ -151,41 +158,50 @@ def _of_outcomes(counts: Floats) -> Floats:
     return _mutual_information(flat, np.arange(0, flat.shape[1] + 1, counts.shape[2]))
 
 
-@singledispatch
-def _information(data: Conjugate, estimate: Any) -> Floats:
-    """The mutual information of the class and each column: counted, or under the fitted curves."""
-    raise NotImplementedError(type(data).__name__)
-
-
-@_information.register
-def _(data: Dirichlets, estimate: Any) -> Floats:
-    return _mutual_information(data.alpha, data.starts)
-
-
-@_information.register
-def _(data: Betas, estimate: Any) -> Floats:
+def _counted(data: Dirichlets | Betas) -> Floats:
+    if isinstance(data, Dirichlets):
+        return _mutual_information(data.alpha, data.starts)
     return _of_outcomes(np.stack([data.alpha, np.maximum(data.beta, 0)], axis=-1))
 
 
-@_information.register
-def _(data: NormalInverseGammas, estimate: Any) -> Floats:
-    mu, variance = estimate.values()
-    sd = np.sqrt(variance)
+@singledispatch
+def _under_curves(statistics: Any, family: Any, estimate: Parameters) -> Floats:
+    """The mutual information of the class and each column, were the fitted distributions true.
 
-    def below(at: slice, cuts: Floats) -> Floats:
+    By default it is an average over simulated cells, with a fixed seed.
+    """
+    n_classes, n_columns = statistics.shape
+    labels = np.repeat(np.arange(n_classes), max(20_000 // n_classes, 20))
+    gains, rng = np.empty(n_columns), np.random.default_rng(0)
+    for j in range(n_columns):
+        alone, own = statistics.take(np.array([j])), {k: v[:, [j]] for k, v in estimate.items()}
+        cells = family.sample(alone, {k: v[labels] for k, v in own.items()}, rng, None)
+        logs = np.zeros((len(labels), n_classes))
+        family.likelihood(alone, own, UNTEMPERED)(ArrayTable(cells), logs)
+        shares = (alone.n[:, 0] + 1e-12) / (alone.n + 1e-12).sum()
+        nats = special.rel_entr(special.softmax(logs + np.log(shares), axis=1), shares).sum(axis=1)
+        gains[j] = np.average(nats, weights=shares[labels]) / np.log(2)
+    return gains
+
+
+@_under_curves.register
+def _(statistics: Moments, family: Any, estimate: Parameters) -> Floats:
+    mu, sd = estimate["mu"], np.sqrt(estimate["variance"])
+
+    def below(at: Ints, cuts: Floats) -> Floats:
         return np.asarray(special.ndtr((cuts - mu[:, at, None]) / sd[:, at, None]))
 
-    return _of_curves(data.kappa, mu, sd, below, whole=False)
+    return _of_curves(statistics.n, mu, sd, below, whole=False)
 
 
-@_information.register
-def _(data: Gammas, estimate: Any) -> Floats:
-    (rate,) = estimate.values()
+@_under_curves.register
+def _(statistics: Events, family: Any, estimate: Parameters) -> Floats:
+    rate = estimate["rate"]
 
-    def below(at: slice, cuts: Floats) -> Floats:
+    def below(at: Ints, cuts: Floats) -> Floats:
         return np.asarray(special.pdtr(cuts, rate[:, at, None]))
 
-    return _of_curves(data.beta, rate, np.sqrt(rate), below, whole=True)
+    return _of_curves(statistics.n, rate, np.sqrt(rate), below, whole=True)
 
 
 def _of_curves(n: Floats, centre: Floats, sd: Floats, below: Any, whole: bool) -> Floats:

@@ -1,6 +1,6 @@
 """Parameters as tables with a row for each class: out of a fitted model, and in from a person."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
 from bayesnb.blocks import Block, ExactBlock
+from bayesnb.conjugates import Gammas
 from bayesnb.data.errors import show
 from bayesnb.data.levels import canonical
 from bayesnb.data.table import ArrayTable, did_you_mean
@@ -27,7 +28,7 @@ AnyFamily = ConjugateFamily[Any, Any]
 _SYNONYMS = {"mean": "mu", "var": "variance", "sd": "sigma", "std": "sigma"}
 
 #: What each support allows, as a test and in words.
-_RULES = {
+_RULES: dict[str, tuple[Callable[[Any], Any], str]] = {
     "real": (np.isfinite, "finite"),
     "positive": (lambda v: np.isfinite(v) & (v > 0), "positive"),
     "unit": (lambda v: (v >= 0) & (v <= 1), "from 0 to 1"),
@@ -65,6 +66,15 @@ def data_alone(family: AnyFamily, statistics: Statistics) -> Any:
     """The posterior under a prior of no weight, whose hyperparameters are counts and sums."""
     nothing = family.conjugate.over(statistics.simplexes, *[0.0] * len(family.conjugate.flat))
     return family.update(nothing, statistics)
+
+
+def row_strength(family: AnyFamily, statistics: Statistics, first_mean: Any) -> Any:
+    """The `strength` of a prior that is worth one row. A Gamma's is an exposure, which for
+    waiting times is not one for each row but the mean wait."""
+    if family.conjugate is not Gammas:
+        return 1.0
+    one_row = {name: np.full((1, 1), float(name == "n")) for name in statistics.arrays}
+    return 1.0 if data_alone(family, replace(statistics, **one_row)).beta.all() else 1 / first_mean
 
 
 def locate(fitted: Fitted, column: Hashable) -> tuple[Block, int]:
@@ -190,7 +200,8 @@ class Statement:
                 for p in self.parameters.values()
             ]
             try:
-                priors[label] = plain.from_means(strength, *means)
+                worth = strength * row_strength(self.family, self.empty, means[0])
+                priors[label] = plain.from_means(worth, *means)
             except ValueError:
                 raise ValueError(
                     f"The table of {show(self.columns[0])} gives class {show(label)} a probability "
@@ -200,7 +211,7 @@ class Statement:
         return replace(self.family, prior=priors)
 
 
-def as_rows(key: Hashable, table: Any) -> dict[Any, dict[Any, Any]]:
+def as_rows(key: Any, table: Any) -> dict[Any, dict[Any, Any]]:
     """A stated table as {class: {head: number}}. A lone number has the head None."""
     if isinstance(table, pd.DataFrame):
         table = table.to_dict("index")
@@ -216,7 +227,7 @@ def as_rows(key: Hashable, table: Any) -> dict[Any, dict[Any, Any]]:
         if np.ndim(cells) == 0:
             return {None: cells}
         fits = isinstance(key, tuple) and len(key) == len(cells)
-        return dict(zip(key, cells, strict=True) if fits else enumerate(cells))  # type: ignore[arg-type]
+        return dict(zip(key, cells, strict=True) if fits else enumerate(cells))
 
     return {label: row(cells) for label, cells in table.items()}
 
@@ -259,9 +270,10 @@ def _by_entry(where: str, heads: list[Any], values: Floats, keys: list[Any]) -> 
         ordered[:, [position[head] for head in heads]] = values
         return ordered
     if heads != list(range(len(keys))):
+        hint = "" if len(keys) > 1 else " Bins need their cuts, as in Binned(bins=[18, 65])."
         raise ValueError(
             f"{where} has a probability for {show(unknown[0])}, but its family has {show(keys)}. "
-            "Give one for each of those. Bins need their edges, as in Binned(bins=[18, 65])."
+            f"Give one for each of those, spelt the same.{hint}"
         )
     return values
 

@@ -81,7 +81,9 @@ def _density(
     present, parameters = np.isfinite(observed), getattr(part.family, "parameters", {})
     if not present.any():
         raise ValueError(f"Column {show(part.columns[0])} has no values to draw.")
-    high = observed[present].max()
+    low, high = observed[present].min(), observed[present].max()
+    whole = not (observed[present] % 1).any()
+    x: Any
     if "p" in parameters:
         fit, keys = part.estimate(fitted.settings.method)["p"], part.statistics.keys(part.columns)
         if not isinstance(part.statistics, LevelCounts):
@@ -90,12 +92,12 @@ def _density(
         fit, ticks = fit[:, x], [style.plain(keys[j], 18) for j in x]
         slanted = {"rotation": 45, "ha": "right"} if sum(map(len, ticks)) > 30 else {}
         ax.set_xticks(range(len(x)), ticks, **slanted)
-    elif "rate" in parameters and high < _MOST_LEVELS:
-        x, observed = np.arange(math.ceil(high) + 1), np.rint(observed)
-        fit = _likelihood(part, x)
-        ax.locator_params(axis="x", integer=True)
+    elif whole and high - low < _MOST_LEVELS:
+        x = np.arange(low, high + 1)
+        fit, step = _likelihood(part, x), len(x) // 8 + 1
+        ax.set_xticks(range(0, len(x), step), [f"{value:.0f}" for value in x[::step]])
     else:
-        x = _span(observed[present])
+        x = np.unique(np.ceil(_span(observed[present]))) if whole else _span(observed[present])
         fit, bins = _likelihood(part, x), _edges(observed[present])
         for k in classes:
             if (cells := observed[present & (labels == k)]).size:

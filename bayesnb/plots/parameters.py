@@ -43,6 +43,7 @@ def prior_posterior(
     block, position = locate(fitted, fitted.plan.names[0] if feature is None else feature)
     part = parts_at(block, np.array([position]))[0]
     fitted.require_generative("prior_posterior")
+    fitted.learned_summary("prior_posterior")
     if not isinstance(part, ExactBlock):
         raise ValueError(
             f"prior_posterior needs a conjugate prior, and {part.title} has none. Use "

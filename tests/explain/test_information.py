@@ -87,6 +87,22 @@ def test_information_under_fitted_curves_matches_integration():
         assert found.item() == pytest.approx(expected, abs=1e-3)
 
 
+def test_information_of_any_other_family_is_simulated():
+    X, y = np.c_[[0, 1, 2, 3, 5, 7]], [0, 0, 0, 1, 1, 1]
+    found = bnb.NaiveBayes(bnb.Exponential(), method="mle").fit(X, y).feature_relevance()
+    x = np.linspace(0, 80, 20_000)
+    p = stats.expon.pdf(x, scale=[[1], [5]])
+    expected = np.trapezoid(special.rel_entr(p, p.mean(axis=0)).mean(axis=0), x) / np.log(2)
+    assert found["information_gain"].item() == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("family", [bnb.Gaussian(), bnb.Exponential()], ids=repr)
+def test_relevance_ignores_units(family):
+    X = np.outer([1, 2, 2, 3, 5, 7], [1e-4, 1, 1e4])
+    found = bnb.NaiveBayes(family).fit(X, [0, 0, 0, 1, 1, 1]).feature_relevance()
+    assert np.ptp(found["log_bayes_factor"]) < 1e-9
+
+
 def test_each_word_is_tested_against_the_others():
     texts, y = ["a a a b", "b c c"], [0, 1]
     model = bnb.NaiveBayes(bnb.Text(alpha=1)).fit(texts, y)

@@ -49,6 +49,13 @@ def test_a_strength_counts_as_observations():
     assert model.class_prior_ == pytest.approx([13 / 25, 12 / 25])
 
 
+def test_a_strength_counts_waits_and_not_time():
+    tables = {"wait": {"a": {"rate": 0.1}, "b": {"rate": 5}}}
+    model = bnb.from_tables(tables, features=bnb.Exponential(), strength=4)
+    rates = model.partial_fit({"wait": 60}, ["a"]).tables()["wait"]["rate"]
+    assert rates.tolist() == pytest.approx([(4 + 1) / (4 * 10 + 60), 5])
+
+
 def test_known_tables_refuse_to_learn():
     model = bnb.from_tables(TABLES)
     with pytest.raises(ValueError, match="strength=20"):
