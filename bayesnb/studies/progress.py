@@ -19,7 +19,6 @@ def running(what: str, steps: int, progress: bool | None) -> Iterator[Any]:
         warnings.catch_warnings(record=True) as caught,
         tqdm(desc=what, total=steps, unit="fit", disable=hidden, delay=delay, leave=False) as bar,
     ):
-        warnings.simplefilter("always", UserWarning)
         yield bar
     # Every fold would repeat a warning, with other numbers in it.
     once = {"".join(filter(str.isalpha, str(w.message))): w.message for w in caught}
