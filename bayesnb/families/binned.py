@@ -38,7 +38,8 @@ class Tally(Statistics):
 
     def merge(self, other: "Tally") -> "Tally":
         pairs = zip(self.arrays.values(), other.arrays.values(), strict=True)
-        return self.of(*map(np.concatenate, pairs))
+        joined: list[Array] = [np.concatenate(pair) for pair in pairs]
+        return self.of(*joined)
 
     def cuts(self, bins: int) -> Cuts:
         """The gaps between values that come nearest to giving each bin the same weight."""

@@ -32,6 +32,7 @@ CASES = [
     Case(bnb.Categorical(), bnb.Dirichlet(1.5), lambda r, s: r.binomial(2, 0.3 + s / 3)),
     Case(bnb.Multinomial(), bnb.Dirichlet(1.5), lambda r, s: r.poisson(1 + 8 * s)),
     Case(bnb.Poisson(), bnb.Gamma(2, 0.5), lambda r, s: r.poisson(1 + 8 * s)),
+    Case(bnb.Exponential(), bnb.Gamma(2, 0.5), lambda r, s: r.exponential(1 + 3 * s)),
     Case(bnb.LogNormal(), bnb.NormalInverseGamma(1, 0.5, 2, 3), lambda r, s: r.lognormal(s, 1 + s)),
     Case(bnb.Binned(bins=[0.5, 2]), bnb.Dirichlet(1.5), lambda r, s: r.normal(0.5 + s, 1 + s)),
 ]
