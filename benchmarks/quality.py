@@ -162,7 +162,7 @@ def run_peer(X, y, size, name):
     return pd.concat(lines)
 
 
-def figures(lines):
+def figures(lines, size):
     bins = np.minimum(lines.confidence * 10, 9).astype(int).to_numpy()
     found = {
         "accuracy": 100 * lines.right.mean(),
@@ -171,9 +171,10 @@ def figures(lines):
     }
     if "coverage" in lines:
         found |= lines.filter(regex="^(coverage|size)").mean().to_dict()
-        found["shortfall"] = (COVERAGE - found["coverage"]) / np.sqrt(
-            COVERAGE * (1 - COVERAGE) / len(lines)
-        )
+        # Both the test rows and the training rows that set the threshold are samples.
+        n_trained = len(lines) if size is None else min(len(lines), 5 * size)
+        error = np.sqrt(COVERAGE * (1 - COVERAGE) * (1 / len(lines) + 1 / n_trained))
+        found["shortfall"] = (COVERAGE - found["coverage"]) / error
         rare = lines[lines.label.map(lines.label.value_counts(normalize=True)) <= 0.05]
         found |= {"rare": rare.coverage.mean(), "rare_by_class": rare.coverage_by_class.mean()}
     return found
@@ -188,7 +189,9 @@ def measure(folder, tables=None, cache=None):
     for table in tables or index:
         X, y = read_table(folder / f"{table}.csv", index[table])
         for label, size in SIZES.items():
-            found |= {(label, name, table): figures(run[name](X, y, size, name)) for name in run}
+            found |= {
+                (label, name, table): figures(run[name](X, y, size, name), size) for name in run
+            }
     return pd.DataFrame.from_dict(found, "index").rename_axis(["size", "model", "table"])
 
 

@@ -2,11 +2,12 @@
 
     label[row]     ~ Categorical(softmax(log prior[row] + terms[row] @ exponent))
     log shared     ~ Normal(-0.3, 1)
-    exponent[part] = discount[part] * Normal(shared, sqrt((0.7 shared)**2 + 1 / parts)) >= 0
+    exponent[part] = discount[part] * Normal(shared, variance), not negative
 
 That is a multinomial logistic regression on log likelihoods, so the loss is convex. The discount
 is 1 / sqrt(1 + mean square of the part's terms / 3**2): a column that claims many nats has the
 most to lose if its family is wrong, and without it one such column would mute all the others.
+The variance starts at (0.7 shared)**2 + 3**2 / parts, and the rows then revise it.
 """
 
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from bayesnb.arrays import Bools, Floats, Ints
 from bayesnb.kernels.normalise import normalise
 from bayesnb.kernels.threads import chunks
 
-_LOG_CENTRE, _SPREAD, _CREDIBLE_NATS = -0.3, 0.7, 3.0
+_LOG_CENTRE, _SPREAD, _TOTAL_SPREAD, _CREDIBLE_NATS = -0.3, 0.7, 3.0, 3.0
 
 #: The range in which the logarithm of the shared exponent is sought.
 _LOG_RANGE = (-40.0, 4.0)
@@ -106,18 +107,26 @@ def separate_exponents(problem: Problem) -> Floats:
     discounts = 1 / np.sqrt(1 + squares / _CREDIBLE_NATS**2)
     terms *= discounts
     shared = shared_exponent(problem)
-    exponents = discounts * _minimise(problem, shared, 1 / ((_SPREAD * shared) ** 2 + 1 / n_parts))
-    return np.asarray(np.maximum(exponents, _NEARLY_ZERO * problem.vetoing))
+    exponents: Floats = np.full(n_parts, shared)
+    variance = guess = (_SPREAD * shared) ** 2 + _TOTAL_SPREAD**2 / n_parts
+    for _ in range(3):
+        exponents, hessian = _minimise(problem, exponents, shared, 1 / variance)
+        # Empirical Bayes under Laplace's approximation: the scatter of the exponents, over how
+        # many of them the rows determine. The guess counts as two more.
+        determined = n_parts - np.linalg.inv(hessian).trace() / variance
+        variance = (2 * guess + np.square(exponents - shared).sum()) / (2 + determined)
+    return np.asarray(np.maximum(discounts * exponents, _NEARLY_ZERO * problem.vetoing))
 
 
-def _minimise(problem: Problem, centre: float, precision: float) -> Floats:
-    """Newton's method, in which each step solves its quadratic among exponents of 0 or more."""
+def _minimise(
+    problem: Problem, exponents: Floats, centre: float, precision: float
+) -> tuple[Floats, Floats]:
+    """The mode, and the Hessian there. Newton's steps solve their quadratics within the bounds."""
 
     def penalised(exponents: Floats) -> tuple[float, Floats]:
         loss, p = problem.predict(exponents)
         return loss + precision / 2 * float(np.square(exponents - centre).sum()), p
 
-    exponents: Floats = np.full(problem.terms.shape[2], centre)
     loss, p = penalised(exponents)
     for _ in range(50):
         gradient = problem.gradient(p) + precision * (exponents - centre)
@@ -127,7 +136,7 @@ def _minimise(problem: Problem, centre: float, precision: float) -> Floats:
         target = root @ exponents - linalg.solve_triangular(root, gradient, trans="T")
         step = optimize.nnls(root, target, maxiter=30 * len(target))[0] - exponents
         if -(gradient @ step) < 1e-9 * (1 + loss):
-            return np.asarray(exponents + step)
+            return exponents + step, hessian
         for _ in range(40):
             trial, p = penalised(exponents + step)
             if trial <= loss + 1e-4 * (gradient @ step):
@@ -136,4 +145,4 @@ def _minimise(problem: Problem, centre: float, precision: float) -> Floats:
         else:
             break
         exponents, loss = exponents + step, trial
-    return exponents
+    return exponents, hessian

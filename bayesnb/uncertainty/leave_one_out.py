@@ -12,7 +12,7 @@ from bayesnb.data.table import Table
 from bayesnb.families.counting import log
 from bayesnb.fitted import Fitted, warn_impossible
 from bayesnb.kernels.normalise import normalise
-from bayesnb.kernels.whole_rows import own_or_other
+from bayesnb.kernels.own_class import own_or_other
 from bayesnb.summary import Examples
 
 _SAME_ROWS = (
@@ -65,12 +65,16 @@ def loo_proba(fitted: Fitted, examples: Examples, as_log: bool = False) -> Float
     blocks = fitted.exact_blocks("Leave-one-out")
     labels, removed = _training_labels(fitted, examples), removed_weights(examples)
     out = np.empty((len(labels), len(fitted.classes)))
+    # Under an improper prior, a predictive of zero means that no proper posterior is left.
+    fragile = [b.fit.method == "posterior" and b.fit.prior.improper().any() for b in blocks]
 
     def work(rows: slice, views: list[Table]) -> int:
         scores, leaving = out[rows], (labels[rows], removed[rows])
         log_class_masses(fitted.class_prior, *leaving, scores)
-        for block, view in zip(blocks, views, strict=True):
-            scores += block.leave_one_out(view, *leaving)
+        for block, view, is_fragile in zip(blocks, views, fragile, strict=True):
+            scores += (terms := block.leave_one_out(view, *leaving))
+            if is_fragile:
+                _refuse_undefined(np.abs(terms), rows.start)
         impossible = 0
         if not (np.isfinite(scores.min()) and np.isfinite(scores.max())):
             _refuse_undefined(scores, rows.start)

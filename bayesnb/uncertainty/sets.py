@@ -21,7 +21,8 @@ def predict_set(fitted: Fitted, table: Table, coverage: float, by_class: bool) -
     )
     log_proba = fitted.proba(table, as_log=True)
     sets: Bools = log_proba >= -limits * (1 + 1e-9)  # rounding must not break a tie
-    sets[np.arange(len(sets)), log_proba.argmax(axis=1)] = True
+    empty = np.flatnonzero(~sets.any(axis=1))
+    sets[empty, log_proba[empty].argmax(axis=1)] = True
     return sets
 
 

@@ -61,7 +61,8 @@ def test_newtons_method_agrees_with_scipy_at_the_bounds():
         return -weights @ fit + np.square(w - 0.5).sum()
 
     expected = optimize.minimize(loss, np.ones(6), bounds=[(0, None)] * 6, tol=1e-13).x
-    found = _minimise(Problem.build(terms.copy(), np.zeros((80, 3)), y, weights), 0.5, 2.0)
+    problem = Problem.build(terms.copy(), np.zeros((80, 3)), y, weights)
+    found, _ = _minimise(problem, np.ones(6), 0.5, 2.0)
     assert_allclose(found, expected, atol=1e-5)
     assert (found[4:] == 0).all()
 
