@@ -143,7 +143,9 @@ def _mutual_information(counts: Floats, starts: Ints) -> Floats:
     """In bits, for each run of entries of a (classes, entries) table."""
 
     def spread(values: Floats) -> Floats:
-        return np.add.reduceat(special.xlogy(values, values), starts[:-1], axis=1).sum(axis=0)
+        return np.asarray(
+            np.add.reduceat(special.xlogy(values, values), starts[:-1], axis=1).sum(axis=0)
+        )
 
     by_class = np.add.reduceat(counts, starts[:-1], axis=1)
     n = by_class.sum(axis=0)
