@@ -129,6 +129,10 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
         n, gaps, squares = map(np.ascontiguousarray, tables)
         best = np.empty((2, pooled.n.size))
         kernels.best_strengths(n, gaps, squares, _KAPPAS, _ALPHAS, best)
+        # Equal values throughout a class mean rounded or mostly-zero data. Their evidence grows
+        # without bound as the prior weakens, so it is no guide to the strength.
+        tied = ((statistics.n >= 2) & (statistics.squares == 0)).any(axis=0)
+        best[1, tied] = np.maximum(best[1, tied], 8)
         return NormalInverseGammas(pooled.mean, best[:1], best[1:], best[1:] * spread)
 
     def update(self, prior: NormalInverseGammas, statistics: Moments) -> NormalInverseGammas:

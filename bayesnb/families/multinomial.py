@@ -109,10 +109,12 @@ class Multinomial(ConjugateFamily[Counts, Dirichlets]):
         rising, sums = counting.Rising(posterior.alpha), posterior.alpha.sum(axis=1)
 
         def score(table: Table, out: Floats) -> None:
-            cells, scores = self.read(table, statistics).cells(), np.zeros_like(out)
+            cells = self.read(table, statistics).cells()
+            scores = out if exponents[0] == 1 else np.zeros_like(out)
             rising(cells, scores)
             subtract_rising(cells.starts, cells.values, sums, scores)
-            out += tempered(scores, exponents)
+            if scores is not out:
+                out += tempered(scores, exponents)
 
         return score
 

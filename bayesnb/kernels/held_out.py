@@ -16,12 +16,18 @@ NOTHING = 1e-9
 
 
 @inner
-def _student(posterior: Floats, k: int, j: int, w: float) -> tuple[Lanes, Lanes]:
-    """The predictive's log constant, and what turns (x - mu)**2 into x's share of beta."""
-    growth, beta = 1 + w / (load(posterior, (k, 1, j)) - w), load(posterior, (k, 3, j))
-    widening = 1 + 1 / (load(posterior, (k, 1, j)) - w)
-    gamma = log_rising(load(posterior, (k, 2, j)) - w / 2, full(0.5))
-    return gamma - log(2 * math.pi * beta * widening) / 2, w * growth / (2 * beta)
+def _factors(posterior: Floats, k: int, j: int, w: float, rule: int) -> tuple[Lanes, Lanes]:
+    """The two numbers of a term that do not depend on x.
+
+    For the predictive: its log constant, and what turns (x - mu)**2 into x's share of beta. Else:
+    how much farther x is from the mean without it, and what turns beta into a variance.
+    """
+    kappa, alpha = load(posterior, (k, 1, j)) - w, load(posterior, (k, 2, j)) - w / 2
+    growth, beta = 1 + w / kappa, load(posterior, (k, 3, j))
+    if rule != PREDICTIVE:
+        return growth, 1 / (alpha + 1.5 if rule == MODE else where(alpha > 1, alpha - 1, alpha))
+    constant = log_rising(alpha, full(0.5)) - log(2 * math.pi * beta * (1 + 1 / kappa)) / 2
+    return constant, w * growth / (2 * beta)
 
 
 @kernel
@@ -41,34 +47,31 @@ def own_gaussian(
     """
     n_classes, _, n_columns = posterior.shape
     whole_row = np.empty((n_classes, 2, n_columns))  # most rows leave whole, so this is kept
-    for k in range(n_classes if rule == PREDICTIVE else 0):
+    for k in range(n_classes):
         for j in range(0, n_columns, WIDTH):
-            constant, scale = _student(posterior, k, j, 1.0)
-            store(whole_row, (k, 0, j), constant)
-            store(whole_row, (k, 1, j), scale)
+            first, second = _factors(posterior, k, j, 1.0, rule)
+            store(whole_row, (k, 0, j), first)
+            store(whole_row, (k, 1, j), second)
     for i in range(X.shape[0]):
         k, w, score = labels[i], removed[i], full(0)
         for j in range(0, n_columns, WIDTH):
             x, alpha = load(X, (i, j)), load(posterior, (k, 2, j)) - w / 2
             near = x - load(posterior, (k, 0, j))
+            first, second = load(whole_row, (k, 0, j)), load(whole_row, (k, 1, j))
+            if w != 1:
+                first, second = _factors(posterior, k, j, w, rule)
             if rule == PREDICTIVE:
-                constant, scale = load(whole_row, (k, 0, j)), load(whole_row, (k, 1, j))
-                if w != 1:
-                    constant, scale = _student(posterior, k, j, w)
-                share = near * scale * near
-                term = constant + alpha * log1p(0 - share)
+                share = near * second * near
+                term = first + alpha * log1p(0 - share)
                 if w != 1:  # a whole row is scored, though only part of one left
                     kappa = load(posterior, (k, 1, j))
                     term -= (alpha + 0.5) * log1p(
                         share * (1 - w) * (kappa - w) / (w * (kappa + 1 - w))
                     )
             else:
-                kappa = load(posterior, (k, 1, j)) - w
-                gap = near * (1 + w / kappa)
-                beta = load(posterior, (k, 3, j)) - w / 2 * near * gap
-                divisor = alpha + 1.5 if rule == MODE else where(alpha > 1, alpha - 1, alpha)
-                variance, least = beta / divisor, load(spare, (1, j))
-                remains = kappa > NOTHING * w
+                gap = near * first
+                variance = (load(posterior, (k, 3, j)) - w / 2 * near * gap) * second
+                least, remains = load(spare, (1, j)), load(posterior, (k, 1, j)) - w > NOTHING * w
                 if not every(remains):
                     n, far = load(spare, (4, j)), x - load(spare, (2, j))
                     gap = where(remains, gap, far * n / (n - w))
