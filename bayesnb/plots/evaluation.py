@@ -132,7 +132,7 @@ def confusion(
     if n <= _MOST_WRITTEN:
         for (i, j), count in np.ndenumerate(counts):
             ink = "white" if shares[i, j] > 0.55 else "black" if count else style.GREY
-            text = f"{count:,.0f}" if count % 1 == 0 else f"{count:,.1f}"
+            text = f"{count:,.0f}" if float(count).is_integer() else f"{count:,.1f}"
             ax.text(j, i, text, ha="center", va="center", color=ink, fontsize=size)
     if n <= _MOST_NAMED:
         lean = 90 if n > _MOST_WRITTEN else 45 if n * max(map(len, names)) > 36 else 0

@@ -34,3 +34,12 @@ def test_a_custom_model_can_be_recovered():
     result = bnb.recovery(model, model.fit(X, y), [2000], repeats=1, methods="mle")
     assert result.by_feature.truth.tolist() == pytest.approx([X[::2].mean(), X[1::2].mean()], 1e-4)
     assert result.table.rmse.item() < 0.25
+
+
+def test_the_same_prior_reaches_pymc():
+    options = {"same_prior": True, "methods": ["map", "posterior"]}
+    sampled, exact = (
+        bnb.compare(bnb.BernoulliNB(alpha=0.5, binarize=3, **how), X, y, 2, **options).predictions
+        for how in ({"engine": "pymc", "sampler": SAMPLER}, {})
+    )
+    np.testing.assert_allclose(sampled["posterior"], exact["posterior"], atol=0.03)
