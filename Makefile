@@ -1,14 +1,25 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BOUNDS ?= tests/data tests/families tests/kernels tests/storage tests/uncertainty tests/test_cases.py tests/test_invariants.py
 
-.PHONY: demo test lint
+.PHONY: demo test lint notebooks bounds wheel
 
 demo: $(VENV)/.main
 	$(BIN)/bayesnb compare iris
 
 test: $(VENV)/.test
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal
+
+notebooks: $(VENV)/.dev
+	$(BIN)/pytest -n 2 -m notebooks
+
+# Numba's cache does not know about bounds checks, so this run gets its own.
+bounds: $(VENV)/.test
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(VENV)/bounds $(BIN)/pytest -n 2 --dist worksteal $(BOUNDS)
+
+wheel: $(VENV)/.dev
+	.ci/check-wheel $(BIN)/python
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
