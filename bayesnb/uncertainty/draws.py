@@ -9,11 +9,11 @@ from itertools import pairwise
 from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from bayesnb.arrays import Floats
 from bayesnb.blocks import Block, ExactBlock
 from bayesnb.conjugates import Dirichlets
-from bayesnb.data.cells import Cells
 from bayesnb.data.table import Table
 from bayesnb.families import counting
 from bayesnb.families.base import Scorer
@@ -131,8 +131,8 @@ def _by_common_and_rare_words(block: ExactBlock, n_draws: int, seed: Seed) -> Sc
 
     def score(table: Table, out: Floats) -> None:
         counts = read_words(block, table).sorted_indices()
-        merged = Cells(counts.indptr.astype(np.int64), place[counts.indices], counts.data, 0)
-        merged.add_dot(log_common, out)
+        merged = (counts.data, place[counts.indices], counts.indptr)
+        out += sparse.csr_array(merged, (len(table), len(log_common))) @ log_common
         for row, (first, last) in enumerate(pairwise(counts.indptr)):
             words, times = counts.indices[first:last], counts.data[first:last]
             if (own := (place[words] == len(common)) & (times > 0)).any():

@@ -28,6 +28,6 @@ def predict_set(fitted: Fitted, table: Table, coverage: float, by_class: bool) -
 
 def _limit(sorted_scores: Floats, weights: Floats, coverage: float) -> float:
     """The score of rank coverage * (n + 1), since the new row is one more. Too few give inf."""
-    new_row = min(1, weights.max(initial=0))
+    new_row = min(1.0, float(weights.max(initial=0)))
     needed = coverage * (weights.sum() + new_row) * (1 - 1e-12)
     return float(np.append(sorted_scores, np.inf)[np.searchsorted(weights.cumsum(), needed)])

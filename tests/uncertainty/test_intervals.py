@@ -136,3 +136,16 @@ def test_a_point_estimate_has_no_interval(method, name):
 def test_bad_options_are_explained(options, message):
     with pytest.raises(ValueError, match=message):
         bnb.PoissonNB().fit([[0], [3]], [0, 1]).predict_interval([[1]], **options)
+
+
+def test_a_sampled_model_has_the_exact_intervals_but_no_leave_one_out():
+    X, y = [[0], [1], [2], [3], [5], [7]], [0, 0, 0, 1, 1, 1]
+    model = bnb.PoissonNB(prior=bnb.Gamma(1, 1), random_state=0)
+    exact = model.fit(X, y).predict_uncertainty([[2]], draws=4000)
+    model.set_params(engine="pymc", sampler={"draws": 2000, "chains": 2}).fit(X, y)
+    columns = ["lower", "upper", "epistemic", "used"]
+    assert_allclose(
+        model.predict_uncertainty([[2]], draws=4000)[columns], exact[columns], atol=0.04
+    )
+    with pytest.raises(ValueError, match="needs closed forms"):
+        model.loo_predict_proba(X, y)

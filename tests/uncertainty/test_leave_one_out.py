@@ -34,7 +34,7 @@ def test_equals_refitting(case, method, weighted):
 @every_method
 @pytest.mark.parametrize("class_prior", CLASS_PRIORS, ids=str)
 def test_the_class_prior_loses_the_row_too(method, class_prior):
-    X, y = np.array([[0.0], [1], [2], [3], [5], [7], [4]]), np.array([0, 0, 0, 1, 1, 2, 2])
+    X, y = np.array([[0.0], [1], [2], [3], [5], [7], [4]]), np.array([0, 0, 0, 1, 1, 1, 2])
     model = bnb.PoissonNB(prior=bnb.Gamma(2, 1), method=method, class_prior=class_prior)
     found = model.fit(X, y).loo_predict_proba(X, y)
     assert_allclose(found, refitted(model, X, y, np.ones(7)), atol=1e-9, rtol=0)
