@@ -2,13 +2,13 @@
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayesnb.arrays import Bools, Floats, Names
 from bayesnb.data.columns import Column, Kind
@@ -16,6 +16,7 @@ from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.table import Table, positions_of
 from bayesnb.data.text import mean_words
+from bayesnb.deferred import pd
 from bayesnb.families.base import Family
 from bayesnb.families.categorical import Categorical
 from bayesnb.families.gaussian import Gaussian
@@ -152,12 +153,9 @@ def _declared(names: Names, features: Any) -> dict[Any, Choice]:
         choices[key] = (
             choice if isinstance(choice, Family | LeftOut) else LeftOut.because("dropped")
         )
-    members = pd.Index(
-        [name for key in choices for name in _members(key, names)], tupleize_cols=False
-    )
-    positions_of(members.tolist(), names)
-    if members.has_duplicates:
-        twice = members[members.duplicated()][0]
+    members = [name for key in choices for name in _members(key, names)]
+    if len(set(positions_of(members, names))) < len(members):
+        twice = Counter(members).most_common(1)[0][0]
         raise ValueError(f"Column {show(twice)} is in features more than once. Give it one family.")
     return choices
 

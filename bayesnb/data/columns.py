@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
 
 from bayesnb.arrays import Array, Ints
 from bayesnb.data.errors import show
+from bayesnb.deferred import pa, pd
 
 Kind: TypeAlias = Literal["number", "boolean", "date", "string"]
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from bayesnb.arrays import Array, Names
@@ -13,6 +12,7 @@ from bayesnb.data import columns
 from bayesnb.data.cells import MALFORMED
 from bayesnb.data.errors import show
 from bayesnb.data.table import ArrayTable, FrameTable, SparseTable, Table
+from bayesnb.deferred import pd
 from bayesnb.kernels.threads import CHUNK_CELLS
 
 #: The name of the one column of a list of texts.
@@ -34,11 +34,11 @@ def as_table(X: Any) -> Table:
 
 
 def _from_other(X: Any) -> Table:
-    if isinstance(X, pd.DataFrame):
+    if nw.dependencies.is_pandas_dataframe(X):
         return _from_pandas(X)
     if sparse.issparse(X):
         return _from_sparse(X)
-    if isinstance(X, pd.Series):
+    if nw.dependencies.is_pandas_series(X):
         return _from_texts(columns.from_pandas(X.name, X), X.name)
     if isinstance(X, dict):
         one_row = all(np.ndim(value) == 0 for value in X.values())

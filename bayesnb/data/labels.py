@@ -6,12 +6,12 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
-import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.data.errors import show
 from bayesnb.data.levels import in_order
+from bayesnb.deferred import pd
 from bayesnb.limits import MAX_CLASSES, MAX_COUNT
 
 
@@ -39,7 +39,7 @@ def _as_vector(y: Any) -> Any:
         y = pd.Series(y) if len(y) and np.ndim(y[0]) == 0 else np.array(y)
     elif nw.dependencies.is_polars_series(y) and y.dtype.is_nested() is False:
         y = y.to_numpy() if y.dtype.is_numeric() else y.to_pandas(use_pyarrow_extension_array=True)
-    if isinstance(y, pd.Series):
+    if nw.dependencies.is_pandas_series(y):
         return y.to_numpy() if isinstance(y.dtype, np.dtype) else y.array
     y = np.where(np.ma.getmaskarray(y), None, y) if np.ma.is_masked(y) else np.asarray(y)
     if y.ndim == 2 and y.shape[1] == 1:
@@ -58,6 +58,8 @@ def _factorise(y: Any) -> tuple[Ints, Array]:
     natural = isinstance(y, np.ndarray) and y.dtype.kind in "iu" and y.min() >= 0
     if natural and (largest := int(y.max())) < 1000:
         return y, np.arange(largest + 1, dtype=y.dtype)
+    if isinstance(y, np.ndarray) and y.dtype.kind in "biuU" and len(y) < 1000:
+        return np.unique(y, return_inverse=True)[::-1]  # spares importing pandas
     codes, values = pd.factorize(y.astype(np.float32) if y.dtype == np.float16 else y)
     return codes, np.asarray(values)
 

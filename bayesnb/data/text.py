@@ -8,15 +8,13 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from bayesnb.arrays import Bools, Ints
 from bayesnb.data.cells import for_kernels
 from bayesnb.data.errors import show
 from bayesnb.data.table import Table
+from bayesnb.deferred import pa, pc, pd
 from bayesnb.kernels.tokens import expand, tally
 
 #: These scripts put no spaces between words, so each of their characters stands alone.
@@ -32,8 +30,6 @@ _ROUGH_WORD = rf"[{_UNSPACED}\p{{Katakana}}]{{1,3}}|\p{{L}}[^\s{_UNSPACED}]*"
 
 _PUNCTUATION = string.punctuation.replace("_", "").encode()
 _TO_SPACES = bytes.maketrans(_PUNCTUATION, b" " * len(_PUNCTUATION))
-
-_STRING = pa.large_string()
 
 #: Characters tokenised at a time, which bounds the memory that their tokens take.
 _BATCH = 2**24
@@ -144,7 +140,7 @@ class Tokens(NamedTuple):
             grams, first = grams.keep(fits), first[fits]
             codes, pairs = pd.factorize(grams.codes.astype(np.int64) * size + self.codes[first + n])
             halves = grams.words.take(pairs // size), self.words.take(pairs % size)
-            words = pc.binary_join_element_wise(*halves, pa.scalar(separator, _STRING))
+            words = pc.binary_join_element_wise(*halves, pa.scalar(separator, pa.large_string()))
             grams = Tokens(grams.starts, codes.astype(np.int32), words)
             yield grams
 
@@ -210,7 +206,7 @@ class Tokeniser:
             lists = cased.str.replace_all(r"\s\s+|[\s&&[^ ]]", " ").str.split("").to_arrow()
         elif callable(self.tokenizer):
             words = [_call(self.tokenizer, text) for text in cased.to_list()]
-            lists = pa.array(words, pa.large_list(_STRING))
+            lists = pa.array(words, pa.large_list(pa.large_string()))
         else:
             lists = cased.str.extract_all(self.tokenizer).to_arrow()
         return Tokens.from_lists(lists)
@@ -238,7 +234,7 @@ class Tokeniser:
 def as_strings(strings: Sequence[str]) -> Any:
     """An Arrow array of them."""
     try:
-        return pa.array(strings, _STRING)
+        return pa.array(strings, pa.large_string())
     except UnicodeEncodeError as error:
         raise ValueError(
             f"The text {show(error.object)} is not valid Unicode. Read its file again with the "

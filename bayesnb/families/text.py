@@ -8,7 +8,6 @@ from typing import Any, Literal, NoReturn
 from unicodedata import normalize
 
 import numpy as np
-import pyarrow.compute as pc
 from scipy import sparse
 
 from bayesnb.arrays import Array, Bools, Floats, Ints, Names, Parameters
@@ -18,6 +17,7 @@ from bayesnb.data.errors import show
 from bayesnb.data.levels import Levels
 from bayesnb.data.table import SparseTable, Table
 from bayesnb.data.text import Documents, Tokeniser, pattern_error
+from bayesnb.deferred import pc
 from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Method, Scorer, Support
 from bayesnb.families.statistics import check_table
 from bayesnb.families.words import Bag, Checklist, WordCounts

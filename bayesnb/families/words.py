@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pyarrow.compute as pc
 from scipy import special
 
 from bayesnb.arrays import Bools, Floats, Ints
@@ -14,6 +13,7 @@ from bayesnb.data.cells import Cells
 from bayesnb.data.levels import Levels
 from bayesnb.data.table import SparseTable
 from bayesnb.data.text import as_strings
+from bayesnb.deferred import pc
 from bayesnb.families import counting
 from bayesnb.families.base import Fit, tempered
 from bayesnb.families.bernoulli import Bernoulli

@@ -73,6 +73,15 @@ def test_clones_and_pickles_after_predicting():
     assert_allclose(clone(model).fit(X, y).predict_proba(X), expected)
 
 
+def test_a_model_of_an_array_imports_no_frame_library_that_scikit_learn_does_not():
+    script = (
+        "import sys, numpy as np, sklearn.naive_bayes; before = set(sys.modules); import bayesnb;"
+        "bayesnb.NaiveBayes().fit(np.eye(3) / 2, np.array([0, 0, 1])).predict(np.eye(3));"
+        "print({'pandas', 'polars', 'pyarrow'} & (set(sys.modules) - before))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
 def test_a_conjugate_model_imports_neither_pymc_arviz_nor_matplotlib():
     script = (
         "import sys, bayesnb as bnb;"
