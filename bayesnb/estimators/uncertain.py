@@ -4,10 +4,10 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayesnb.arrays import Array, Bools, Floats
 from bayesnb.data.labels import match_labels, read_weights
+from bayesnb.deferred import pd
 from bayesnb.estimators.base import Core, seed_of
 from bayesnb.priors import ByColumn
 from bayesnb.summary import Examples

@@ -145,3 +145,11 @@ def test_too_few_rows_give_full_sets(rows):
     X, y = [[1], [4], [2]][:rows], [0, 1, 0][:rows]
     model = bnb.PoissonNB(calibrate=True).fit(X, y, classes=[0, 1])
     assert_array_equal(model.predict_set([[3]]), [[True, True]])
+
+
+def test_a_block_of_words_has_one_exponent_beside_the_columns():
+    X, y = shifted(2000, [1, 1])
+    texts = np.where(X[:, 0] > 0.5, "buy now buy now", "see you see you")  # one fact, four times
+    model = bnb.NaiveBayes({"text": bnb.Text()}, calibrate=True)
+    found = model.fit({"text": texts, "size": X[:, 1]}, y).exponents_
+    assert found == pytest.approx({"text": 0.25, "size": 1}, rel=0.15)
