@@ -19,6 +19,10 @@ from bayesnb.kernels.jit import require_shape
 
 _KAPPAS, _ALPHAS = 2.0 ** np.arange(-6, 7), 2.0 ** np.arange(7)
 
+#: Log-normal around kappa = 1/2 and alpha = 2. Without it, a few rows that look alike by chance
+#: choose a prior that is sure the classes are equal, and intervals come out far too narrow.
+_LOG_HYPERPRIOR = -(np.log(2 * _KAPPAS[:, None]) ** 2 + np.log(_ALPHAS / 2) ** 2) / (2 * 1.5**2)
+
 #: Under maximum likelihood, a class's variance is at least this share of its column's.
 _LEAST_VARIANCE = 1e-9
 
@@ -128,7 +132,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
         tables = (statistics.n, gaps / spread, statistics.squares / spread)
         n, gaps, squares = map(np.ascontiguousarray, tables)
         best = np.empty((2, pooled.n.size))
-        kernels.best_strengths(n, gaps, squares, _KAPPAS, _ALPHAS, best)
+        kernels.best_strengths(n, gaps, squares, _KAPPAS, _ALPHAS, _LOG_HYPERPRIOR, best)
         # Equal values throughout a class mean rounded or mostly-zero data. Their evidence grows
         # without bound as the prior weakens, so it is no guide to the strength.
         tied = ((statistics.n >= 2) & (statistics.squares == 0)).any(axis=0)

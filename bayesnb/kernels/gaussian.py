@@ -99,12 +99,18 @@ def bell(X: Array, place: Ints, curves: Floats, heavy: bool, out: Floats) -> boo
 
 @kernel
 def best_strengths(
-    n: Floats, gaps: Floats, squares: Floats, kappas: Floats, alphas: Floats, out: Floats
+    n: Floats,
+    gaps: Floats,
+    squares: Floats,
+    kappas: Floats,
+    alphas: Floats,
+    log_prior: Floats,
+    out: Floats,
 ) -> None:
-    """Write each column's kappa and alpha of highest marginal likelihood to (2, columns).
+    """Write each column's most probable kappa and alpha to (2, columns).
 
     The prior is NormalInverseGamma(0, kappa, alpha, alpha), so `gaps` (the squared class means)
-    and `squares` must be standardised.
+    and `squares` must be standardised. `log_prior` is the (kappas, alphas) hyperprior.
     """
     n_classes, n_columns = n.shape
     evidence = np.empty((len(kappas), len(alphas), WIDTH))
@@ -126,7 +132,7 @@ def best_strengths(
         best, kappa, alpha = full(-math.inf), full(1), full(1)
         for c in range(len(kappas)):
             for a in range(len(alphas)):
-                candidate = load(evidence, (c, a, 0))
+                candidate = load(evidence, (c, a, 0)) + log_prior[c, a]
                 better = candidate > best + 1e-7  # rounding must not decide a tie
                 best = where(better, candidate, best)
                 kappa, alpha = where(better, kappas[c], kappa), where(better, alphas[a], alpha)
