@@ -61,13 +61,11 @@ def own_gaussian(
             if w != 1:
                 first, second = _factors(posterior, k, j, w, rule)
             if rule == PREDICTIVE:
-                share = near * second * near
-                term = first + alpha * log1p(0 - share)
+                term = first + alpha * log1p(0 - near * second * near)
                 if w != 1:  # a whole row is scored, though only part of one left
-                    kappa = load(posterior, (k, 1, j))
-                    term -= (alpha + 0.5) * log1p(
-                        share * (1 - w) * (kappa - w) / (w * (kappa + 1 - w))
-                    )
+                    kappa, beta = load(posterior, (k, 1, j)), load(posterior, (k, 3, j))
+                    rest = near * near * kappa * (1 - w) / (2 * beta * (kappa + 1 - w))
+                    term -= (alpha + 0.5) * log1p(rest)
             else:
                 gap = near * first
                 variance = (load(posterior, (k, 3, j)) - w / 2 * near * gap) * second
