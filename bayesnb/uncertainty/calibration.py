@@ -132,7 +132,7 @@ def _score_fold(
     if not weights.any():
         return labels, held, np.full(len(rows), np.inf)
     counts = np.bincount(examples.labels.clip(0), weights, len(examples.classes))
-    rest = replace(examples, weights=weights, class_counts=counts)
+    rest = replace(examples, weights=weights, class_counts=counts.astype(float))
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the whole fit has warned
         try:
             model = fit(summarise(fitted.plan, rest, fitted.settings.n_threads), fitted.settings)

@@ -56,7 +56,8 @@ class Problem:
         # No exponent revives a row whose own class is ruled out, so it has no say.
         lost = np.isneginf(offsets[rows, labels])
         offsets[lost] = 0
-        return cls(terms, offsets, labels, np.where(lost, 0, weights), zeros.any(axis=(0, 1)))
+        vetoing = np.asarray(zeros.any(axis=(0, 1)))
+        return cls(terms, offsets, labels, np.where(lost, 0, weights), vetoing)
 
     def predict(self, exponents: Floats) -> tuple[float, Floats]:
         """The log loss, and the (rows, classes) probabilities."""
