@@ -43,7 +43,7 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
     Parameters
     ----------
     prior : Beta, Prior, "flat" or mapping from class label to Beta, optional
-        The default is centred on each column's overall rate, with a strength learned from the data.
+        The default gives ones and zeros a pseudo-count of one over the number of classes.
     alpha : float, optional
         A pseudo-count for ones and for zeros, in place of `prior`.
     binarize : float or None, default 0.0
@@ -139,10 +139,8 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
         return {}
 
     def default_prior(self, statistics: Totals) -> Betas:
-        n_classes, n_columns = statistics.shape
-        counts = np.stack([statistics.total, _zeros(statistics)], axis=-1).reshape(n_classes, -1)
-        pseudo_counts = counting.learned_pseudo_counts(counts, np.arange(0, 2 * n_columns + 1, 2))
-        return Betas(pseudo_counts[:, ::2], pseudo_counts[:, 1::2])
+        # Columns are often words, and a prior centred on pooled rates counts a rare one twice.
+        return Betas.over(statistics.simplexes, *[1 / statistics.shape[0]] * 2)
 
     def update(self, prior: Betas, statistics: Totals) -> Betas:
         return Betas(prior.alpha + statistics.total, prior.beta + _zeros(statistics))
@@ -182,8 +180,9 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
 
 
 def _zeros(statistics: Totals) -> Floats:
-    zeros = statistics.n - statistics.total
-    return np.where(zeros > 1e-13 * statistics.n, zeros, 0)
+    zeros = np.subtract(statistics.n, statistics.total, out=np.empty_like(statistics.total))
+    zeros[zeros <= 1e-13 * statistics.n.max(axis=1, keepdims=True)] = 0  # rounding error
+    return zeros
 
 
 def _linear(

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import special
 
 from bayesnb.arrays import Bools, Floats, Ints
-from bayesnb.conjugates import Betas
 from bayesnb.data.cells import Cells
 from bayesnb.data.levels import Levels
 from bayesnb.data.table import SparseTable
@@ -95,10 +94,6 @@ class Bag(Multinomial):
 
 class Checklist(Bernoulli):
     """A text answers yes or no for every word of the vocabulary."""
-
-    def default_prior(self, statistics: Any) -> Betas:
-        # A prior centred on the pooled rates would count a rare word twice.
-        return Betas.over(statistics.simplexes, *[1 / statistics.shape[0]] * 2)
 
     def held_out(
         self, fit: Fit[Any, Any], cells: Cells, unseen: Bools, labels: Ints, removed: Floats
