@@ -15,8 +15,8 @@ from bayesnb.data.table import Table
 from bayesnb.families import stated
 from bayesnb.families.base import ConjugateFamily, Family, Method
 from bayesnb.families.statistics import Statistics
-from bayesnb.kernels.normalise import normalise
-from bayesnb.kernels.threads import chunks, in_threads
+from bayesnb.kernels.normalise import fill_rows, normalise
+from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
 from bayesnb.plan import LeftOut, Plan
 from bayesnb.priors import ByColumn, Dirichlet, FittedPriors
 from bayesnb.summary import Summary
@@ -144,7 +144,10 @@ class Fitted:
         if len(table) == 1:
             return [work(slice(0, 1), views)]
         width = sum(block.width(view) for block, view in zip(self.blocks, views, strict=True))
-        parts = chunks(len(table), width + len(self.classes) + extra_width)
+        width += len(self.classes) + extra_width
+        # A job of a few chunks is cut finer, so that the threads finish together.
+        cells = min(CHUNK_CELLS, max(CHUNK_CELLS / 4, len(table) * width / 8))
+        parts = chunks(len(table), width, cells)
         return list(
             in_threads(
                 lambda rows: work(rows, [view.rows(rows) for view in views]),
@@ -154,7 +157,7 @@ class Fitted:
         )
 
     def _score(self, views: list[Table], out: Floats) -> None:
-        out[:] = self.log_prior
+        fill_rows(self.log_prior, out)
         for block, view in zip(self.blocks, views, strict=True):
             block.score(view, out)
 

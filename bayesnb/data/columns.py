@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
+import narwhals as nw
 import numpy as np
 
 from bayesnb.arrays import Array, Ints
@@ -81,6 +82,13 @@ def _from_values(name: Hashable, codes: Ints, values: list[Any]) -> Column:
     return Column("string", codes, [v if isinstance(v, _SCALARS) else str(v) for v in values])
 
 
+def _from_arrow_strings(strings: Any) -> Column:
+    coded = strings.dictionary_encode()
+    coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
+    codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
+    return Column("string", codes.to_numpy(), coded.dictionary.to_pylist())
+
+
 def from_pandas(name: Hashable, series: Any) -> Column:
     dtype = series.dtype
     kind: Kind = "boolean" if dtype.kind == "b" else "number"
@@ -95,6 +103,8 @@ def from_pandas(name: Hashable, series: Any) -> Column:
         return Column("string", series.array.codes, dtype.categories.tolist())
     if isinstance(dtype, pd.ArrowDtype) and pa.types.is_dictionary(dtype.pyarrow_dtype):
         series = series.astype(pd.ArrowDtype(dtype.pyarrow_dtype.value_type))
+    if isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
+        return _from_arrow_strings(pa.array(series.array))
     try:
         codes, values = pd.factorize(series.array)
     except (TypeError, NotImplementedError) as error:
@@ -108,6 +118,8 @@ def from_pandas(name: Hashable, series: Any) -> Column:
 def from_narwhals(name: Hashable, series: Any) -> Column:
     if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):
         return Column("number", series.to_numpy())
+    if series.dtype == nw.String:
+        return _from_arrow_strings(series.to_arrow())
     column = from_pandas(name, pd.Series(pd.arrays.ArrowExtensionArray(series.to_arrow())))
     return replace(column, kind="boolean") if series.dtype.is_boolean() else column
 

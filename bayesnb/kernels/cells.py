@@ -142,41 +142,54 @@ def rising(
     For a small whole value that is the log of a product. `longest` factors share a logarithm.
     `exponents` multiply the terms of each index.
     """
-    far, widest = table.size > _CACHED, 0
+    far, last, widest = table.size > _CACHED, (out.shape[1] - 1) // WIDTH * WIDTH, 0
     for i in range(out.shape[0]):
         widest = max(widest, starts[i + 1] - starts[i])
-    factors, others = np.empty(_STEPS * widest + WIDTH), np.empty(widest, np.uintp)
-    steps = load(_COUNTING, (0,))
+    factors, others = np.empty(_STEPS * widest, np.int64), np.empty(widest + 1, np.uintp)
     for i in range(out.shape[0]):
         # List each factor as entry * _STEPS + step, so that the loops over classes do not branch.
-        n_factors, n_others = 0, 0
+        n_factors, n_others = np.uintp(0), np.uintp(0)
         for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
             if far:
                 _fetch_ahead(table, indices, cell)
             value, first = values[cell], indices[cell] * _STEPS
+            factors[n_factors], factors[n_factors + np.uintp(1)] = first, first + 1
+            few = exponents is None and (value == 1) | (value == 2)
+            others[n_others] = cell
+            n_factors += np.uintp(value) if few else np.uintp(0)
+            n_others += np.uintp(not few)
+        n_left = 0
+        for other in range(n_others):
+            cell = others[other]
+            value = values[cell]
             if exponents is None and 0 <= value <= _STEPS and value == int(value):
-                store(factors, (n_factors,), steps + first)
-                for step in range(WIDTH, int(value), WIDTH):
-                    store(factors, (n_factors + step,), steps + (first + step))
-                n_factors += int(value)
+                for step in range(int(value)):
+                    factors[n_factors] = indices[cell] * _STEPS + step
+                    n_factors += np.uintp(1)
             else:
-                others[n_others] = cell
-                n_others += 1
-        for k in range(0, out.shape[1], WIDTH):
-            score, done = load(out, (i, k)), 0
+                others[n_left] = cell
+                n_left += 1
+        for k in range(0, out.shape[1], 2 * WIDTH):
+            second, done = min(k + WIDTH, last), np.uintp(0)
+            low, high = load(out, (i, k)), load(out, (i, second))
             while done < n_factors:
-                product, batch = full(1), min(longest, n_factors - done)
-                for f in range(batch):
-                    factor = int(factors[np.uintp(done + f)])
-                    product *= (
-                        load(table, (factor >> _STEP_BITS, k)) + _COUNTING[factor & (_STEPS - 1)]
-                    )
-                score, done = score + log(product), done + batch
-            for other in range(n_others):
-                cell = others[other]
-                term = log_rising(load(table, (indices[cell], k)), full(values[cell]))
-                score += term if exponents is None else term * exponents[indices[cell]]
-            store(out, (i, k), score)
+                end, lows, highs = min(done + np.uintp(longest), n_factors), full(1), full(1)
+                for f in range(done, end):
+                    entry, offset = factors[f] >> _STEP_BITS, _COUNTING[factors[f] & (_STEPS - 1)]
+                    lows *= load(table, (entry, k)) + offset
+                    if second > k:
+                        highs *= load(table, (entry, second)) + offset
+                low, done = low + log(lows), end
+                if second > k:
+                    high += log(highs)
+            store(out, (i, second), high)
+            store(out, (i, k), low)
+        for other in range(n_left):
+            entry, value = indices[others[other]], values[others[other]]
+            for k in range(0, out.shape[1], WIDTH):
+                term = log_rising(load(table, (entry, k)), full(value))
+                term = term if exponents is None else term * exponents[entry]
+                store(out, (i, k), load(out, (i, k)) + term)
 
 
 @kernel

@@ -11,6 +11,14 @@ from bayesnb.kernels.special import exp
 
 
 @kernel
+def fill_rows(row: Floats, out: Floats) -> None:
+    """`out[:] = row`, which NumPy does slowly when rows are short."""
+    for i in range(out.shape[0]):
+        for k in range(out.shape[1]):
+            out[i, k] = row[k]
+
+
+@kernel
 def normalise(scores: Floats, log_prior: Floats, as_log: bool) -> int:
     """Make each row of (rows, classes) sum to 1, in place, or its exponential if `as_log`.
 
