@@ -87,6 +87,10 @@ class Conjugate(ABC):
     def mean(self) -> tuple[Floats, ...]: ...
 
     @abstractmethod
+    def strengths(self) -> tuple[Floats, ...]:
+        """How many observations it is worth, about each parameter."""
+
+    @abstractmethod
     def marginals(self) -> tuple[Any, ...]:
         """Each parameter's marginal, as a frozen SciPy distribution."""
 
@@ -118,6 +122,9 @@ class Betas(Conjugate):
 
     def mean(self) -> tuple[Floats]:
         return (self.alpha / (self.alpha + self.beta),)
+
+    def strengths(self) -> tuple[Floats]:
+        return (self.alpha + self.beta,)
 
     def marginals(self) -> tuple[Any]:
         return (stats.beta(self.alpha, self.beta),)
@@ -182,6 +189,9 @@ class Dirichlets(Conjugate):
     def mean(self) -> tuple[Floats]:
         return (self.shares(self.alpha),)
 
+    def strengths(self) -> tuple[Floats]:
+        return (self.spread(self.sums(self.alpha)),)
+
     def marginals(self) -> tuple[Any]:
         return (stats.beta(self.alpha, self.spread(self.sums(self.alpha)) - self.alpha),)
 
@@ -221,6 +231,9 @@ class Gammas(Conjugate):
     def mean(self) -> tuple[Floats]:
         return (self.alpha / self.beta,)
 
+    def strengths(self) -> tuple[Floats]:
+        return (self.beta,)
+
     def marginals(self) -> tuple[Any]:
         return (stats.gamma(self.alpha, scale=1 / self.beta),)
 
@@ -255,6 +268,9 @@ class NormalInverseGammas(Conjugate):
     def mean(self) -> tuple[Floats, Floats]:
         # For alpha <= 1 the variance has no finite mean, so it is one over the mean precision.
         return self.mu, self.beta / np.where(self.alpha > 1, self.alpha - 1, self.alpha)
+
+    def strengths(self) -> tuple[Floats, Floats]:
+        return self.kappa, 2 * self.alpha
 
     def marginals(self) -> tuple[Any, Any]:
         scale = np.sqrt(self.beta / (self.alpha * self.kappa))

@@ -111,13 +111,11 @@ class _Export:
     def _batches(self, view: View, n: int) -> list[slice]:
         return chunks(n, len(self.fitted.classes) * len(view.entries), _BATCH)
 
-    def _exact(self, view: View, n: int, prior: bool = False) -> Parameters:
+    def _exact(self, view: View, n: int) -> Parameters:
         shape = (n, len(self.fitted.classes), len(view.entries))
         out = {name: np.empty(shape) for name in view.process.dims}
         for batch in self._batches(view, n):
-            for name, values in draw_chosen(
-                view, batch.stop - batch.start, self.rng, prior
-            ).items():
+            for name, values in draw_chosen(view, batch.stop - batch.start, self.rng).items():
                 out[name][batch] = values
         return out
 
@@ -128,6 +126,8 @@ class _Export:
             elif isinstance(view.block, ExactBlock):
                 view.block.require_proper(self.fitted.classes)
                 self._add_block("posterior", view, self._exact(view, self.n))
+            else:
+                self._add_block("posterior", view, view.narrow(view.block.draw(self.n, self.rng)))
         self._add_classes("posterior", self.fitted.class_prior.draw(self.n, self.rng))
 
     def _whole_draws(self, view: View) -> Iterator[tuple[slice, Parameters]]:

@@ -35,9 +35,10 @@ def summary(fitted: Fitted, prob: float = 0.9, features: Any = None) -> pd.DataF
         block, dims = view.block, view.process.dims
         if isinstance(block, ExactBlock):
             found = _exact(view, block, tails)
-        else:
-            assert isinstance(block, SampledBlock)
+        elif isinstance(block, SampledBlock):
             found = _sampled(view, block, tails)
+        else:
+            found = {name: _known(v) for name, v in view.narrow(block.estimate("mean")).items()}
         coords = view.process.other_coords | {"label": labels, "feature": entries}
         for name, figures in found.items():
             # Without a feature, a hyperparameter could be any block's.
@@ -70,9 +71,13 @@ def _on_boundary(mode: Floats, support: str | None, within: float = 0) -> Array:
     return np.asarray((mode <= within) | ((mode >= 1 - within) & (support != "positive")))
 
 
+def _known(values: Floats) -> Figures:
+    return dict.fromkeys(_COLUMNS, values) | {"sd": 0 * values, "boundary": values != values}
+
+
 def _exact(view: View, block: ExactBlock, tails: tuple[float, float]) -> dict[str, Figures]:
-    posterior, kept = block.fit.posterior.broadcast(block.statistics.shape), slice(None)
-    positions: Any = kept
+    posterior = block.fit.posterior.broadcast(block.statistics.shape)
+    positions: Any = slice(None)
     if view.chosen is not None:
         posterior, positions = posterior.marginal(view.chosen)
     found = {}
@@ -116,9 +121,8 @@ def _classes(prior: ClassPrior, tails: tuple[float, float]) -> Figures:
         method: ClassPrior(prior.counts, method, prior.concentration, prior.fixed).probabilities()
         for method in ("mle", "map", "mean")
     }
-    known = figures["mean"]
-    figures |= {"sd": 0 * known, "lower": known, "upper": known}
-    if (posterior := prior.posterior()) is not None and len(known) > 1:
+    figures = _known(figures["mean"]) | figures
+    if (posterior := prior.posterior()) is not None and len(prior.counts) > 1:
         figures |= _spread(posterior.marginals()[0], tails)
     return figures | {"boundary": _on_boundary(figures["map"], "simplex")}
 

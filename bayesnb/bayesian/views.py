@@ -107,11 +107,11 @@ def _choose(fitted: Fitted, views: list[View], features: Any) -> list[View]:
     return chosen_views
 
 
-def draw_chosen(view: View, n: int, rng: np.random.Generator, prior: bool = False) -> Parameters:
+def draw_chosen(view: View, n: int, rng: np.random.Generator) -> Parameters:
     """Exact draws of the chosen entries of a closed-form block, at the cost of those alone."""
     block = view.block
     assert isinstance(block, ExactBlock)
-    source = (block.fit.prior if prior else block.fit.posterior).broadcast(block.statistics.shape)
+    source = block.fit.posterior.broadcast(block.statistics.shape)
     if view.chosen is None:
         return block.family.named(source.draw(n, rng))
     marginal, positions = source.marginal(view.chosen)

@@ -107,8 +107,11 @@ def process_of(block: Block, classes: Array) -> Process:
     """How any whole block generates data."""
     if isinstance(block, SampledBlock):
         return block.process
-    assert isinstance(block, ExactBlock)
-    return FamilyProcess(block.family, block.statistics, block.columns, classes, block.fit.prior)
+    assert isinstance(block.family, ConjugateFamily)
+    common = (block.family, block.statistics, block.columns, classes)
+    if isinstance(block, ExactBlock):
+        return FamilyProcess(*common, block.fit.prior)
+    return FamilyProcess(*common, None, known=block.estimate("mean"))
 
 
 def _own_prior(family: ConjugateFamily[Any, Any], columns: Names) -> Any:

@@ -28,13 +28,11 @@ _INTERIOR = {"positive": (1e-300, None), "unit": (1e-300, 1 - 2**-53), "simplex"
 
 @dataclass(frozen=True, eq=False)
 class FamilyProcess(Process):
-    """`prior` is a `Conjugate`, or else as the user stated it."""
+    """`prior` is a `Conjugate`, or else as the user stated it. `known` parameters have none."""
 
     family: ConjugateFamily[Any, Any]
     prior: Any
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.family, self.statistics, self.columns, self.classes, self.prior)
+    known: Parameters | None = None
 
     @property
     def conjugate(self) -> Conjugate | None:
@@ -43,7 +41,7 @@ class FamilyProcess(Process):
     @cached_property
     def dims(self) -> dict[str, tuple[str, ...]]:
         own = dict.fromkeys(self.family.parameters, ("label", "feature"))
-        if self.conjugate is not None:
+        if self.conjugate is not None or self.known:
             return own
         return own | {k: tuple(v) for k, v in self._prior_model().named_vars_to_dims.items()}
 
@@ -195,6 +193,8 @@ class FamilyProcess(Process):
         return self.family.sample(self.statistics, by_row, rng, like)
 
     def draw_prior(self, n: int, rng: np.random.Generator) -> Parameters | None:
+        if self.known:
+            return {name: np.tile(values, (n, 1, 1)) for name, values in self.known.items()}
         if self.conjugate is None:
             from bayesnb.inference.graphs import draw_prior
 

@@ -1,7 +1,7 @@
 """The process of a `Custom` family: the user's own PyMC model, with a likelihood for each row."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -38,9 +38,6 @@ class CustomProcess(Process):
         if not (isinstance(family, Custom) and isinstance(statistics, Rows)):
             raise TypeError(f"{family!r} must be a ConjugateFamily or Custom to be fitted.")
         return cls(family, statistics, columns, classes)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def _traced(self) -> "Traced":

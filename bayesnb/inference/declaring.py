@@ -1,6 +1,7 @@
 """From a family's prior to PyMC variables."""
 
 import difflib
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
@@ -40,6 +41,8 @@ class Declarer:
     def declare(self) -> dict[str, Any]:
         """The family's parameters as (classes, entries) tensors."""
         names, conjugate = list(self.family.parameters), self.process.conjugate
+        if known := self.process.known:
+            return {name: pm.Data(self.naming(name), known[name], dims=self.dims) for name in names}
         if conjugate is None:
             return self._stated(self.process.prior)
         if conjugate.improper().any() and not conjugate.is_flat():
@@ -222,6 +225,11 @@ class Declarer:
         dims = tuple(dim for dim in _BOTH if dim in asked)
         distribution, params = self._distribution(prior), dict(prior.params)
         centred = params.pop("centered", True)
+        # PyMC would ignore a misspelt parameter and use the default.
+        signature = inspect.signature(distribution.dist).parameters.values()
+        takes = [p.name for p in signature if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        if unknown := [key for key in params if key not in takes]:
+            self._refuse(f"holds {prior!r}, which does not accept {unknown[0]}. It takes {takes}")
         arguments = {}
         for key, value in params.items():
             is_scale = key in ("sigma", "tau", "lam", "nu")

@@ -13,6 +13,7 @@ from pytensor.compile import SharedVariable
 from pytensor.graph.basic import Constant, equal_computations
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors, io_toposort
+from pytensor.tensor import TensorType
 
 from bayesnb.arrays import Array, Parameters
 
@@ -82,7 +83,10 @@ class Compiled:
 
     def __init__(self, inputs: list[Any], output: Any, finish: Callable[[Any, list[Any]], Any]):
         terms = _data_terms(inputs, output)
-        self._data = [np.array(value, order="C") for value in evaluate(terms)]
+        self._data = [
+            np.array(value, order="C") if isinstance(term.type, TensorType) else value[()]
+            for term, value in zip(terms, evaluate(terms), strict=True)
+        ]
         fresh = [variable.type() for variable in (*inputs, *terms)]
         graph = [clone_replace(output, dict(zip((*inputs, *terms), fresh, strict=True)))]
         with _TURN:

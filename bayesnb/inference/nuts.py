@@ -107,8 +107,10 @@ class _Precompiled(Op):  # type: ignore[misc]
         logp, outputs[1][0] = self.target(inputs[0])
         outputs[0][0] = np.asarray(logp)
 
-    def grad(self, inputs: list[Any], gradients: list[Any]) -> list[Any]:
-        return [gradients[0] * self(*inputs)[1]]
+    def pullback(self, inputs: list[Any], outputs: list[Any], gradients: list[Any]) -> list[Any]:
+        return [gradients[0] * outputs[1]]
+
+    L_op = pullback  # its name in PyTensor 2
 
 
 def _pymc(target: Target, size: int, options: dict[str, Any]) -> Any:

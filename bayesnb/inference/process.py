@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -52,6 +52,9 @@ class Process(ABC):
     statistics: Statistics
     columns: Names
     classes: Array
+
+    def __reduce__(self) -> tuple[Any, ...]:  # without what is cached: a pm.Model does not pickle
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def entries(self) -> Sequence[Hashable]:

@@ -79,6 +79,10 @@ class Solution:
             self._later_modes[method] = found
         return self._later_modes[method]
 
+    def collapsing_scale(self) -> str | None:
+        """The scale of a hierarchy that leaves the posterior without a highest mode, if any."""
+        return self._density().collapsing_scale()
+
     @cached_property
     def chains(self) -> Chains:
         return self.sampled or self._sample(self.sampler)
