@@ -10,7 +10,7 @@ from bayesnb.bayesian.views import CLASS_PROBABILITY, views_of
 from bayesnb.data.table import Table
 from bayesnb.families.counting import weighted_log
 from bayesnb.fitted import Fitted
-from bayesnb.inference.naming import coordinate
+from bayesnb.inference.naming import CLASS_LABEL, coordinate
 from bayesnb.inference.process import Observed
 from bayesnb.limits import check_size
 
@@ -18,12 +18,12 @@ from bayesnb.limits import check_size
 def to_pymc(fitted: Fitted, rows: tuple[Table, Ints, Floats | None] | None) -> Any:
     """The priors, and the likelihood of `rows`, or else of the training rows' statistics."""
     views = views_of(fitted, "to_pymc")
-    with pm.Model(coords={"label": coordinate(fitted.classes)}, model=None) as model:
+    with pm.Model(coords={CLASS_LABEL: coordinate(fitted.classes)}, model=None) as model:
         prior = fitted.class_prior
         if prior.concentration is None or len(fitted.classes) == 1:
-            p = pm.Data(CLASS_PROBABILITY, prior.probabilities(), dims="label")
+            p = pm.Data(CLASS_PROBABILITY, prior.probabilities(), dims=CLASS_LABEL)
         else:
-            p = pm.Dirichlet(CLASS_PROBABILITY, prior.concentration, dims="label")
+            p = pm.Dirichlet(CLASS_PROBABILITY, prior.concentration, dims=CLASS_LABEL)
         if rows is None:
             pm.Potential("y", weighted_log(prior.counts, p).sum())
             for view in views:

@@ -16,7 +16,7 @@ from bayesnb.data.table import Table
 from bayesnb.families.counting import log
 from bayesnb.fitted import Fitted
 from bayesnb.inference import SampledBlock
-from bayesnb.inference.naming import coordinate
+from bayesnb.inference.naming import CLASS_LABEL, coordinate
 from bayesnb.kernels.threads import chunks
 from bayesnb.limits import check_size
 
@@ -65,7 +65,7 @@ class _Export:
         self.fitted, self.views, self.shape, self.rng = fitted, views, shape, rng
         self.n = shape[0] * shape[1]
         self.groups: dict[str, dict[str, Any]] = defaultdict(dict)
-        self.coords = {"label": coordinate(fitted.classes)}
+        self.coords = {CLASS_LABEL: coordinate(fitted.classes)}
         for view in views:
             own = view.process.other_coords | {"feature": view.entries}
             if view.process.cell_dim == "column":
@@ -95,7 +95,7 @@ class _Export:
     def _add_classes(self, group: str, probabilities: Floats) -> None:
         fixed = self.fitted.class_prior.concentration is None or len(self.fitted.classes) == 1
         if not fixed or not self.views:  # a constant would give R-hat nothing to divide by
-            self._add(group, CLASS_PROBABILITY, ("label",), probabilities)
+            self._add(group, CLASS_PROBABILITY, (CLASS_LABEL,), probabilities)
 
     def _sampled(self, block: SampledBlock) -> Parameters:
         chains = block.solution.chains_of(*self.shape)

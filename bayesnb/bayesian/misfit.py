@@ -70,7 +70,7 @@ class Sample:
 
 
 def _ranks(sample: Sample, method: Method, rng: np.random.Generator) -> Floats:
-    """Each cell's rank, from 0 to 1, among replicates of its class. Uniform if the model is right."""
+    """Each cell's rank from 0 to 1 among replicates of its class: uniform if the model is right."""
     block, replicates = sample.view.block, []
     for _ in range(_REPLICATES):
         if method == "posterior":

@@ -13,7 +13,7 @@ from bayesnb.data.errors import show
 from bayesnb.data.table import did_you_mean
 from bayesnb.fitted import Fitted
 from bayesnb.inference import process_of
-from bayesnb.inference.naming import Naming
+from bayesnb.inference.naming import CLASS_LABEL, Naming
 from bayesnb.inference.process import Process
 
 #: The variable that holds P(class).
@@ -58,7 +58,7 @@ def views_of(fitted: Fitted, what: str, features: Any = None) -> list[View]:
     for block in fitted.blocks:
         seen[kind := type(block.family).__name__.lower()] += 1
         prefix = kind if seen[kind] == 1 else f"{kind}{seen[kind]}"
-        naming = Naming(prefix if len(fitted.blocks) > 1 else "")
+        naming = Naming(prefix if len(fitted.blocks) > 1 else "", CLASS_LABEL)
         views.append(View(block, process_of(block, fitted.classes), naming))
     return views if features is None else _choose(fitted, views, features)
 

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from bayesnb.arrays import Ints
 from bayesnb.data.labels import match_labels, read_weights
@@ -11,6 +10,8 @@ from bayesnb.data.table import Table
 from bayesnb.estimators.base import Core, seed_of
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from bayesnb.bayesian.diagnosis import Diagnosis
 
 
@@ -25,7 +26,7 @@ class Bayesian(Core):
         seed = self._fitted.settings.seed if random_state is None else seed_of(random_state)
         return np.random.default_rng(seed)
 
-    def summary(self, prob: float = 0.9, features: Any = None) -> pd.DataFrame:
+    def summary(self, prob: float = 0.9, features: Any = None) -> "pd.DataFrame":
         """Every parameter by MLE, by MAP and in full, under the one prior in `prior_`.
 
         Parameters
@@ -87,7 +88,7 @@ class Bayesian(Core):
         Returns
         -------
         InferenceData under ArviZ 0.x, or DataTree
-            Parameters have the dimensions (chain, draw, label, feature). In a model of several
+            Parameters have the dimensions (chain, draw, class_label, feature). With several
             families, their names and "feature" begin with the family, as in "gaussian_mu".
         """
         from bayesnb.bayesian.groups import to_arviz

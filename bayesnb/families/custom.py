@@ -49,6 +49,16 @@ class Rows(Statistics):
     def shape(self) -> tuple[int, int]:
         return self.n_classes, self.x.shape[1]
 
+    def is_sound(self, n_classes: int, n_columns: int) -> bool:
+        by_row = (self.labels, self.weights, self.row_numbers)
+        return (
+            self.x.shape[1:] == (len(self.levels),) == (n_columns,)
+            and (self.n_classes, self.x.dtype) == (n_classes, np.float64)
+            and all(values.shape == self.x.shape[:1] for values in by_row)
+            and self.labels.dtype.kind in "iu"
+            and bool(((self.labels >= 0) & (self.labels < n_classes)).all())
+        )
+
     def _recoded(self, levels: tuple[tuple[Any, ...] | None, ...]) -> Floats:
         x = self.x if levels == self.levels else self.x.copy()
         for j, (old, new) in enumerate(zip(self.levels, levels, strict=True)):
@@ -120,7 +130,8 @@ class Custom(Family[Rows]):
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise ValueError(
-                f"Custom needs a function that builds a PyMC model, but it is given {self.function!r}."
+                f"Custom needs a function that builds a PyMC model, but it is given "
+                f"{self.function!r}."
             )
 
     def __repr__(self) -> str:

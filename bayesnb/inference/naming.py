@@ -19,13 +19,18 @@ class Naming:
     """Keeps one block's names apart from the others'. A model of one block needs no `prefix`."""
 
     prefix: str = ""
+    label: str = "label"
 
     def __call__(self, name: str) -> str:
-        shared = name in ("label", "row") or not self.prefix
-        return name if shared else f"{self.prefix}_{name}"
+        if name == "label":
+            return self.label
+        return name if name == "row" or not self.prefix else f"{self.prefix}_{name}"
 
     def dims(self, *names: str) -> tuple[str, ...]:
         return tuple(map(self, names))
 
 
 PLAIN = Naming()
+
+#: The "label" dimension in what users take to ArviZ, whose summary keeps that name for itself.
+CLASS_LABEL = "class_label"

@@ -52,9 +52,10 @@ def maximise(density: Density, goal: Goal) -> Floats:
             "A class whose values are all equal does that, and so does a concentration below 1 "
             'with a count of 0. Use method="posterior" or "mean".'
         )
+        variable = collapsing or density.name_at(int(slopes.argmax()))
         raise NoModeError(
             f"The {goal.upper()} of {density.title} does not exist, or is out of the optimiser's "
-            f"reach: the density keeps rising along {collapsing or density.name_at(int(slopes.argmax()))}. "
+            f"reach: the density keeps rising along {variable}. "
             + (_REPARAMETERISE if collapsing else advice)
         )
     if collapsing:

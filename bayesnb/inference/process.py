@@ -76,7 +76,7 @@ class Process(ABC):
         return "feature" if self.has_words or self.entries is self.columns else "column"
 
     def add_coords(self, model: Any, naming: Naming) -> None:
-        model.add_coord("label", coordinate(self.classes))
+        model.add_coord(naming("label"), coordinate(self.classes))
         model.add_coord(naming("feature"), coordinate(self.entries))
         if self.cell_dim == "column":
             model.add_coord(naming("column"), coordinate(self.columns))

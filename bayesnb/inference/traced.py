@@ -66,10 +66,10 @@ class Traced:
         self.check_whole(rows.x, None)
 
     def _run(self, data: Data) -> Any:
-        if not self.naming.prefix:
+        if self.naming is PLAIN:
             self.process.add_coords(self.model, PLAIN)
             return self.process.family.function(data)
-        # Beside other blocks, what the function declares is moved in under the block's names.
+        # For a user's whole model, the function's variables move in under the block's names.
         with pm.Model(model=None) as own:
             self.process.add_coords(own, PLAIN)
             result = self.process.family.function(data)
@@ -94,7 +94,7 @@ class Traced:
 
     def _check_result(self) -> None:
         family, (n_rows, n_columns) = self.process.family, self.rows.x.shape
-        if self.model.observed_RVs and not self.naming.prefix:
+        if self.model.observed_RVs and self.naming is PLAIN:
             raise ValueError(
                 f"{family!r} declares an observed variable. Return its distribution instead, as "
                 "pm.Normal.dist(...): bayesnb observes the rows."
@@ -141,8 +141,8 @@ class Traced:
         named = [*self.model.free_RVs, *self.model.deterministics]
         if varying := [v for v in self.model.free_RVs if not by_row.isdisjoint(ancestors([v]))]:
             raise ValueError(
-                f"In {self.process.family!r}, {varying[0].name} has a value for each row, which new "
-                "rows would lack. Sum it out, as StudentT and pm.Mixture do."
+                f"In {self.process.family!r}, {varying[0].name} has a value for each row, which "
+                "new rows would lack. Sum it out, as StudentT and pm.Mixture do."
             )
         return [variable for variable in named if by_row.isdisjoint(ancestors([variable]))]
 

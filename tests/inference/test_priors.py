@@ -79,6 +79,13 @@ def test_a_sampled_model_predicts_without_pymc(sampled, tmp_path):
     assert float(printed) == pytest.approx(sampled.predict_proba([[1, 2, 3]])[0, 0])
 
 
+def test_a_saved_model_keeps_its_draws(sampled, tmp_path):
+    sampled.save(tmp_path / "model")
+    loaded = bnb.load(tmp_path / "model")
+    np.testing.assert_array_equal(loaded.predict_proba(X), sampled.predict_proba(X))
+    np.testing.assert_array_equal(*(m.to_arviz().posterior["sigma"] for m in (loaded, sampled)))
+
+
 def test_only_the_columns_that_need_pymc_go_to_it():
     features = {(0, 1, 2): bnb.Gaussian(HEAVY), 3: bnb.Gaussian()}
     wide = np.column_stack([X, np.arange(len(X))])

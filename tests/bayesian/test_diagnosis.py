@@ -1,0 +1,73 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesnb as bnb
+from tests.families.table import every_family
+
+y = np.arange(600) % 2
+
+
+def found(model, X, labels=y):
+    table = model.fit(X, labels).diagnose(X, labels).table
+    return set(zip(table["check"], table["subject"], strict=True))
+
+
+@every_family
+@pytest.mark.parametrize("rows", [120, 1000])
+def test_it_is_quiet_on_the_models_own_data(case, rows):
+    source = bnb.NaiveBayes(case.given(), method="mean").fit(*case.data(columns=6))
+    for seed in range(3):
+        X, labels = source.simulate(rows, random_state=seed)
+        for family in case.family, case.given():
+            diagnosis = bnb.NaiveBayes(family).fit(X, labels).diagnose(X, labels)
+            assert diagnosis.ok, diagnosis
+    assert "Nothing to worry about" in str(diagnosis)
+
+
+def test_it_finds_each_column_that_fits_badly():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "fine": rng.normal(y),
+            "skewed": rng.lognormal(y),
+            "two peaks": rng.normal(rng.choice([-3, 3], 600)),
+            "outliers": rng.standard_t(2, 600),
+            "counts": rng.poisson(3 + y),
+            "zeros": rng.poisson(5, 600) * rng.integers(2, size=600),
+        }
+    )
+    model = bnb.NaiveBayes({("counts", "zeros"): bnb.Poisson()})
+    assert found(model, X) == {
+        ("fit", name) for name in ("skewed", "two peaks", "outliers", "zeros")
+    }
+    assert "LogNormal" in str(model.diagnose(X, y))
+
+
+def test_it_finds_dependence_within_a_class_and_not_through_it():
+    rng = np.random.default_rng(0)
+    a, b, c, noise = rng.normal(size=(4, 600))
+    X = pd.DataFrame({"a": a + 3 * y, "b": b + 3 * y, "twin": a + noise / 2, "c": c})
+    X["sign"] = np.where(abs(c) > 0.7, "far", "near")
+    assert found(bnb.NaiveBayes(), X) == {("dependence", "a, twin"), ("dependence", "c, sign")}
+
+
+def test_it_finds_words_that_go_together():
+    rng = np.random.default_rng(0)
+    words = [f"w{i}" for i in range(80)]
+    texts = [" ".join(rng.choice(words, 12)) + " new york" * (rng.random() < 0.4) for _ in y]
+    pairs = {
+        subject
+        for check, subject in found(bnb.NaiveBayes(bnb.Text()), texts)
+        if check == "dependence"
+    }
+    assert pairs == {"new, york"}
+
+
+def test_it_finds_where_the_prior_decides():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"loose": rng.poisson(3, 600), "tight": rng.poisson(3, 600)})
+    features = {"loose": bnb.Poisson(bnb.Gamma(1, 1)), "tight": bnb.Poisson(bnb.Gamma(3000, 1000))}
+    assert found(bnb.NaiveBayes(features), X) == {("prior", "tight")}
+    lonely = np.where(np.arange(600) == 0, 2, y)
+    assert found(bnb.GaussianNB(), rng.normal(size=(600, 1)), lonely) == {("prior", "0")}
