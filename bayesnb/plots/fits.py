@@ -33,6 +33,16 @@ def _panels(ax: Any, rows: int, columns: int, each: tuple[float, float], used: i
     return panels[:used]
 
 
+def fitted_of(model: Any) -> Fitted:
+    if not hasattr(type(model), "_fitted"):
+        raise TypeError(
+            f"This plot needs a fitted bayesnb model, but it is given a {type(model).__name__}. "
+            "From a Pipeline or a search, pass the model inside it."
+        )
+    fitted: Fitted = model._fitted
+    return fitted
+
+
 def _check_classes(fitted: Fitted) -> None:
     if (n := len(fitted.classes)) > _MOST_CLASSES:
         raise ValueError(f"The model has {n:,} classes, but a figure holds {_MOST_CLASSES}.")
@@ -46,7 +56,7 @@ def densities(
     `features` is one column, or a list for a grid (by default the first 12, apart from words).
     `by_class=True` gives each class its own row of the grid. Returns the axes, or an array of them.
     """
-    fitted, table = model._fitted, model._table(X)
+    fitted, table = fitted_of(model), model._table(X)
     _check_classes(fitted)
     labels, n_classes = match_labels(y, len(table), fitted.classes), len(fitted.classes)
     if features is None:
@@ -151,7 +161,7 @@ def decision_regions(
     """
     from matplotlib.colors import to_rgb
 
-    fitted, table = model._fitted, model._table(X)
+    fitted, table = fitted_of(model), model._table(X)
     _check_classes(fitted)
     features, (across, up) = _two_columns(fitted, table, features)
     axes = [_span(column.numbers()) for column in (across, up)]
@@ -240,7 +250,7 @@ def pixel_maps(
     """
     from matplotlib import colormaps
 
-    fitted = model._fitted
+    fitted = fitted_of(model)
     _check_classes(fitted)
     n_classes, n_pixels = len(fitted.classes), len(fitted.plan.names)
     shape = shape or (math.isqrt(n_pixels),) * 2

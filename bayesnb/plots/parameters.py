@@ -11,6 +11,7 @@ from bayesnb.blocks import ExactBlock
 from bayesnb.explain.tables import choose, data_alone, entry_names, locate, parts_at
 from bayesnb.families.statistics import LevelCounts
 from bayesnb.plots import style
+from bayesnb.plots.fits import fitted_of
 
 _MOST_INTERVALS = 200
 
@@ -39,7 +40,7 @@ def prior_posterior(
     `parameter`: "mu" or "variance". The likelihood is scaled to the posterior's height. MAP is the
     joint mode, which need not be the peak of this one parameter's curve.
     """
-    fitted = model._fitted
+    fitted = fitted_of(model)
     block, position = locate(fitted, fitted.plan.names[0] if feature is None else feature)
     part = parts_at(block, np.array([position]))[0]
     fitted.require_generative("prior_posterior")
@@ -101,7 +102,8 @@ def prior_posterior(
             )
     of = style.plain(entry_names(statistics, part.columns)[entry])
     ax.set(xlabel=f"{name} of {of} in class {style.plain(fitted.classes[k])}", ylabel="density")
-    ax.set_ylim(0, 1.55 * height)
+    peak = 0 if prior is None else prior.pdf(x).max()
+    ax.set_ylim(0, 1.55 * np.clip(peak / 1.2, height, 2 * height))  # room for the legend
     ax.legend(frameon=False, ncols=3, loc="upper center", fontsize="small")
     return style.finish(ax)
 
@@ -112,7 +114,10 @@ def _grid(posterior: Any, prior: Any, marks: list[float]) -> Floats:
     low, high = min([low, *marks]), max([high, *marks])
     width = high - low
     if prior is not None:
-        wide = np.clip(prior.ppf([0.02, 0.9]), low - width, high + width)
+        ends = prior.ppf([0.02, 0.9])
+        # A prior that contradicts the data would be a flat line at zero, so go further for it.
+        reach = width * (5 if ends[1] < low or ends[0] > high else 1)
+        wide = np.clip(ends, low - reach, high + reach)
         low, high = min(low, wide[0]), max(high, wide[1])
     least, most = posterior.support()
     even = np.linspace(max(low - width / 4, least), min(high + width / 4, most), 402)[1:-1]

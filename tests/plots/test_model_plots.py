@@ -2,6 +2,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.exceptions import NotFittedError
+from sklearn.tree import DecisionTreeClassifier
 
 import bayesnb as bnb
 from bayesnb import plots
@@ -37,6 +39,20 @@ def test_a_coin_has_its_three_curves_and_two_marks():
     scale = found["likelihood (scaled)"][1] / (x**3 * (1 - x))
     np.testing.assert_allclose(scale, scale[0])
     assert {"MLE = 0.75", "MAP = 0.667"} <= set(found)
+
+
+def test_a_prior_that_contradicts_the_data_stays_in_view():
+    model = bnb.GaussianNB(prior=bnb.NormalInverseGamma(0, 10, 2, 1))
+    x, prior = curves(plots.prior_posterior(model.fit(*bnb.datasets.load("iris"))))["prior"]
+    assert x[prior.argmax()] == pytest.approx(0, abs=0.05)
+
+
+def test_other_and_unfitted_models_are_refused():
+    X, y = bnb.datasets.load("iris")
+    with pytest.raises(TypeError, match="bayesnb model, but it is given a DecisionTreeClassifier"):
+        plots.decision_regions(DecisionTreeClassifier().fit(X, y), X, y)
+    with pytest.raises(NotFittedError):
+        plots.prior_posterior(bnb.GaussianNB())
 
 
 @every_family
