@@ -2,6 +2,7 @@
 
 import csv
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -41,7 +42,9 @@ _SOURCES = {
 
 def _fetch(name: str) -> Path:
     """A file from the folder in BAYESNB_DATA, or else downloaded once, checked by its hash."""
-    import pooch
+    with warnings.catch_warnings():  # pooch's tqdm warns in a notebook that has no widgets
+        warnings.filterwarnings("ignore", "IProgress not found")
+        import pooch
 
     source, folder = _SOURCES[name], os.environ.get("BAYESNB_DATA")
     if folder and (path := Path(folder) / name).is_file():

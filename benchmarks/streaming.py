@@ -3,7 +3,8 @@
     python benchmarks/streaming.py [--cap MB] [--times N] [--folder FOLDER]
 
 The files are sorted by class, and their first rows mislead: `code` begins with two values and
-`late` with none. The class means are known, so the saved model is checked too. Needs Linux or macOS.
+`late` with none. The class means are known, so the saved model is checked too.
+Needs Linux or macOS.
 """
 
 import argparse

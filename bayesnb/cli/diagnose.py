@@ -14,6 +14,7 @@ def run(args: Namespace) -> None:
         diagnosis = training.model.fit(X, y).diagnose(X, y)
     if args.json:
         findings = json.loads(diagnosis.table.to_json(orient="records", default_handler=str))
-        terminal.say_json({"target": training.target, "findings": findings})
+        notes = list(diagnosis.notes)
+        terminal.say_json({"target": training.target, "findings": findings, "notes": notes})
     else:
         terminal.say(diagnosis)

@@ -24,6 +24,7 @@ from bayesnb.data.files.survey import Kind
 from bayesnb.data.inputs import as_table
 from bayesnb.data.levels import Levels
 from bayesnb.fitted import Fitted
+from bayesnb.storage.values import MissingFunctionError
 
 #: Probabilities in one batch of output.
 _OUTPUT_CELLS = 2**19
@@ -32,7 +33,7 @@ _OUTPUT_CELLS = 2**19
 def run(args: Namespace) -> None:
     output = None if args.output == "-" else args.output
     check_output(output, args.saved, args.data, args.model)
-    model = bnb.load(args.saved, functions=[model_function(args.model)] if args.model else [])
+    model = _load(args.saved, args.model)
     if args.set and model.fitted_.held_out is None:
         raise ValueError("--set needs a model that learned a calibration. Fit it with --calibrate.")
     file = open_data(args)
@@ -49,6 +50,13 @@ def run(args: Namespace) -> None:
         for text in _as_json(tables) if args.json else _as_csv(tables):
             sink.write(encoder.encode(text))
     reader.warn_of_unseen()
+
+
+def _load(saved: str, model_file: str | None) -> Any:
+    try:
+        return bnb.load(saved, functions=[model_function(model_file)] if model_file else [])
+    except MissingFunctionError as error:
+        raise ValueError(f"{error} Here, name its Python file with --model.") from None
 
 
 class _Reader:

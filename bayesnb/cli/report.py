@@ -9,14 +9,16 @@ from string import Template
 from typing import Any
 
 import matplotlib
+import numpy as np
 from sklearn.base import clone
 
 import bayesnb as bnb
 from bayesnb.cli.terminal import visible
 from bayesnb.cli.training import Training
 from bayesnb.data.atomic import replacing
+from bayesnb.plots import style
 
-_MOST_ROWS = 40
+_MOST_ROWS, _MOST_PANELS, _MOST_CLASSES = 40, 6, 12
 
 _GUIDES = {
     "The model and its priors": (
@@ -121,7 +123,6 @@ def _table(header: list[str], rows: list[Any]) -> str:
 def _image(drawn: Any, description: str) -> str:
     """Letters become outlines, so the reader needs no Korean font."""
     import matplotlib.pyplot as plt
-    import numpy as np
 
     figure, svg = np.ravel(drawn)[0].figure, io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "path", "svg.hashsalt": "bayesnb"}):
@@ -143,7 +144,26 @@ def _columns(model: Any) -> str:
 
 
 def _intervals(model: Any) -> str:
-    return _image(bnb.plots.intervals(model.summary()), "Parameter intervals")
+    """A panel for each of the parameters that best tell the classes apart, on its own scale."""
+    summary = model.summary()
+    common = model.classes_[np.sort(np.argsort(-model.class_count_, kind="stable")[:_MOST_CLASSES])]
+    summary = summary[summary.index.isin(common, level="label")]
+    groups = summary.groupby(level=["parameter", "feature"], sort=False)
+    apart = (groups["mean"].std() / groups["sd"].mean()).dropna().nlargest(_MOST_PANELS)
+    if apart.empty:
+        raise ValueError("No parameter differs between the classes.")
+    height = -(-len(apart) // 2)
+    panels = style.grid(height, 2, (9, 0.4 + height * (0.9 + 0.3 * len(common)))).ravel()
+    for ax, (parameter, feature) in zip(panels, apart.index, strict=False):
+        rows = groups.get_group((parameter, feature)).droplevel(["parameter", "feature"])
+        bnb.plots.intervals(rows, ax=ax).get_legend().remove()
+        ax.set_xlabel(f"{style.plain(parameter)} of {style.plain(feature)}")
+    panels[-1].set_visible(len(apart) % 2 == 0)
+    legend = {"loc": "outside upper center", "ncols": 4, "frameon": False}
+    panels[0].figure.legend(*panels[0].get_legend_handles_labels(), **legend)
+    chosen = f"The {len(apart)} of {groups.ngroups:,} parameters that differ most between classes"
+    chosen += f", in the {len(common)} largest" * (len(common) < len(model.classes_))
+    return _paragraph(f"{chosen}.") + _image(style.finish(panels), "Parameter intervals")
 
 
 def _diagnostics(model: Any, X: Any, y: Any) -> str:

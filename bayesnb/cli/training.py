@@ -14,6 +14,7 @@ from bayesnb.cli.expressions import read_family, read_sampler, read_value
 from bayesnb.cli.paths import columns_named, model_function, open_data
 from bayesnb.data.errors import CellError, show
 from bayesnb.data.files.options import ROW
+from bayesnb.data.files.reader import DataFile
 from bayesnb.data.files.survey import Kind, warn_of_twins
 from bayesnb.limits import MAX_CLASSES
 
@@ -44,7 +45,8 @@ class Training:
     """DATA, split into features and a target, and the unfitted `model` of the options."""
 
     def __init__(self, args: Namespace) -> None:
-        self.args, self.file = args, open_data(args)
+        self.args = args
+        self.file: DataFile = open_data(args)
         self.target = self._find_target()
         declared, others = self._declared()
         family_of = {name: family for names, family in declared.items() for name in names}

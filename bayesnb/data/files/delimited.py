@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count, islice
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import polars as pl
 
@@ -130,7 +130,7 @@ def _rows(lines: deque[str], separator: str, more: TextIO | None = None) -> Iter
             line = taken[0]
             lines.extendleft(reversed(taken[1:]))
             taken.clear()
-            quoting = csv.QUOTE_NONE if line.count('"') % 2 else csv.QUOTE_MINIMAL
+            quoting: Any = csv.QUOTE_NONE if line.count('"') % 2 else csv.QUOTE_MINIMAL
             yield next(
                 csv.reader([line], delimiter=separator, skipinitialspace=True, quoting=quoting)
             )

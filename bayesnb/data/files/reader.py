@@ -93,7 +93,8 @@ class DataFile:
         if self._kept is not None:
             yield from self._kept
             return
-        kept, size, self._passes = [], 0.0, self._passes + 1
+        kept: list[pl.DataFrame] = []
+        size, self._passes = 0.0, self._passes + 1
         for batch in self._text_batches(self._source) if self._source else self._parquet_batches():
             size += batch.estimated_size() + 16 * batch.height * batch.width
             kept = [*kept, batch] if size < KEPT_BYTES and self._passes == 1 else []

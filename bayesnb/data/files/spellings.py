@@ -24,7 +24,7 @@ def clean(cells: pl.Series, markers: list[str]) -> pl.Series:
 
 
 def _numbers(point: str, group: str, cells: pl.Series) -> pl.Series:
-    text = (
+    tidied = (
         pl.first()
         .str.normalize("NFKC")
         .str.replace("−", "-")
@@ -32,7 +32,7 @@ def _numbers(point: str, group: str, cells: pl.Series) -> pl.Series:
         .str.replace(r"^([\d.,]+)-$", "-$1")
         .str.replace(_CURRENCY, "$1")
     )
-    text = cells.to_frame().select(text).to_series()
+    text = cells.to_frame().select(tidied).to_series()
     grouped = text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}([{group} ']\d{{3}})+([{point}]\d*)?$")
     text = text.str.replace_all(f"[{group} ']", "").zip_with(grouped.fill_null(False), text)
     text = text.str.replace(group, "!", literal=True).str.replace(point, ".", literal=True)

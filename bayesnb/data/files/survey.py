@@ -163,10 +163,10 @@ class Survey:
         """Choose between two spellings that both read every cell, or else ask."""
         cell, rivals = self.ambiguous[kind], _RIVALS[kind]
         elsewhere = shown.intersection(rivals)
-        if kind == "number" and "," not in elsewhere:
-            # Where commas mark decimals, files are separated by semicolons.
-            if separator == "," or (separator != ";" and "," not in cell.text):
-                return "."
+        # Where commas mark decimals, files are separated by semicolons.
+        looks_english = separator == "," or (separator != ";" and "," not in cell.text)
+        if kind == "number" and looks_english and "," not in elsewhere:
+            return "."
         # A workbook's true numbers have points, whatever its text cells have.
         if len(elsewhere) == 1 and (separator or elsewhere != {","}):
             return elsewhere.pop()
@@ -187,8 +187,8 @@ class Survey:
         cell = self.misfits[spelling]
         rule = f"the model needs {kind}s there" if self.kind else f"it is a column of {kind}s"
         raise ValueError(
-            f"{self._holds(cell)}, but {rule}. Correct the cell, delete the row, or mark it as missing with "
-            f"{self.options.spell('missing', cell.text)}."
+            f"{self._holds(cell)}, but {rule}. Correct the cell, delete the row, or mark it as "
+            f"missing with {self.options.spell('missing', cell.text)}."
             + ("" if self.kind else f" If the column holds categories, use {as_text}.")
         )
 

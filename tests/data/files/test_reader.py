@@ -14,7 +14,11 @@ from hypothesis import strategies as st
 from bayesnb.data.files import delimited
 from bayesnb.datasets import read
 
-CLEAN = "size,day,city,ok\n1.5,2024-01-31,Seoul,true\n1200,2024-02-01,Busan,false\n,2023-12-25,Seoul,true\n"
+CLEAN = """size,day,city,ok
+1.5,2024-01-31,Seoul,true
+1200,2024-02-01,Busan,false
+,2023-12-25,Seoul,true
+"""
 EXPECTED = {
     "size": [1.5, 1200, None],
     "day": [datetime(2024, 1, 31), datetime(2024, 2, 1), datetime(2023, 12, 25)],
@@ -156,7 +160,7 @@ def test_headers(parse):
 
 def test_rows_of_the_wrong_length(parse):
     assert parse("a,b,c\n1,2\n3,4,5\n")["c"] == [None, 5]
-    with pytest.raises(ValueError, match="Row 3 of table.csv has 3 cells"):
+    with pytest.raises(ValueError, match=r"Row 3 of table\.csv has 3 cells"):
         parse("a,b\n1,x\n2,y,z\n3,x\n")
 
 

@@ -1,0 +1,66 @@
+"""compare, its report, and diagnose."""
+
+import json
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import bayesnb as bnb
+
+MODELS = Path(__file__).parents[2] / "models"
+
+
+class Page(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.sources, self.text = [], [], ""
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.sources += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_json_is_strict_and_is_the_library_s(cli):
+    result = cli("compare", "weather", "--cv", "3", "--seed", "4", "--json")
+    table = json.loads(result.out, parse_constant=pytest.fail)["table"]
+    X, y = bnb.datasets.load("weather")
+    expected = bnb.compare(bnb.NaiveBayes(), X, y, cv=3, random_state=4).table
+    assert [row["brier"] for row in table.values()] == pytest.approx(expected["brier"].tolist())
+
+
+def test_the_report_is_whole_and_users_text_stays_text(cli, write):
+    labels = "<script>x</script>", "$a^$\x1b[31m"
+    rows = (f"{i % 7 + 3 * (i % 2)},{labels[i % 2]}\n" for i in range(30))
+    data = write("a.csv", "<b>[red]x,y\n" + "".join(rows))
+    result = cli("compare", data, "--cv", "2", "--report", "r.html")
+    assert result.code == 0, result.err
+    assert "<b>[red]x" in result.out
+    assert "\x1b" not in result.out + result.err
+    page = Page(Path("r.html").read_text("utf-8"))
+    assert not {"script", "b", "link"} & set(page.tags)
+    assert (page.tags.count("h2"), len(page.sources)) == (7, 5)
+    assert all(source.startswith("data:image/") for source in page.sources)
+    assert labels[0] in page.text
+    assert "Not available" not in page.text
+
+
+def test_diagnose_finds_a_copied_column(cli, write):
+    x = np.random.default_rng(0).normal(size=200)
+    data = write("a.csv", "cm,mm,y\n" + "".join(f"{v},{10 * v},{i % 2}\n" for i, v in enumerate(x)))
+    findings = json.loads(cli("diagnose", data, "--json").out)["findings"]
+    assert any("cm" in row["subject"] and "mm" in row["subject"] for row in findings)
+    assert "mm" in cli("diagnose", data).out
+
+
+def test_a_model_file_fits_and_predicts(cli):
+    model = ["--model", MODELS / "robust_gaussian.py"]
+    assert cli("fit", "iris", "-o", "m", "--method", "map", *model).code == 0
+    table = cli("predict", "m", "iris", "--keep", "species", *model).table
+    assert (table["prediction"] == table["species"]).mean() > 0.9
+    assert "--model" in cli("predict", "m", "iris").error
