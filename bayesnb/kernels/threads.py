@@ -5,9 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import joblib
+import threadpoolctl
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -37,6 +38,14 @@ def _pool(n_threads: int) -> ThreadPoolExecutor:
 
 if hasattr(os, "register_at_fork"):  # a forked child inherits the pool but not its threads
     os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+_libraries = cache(threadpoolctl.ThreadpoolController)
+
+
+def one_blas_thread() -> Any:
+    """A context for many small matrix products, in which more threads would mostly wait."""
+    return _libraries().limit(limits=1, user_api="blas")
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T], n_threads: int | None) -> Iterator[R]:

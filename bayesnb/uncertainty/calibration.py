@@ -10,7 +10,7 @@ import numpy as np
 from bayesnb.arrays import Floats, Ints
 from bayesnb.blocks import ExactBlock
 from bayesnb.fitted import Fitted, HeldOut, fit
-from bayesnb.kernels.threads import chunks, in_threads
+from bayesnb.kernels.threads import chunks, in_threads, one_blas_thread
 from bayesnb.summary import Examples, summarise
 from bayesnb.uncertainty.exponents import Problem, separate_exponents, shared_exponent
 from bayesnb.uncertainty.leave_one_out import log_class_masses, removed_weights
@@ -64,11 +64,12 @@ def _temper(
     affordable = _MOST_TERMS // (n_classes * (len(every_part) + 3))  # 3 for working arrays
     sample = examples.rows(_sample(examples, min(_MOST_ROWS, max(affordable, 32)), rng))
     problem = _problem(fitted, every_part, sample)
-    if per_column:
-        ends = np.cumsum([len(of_block) for of_block in parts])
-        exponents = np.split(separate_exponents(problem), ends[:-1])
-    else:
-        exponents = [np.array([shared_exponent(problem)])] * len(blocks)
+    with one_blas_thread():
+        if per_column:
+            ends = np.cumsum([len(of_block) for of_block in parts])
+            exponents = np.split(separate_exponents(problem), ends[:-1])
+        else:
+            exponents = [np.array([shared_exponent(problem)])] * len(blocks)
     pairs = zip(blocks, exponents, strict=True)
     return replace(fitted, blocks=tuple(block.tempered(each) for block, each in pairs))
 
