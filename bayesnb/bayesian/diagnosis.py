@@ -1,6 +1,6 @@
 """What to worry about in a fit. The checks of the sampler and of the prior are here."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 import numpy as np
 
@@ -151,12 +151,12 @@ def _prior(view: View, method: Method, rng: np.random.Generator) -> Iterator[Fin
     for name, decided, sizes, words in results:
         if not decided.any():
             continue
-        places: dict[str, tuple[Bools, Floats]] = {block.title: (decided, sizes)}
+        places: dict[Hashable, tuple[Bools, Floats]] = {block.title: (decided, sizes)}
         by_class = view.process.dims[name] == ("label", "feature")
         if by_class and view.process.separable:
             owners = block.statistics.owners()
             places = {
-                block.columns[j]: (decided[:, owners == j], sizes[:, owners == j])  # type: ignore[misc]
+                block.columns[j]: (decided[:, owners == j], sizes[:, owners == j])
                 for j in np.unique(owners[decided.any(axis=0)]).tolist()
             }
         for subject, (where, values) in places.items():

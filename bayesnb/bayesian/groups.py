@@ -100,6 +100,7 @@ class _Export:
     def _sampled(self, block: SampledBlock) -> Parameters:
         chains = block.solution.chains_of(*self.shape)
         stats = self.groups["sample_stats"]
+        both: dict[str, Array]
         if stats:  # blocks are sampled apart: only divergences and energies combine
             both = {k: stats[k][1] + chains.stats[k] for k in ("diverging", "energy") if k in stats}
             stats.clear()
@@ -113,7 +114,7 @@ class _Export:
 
     def _exact(self, view: View, n: int) -> Parameters:
         shape = (n, len(self.fitted.classes), len(view.entries))
-        out = {name: np.empty(shape) for name in view.process.dims}
+        out: Parameters = {name: np.empty(shape) for name in view.process.dims}
         for batch in self._batches(view, n):
             for name, values in draw_chosen(view, batch.stop - batch.start, self.rng).items():
                 out[name][batch] = values

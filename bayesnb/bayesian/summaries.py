@@ -65,7 +65,7 @@ def _spread(marginal: Any, tails: tuple[float, float]) -> Figures:
     return {name: values[case].reshape(arrays[0].shape) for name, values in figures.items()}
 
 
-def _on_boundary(mode: Floats, support: str | None, within: float = 0) -> Array:
+def _on_boundary(mode: Floats, support: str | None, within: Floats | float = 0) -> Array:
     if support in (None, "real"):
         return np.zeros(np.shape(mode), bool)
     return np.asarray((mode <= within) | ((mode >= 1 - within) & (support != "positive")))

@@ -12,7 +12,7 @@ from bayesnb.estimators.base import Core, seed_of
 if TYPE_CHECKING:
     import pandas as pd
 
-    from bayesnb.bayesian.diagnosis import Diagnosis
+    from bayesnb.bayesian.findings import Diagnosis
 
 
 class Bayesian(Core):

@@ -53,7 +53,8 @@ class Rows(Statistics):
         by_row = (self.labels, self.weights, self.row_numbers)
         return (
             self.x.shape[1:] == (len(self.levels),) == (n_columns,)
-            and (self.n_classes, self.x.dtype) == (n_classes, np.float64)
+            and self.n_classes == n_classes
+            and self.x.dtype == float
             and all(values.shape == self.x.shape[:1] for values in by_row)
             and self.labels.dtype.kind in "iu"
             and bool(((self.labels >= 0) & (self.labels < n_classes)).all())
@@ -77,7 +78,7 @@ class Rows(Statistics):
             a if a == b else in_order({*(a or ()), *(b or ())})
             for a, b in zip(self.levels, other.levels, strict=True)
         )
-        by_row = {
+        by_row: dict[str, Any] = {
             name: np.concatenate([getattr(self, name), getattr(other, name)])
             for name in ("labels", "weights", "row_numbers")
         }
@@ -97,12 +98,12 @@ class Rows(Statistics):
 
     def describe(self) -> tuple[int, tuple[int, ...], Floats, Floats]:
         """The fields of `Data` from `n_features` on."""
-        x = np.ma.masked_invalid(self.x)
+        x: Any = np.ma.masked_invalid(self.x)
         mean = np.ma.average(x, axis=0, weights=self.weights)
-        sd = np.sqrt(np.ma.average((x - mean) ** 2, axis=0, weights=self.weights)).filled(0)
+        sd = np.ma.filled(np.ma.average((x - mean) ** 2, axis=0, weights=self.weights), 0) ** 0.5
         varies = np.ma.filled(x.max(axis=0) > x.min(axis=0), False)
         n_levels = tuple(max(int(largest), 0) + 1 for largest in x.max(axis=0).filled(0))
-        return x.shape[1], n_levels, mean.filled(0), np.where(varies, sd, 1)
+        return x.shape[1], n_levels, np.ma.filled(mean, 0), np.where(varies, sd, 1)
 
 
 @dataclass(frozen=True, repr=False)

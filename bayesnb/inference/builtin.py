@@ -40,7 +40,9 @@ class FamilyProcess(Process):
 
     @cached_property
     def dims(self) -> dict[str, tuple[str, ...]]:
-        own = dict.fromkeys(self.family.parameters, ("label", "feature"))
+        own: dict[str, tuple[str, ...]] = dict.fromkeys(
+            self.family.parameters, ("label", "feature")
+        )
         if self.conjugate is not None or self.known:
             return own
         return own | {k: tuple(v) for k, v in self._prior_model().named_vars_to_dims.items()}

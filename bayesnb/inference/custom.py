@@ -94,7 +94,8 @@ class CustomProcess(Process):
         x, labels, _ = self._training
         cells = self._traced.cells(start, x, labels)[0]
         if (impossible := np.argwhere(np.isneginf(cells))).size:
-            self._traced.refuse(x, *impossible[0], "gives it probability zero")
+            row, column = impossible[0]
+            self._traced.refuse(x, row, column, "gives it probability zero")
 
     def parameters(self, values: Parameters, positions: Ints | None = None) -> Parameters:
         return {name: values[name] for name in self._traced.parameters}

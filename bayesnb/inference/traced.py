@@ -106,7 +106,7 @@ class Traced:
                 f"{show(self.dists if self.listed else self.dists[0])}."
             )
         wanted = (n_rows,) if self.listed else (n_rows, n_columns)
-        shapes = evaluate(pm.pytensorf.constant_fold([d.shape for d in self.dists], False))
+        shapes = evaluate([dist.shape for dist in self.dists])
         for shape in (tuple(np.ravel(shape).tolist()) for shape in shapes):
             fits = all(n in (1, m) for n, m in zip(shape[::-1], wanted[::-1], strict=False))
             if (
@@ -211,8 +211,8 @@ class Traced:
         for j, dist in enumerate(self._sized(len(x))):
             name, dims = (f"x_{j}", ("row",)) if self.listed else ("x", ("row", "feature"))
             observed = (x[:, j] if self.listed else x).astype(dist.dtype)
-            dims = self.naming.dims(*dims)
-            self.model.register_rv(dist, self.naming(name), observed=observed, dims=dims)
+            named = self.naming.dims(*dims)
+            self.model.register_rv(dist, self.naming(name), observed=observed, dims=named)
 
     def _given(self, output: Any) -> tuple[list[Any], Any]:
         """A graph as a function of the labels, the totals and the `parameters`."""

@@ -68,7 +68,9 @@ def test_a_custom_posterior_predicts_as_the_closed_form(monkeypatch):
     model = bnb.NaiveBayes(custom("poisson"), sampler=QUICK, random_state=0).fit(X, y)
     exact = bnb.PoissonNB(prior=bnb.Gamma(2, 0.5)).fit(X, y)
     np.testing.assert_allclose(model.predict_proba(X), exact.predict_proba(X), atol=0.02)
-    np.testing.assert_allclose(model.summary(), exact.summary().astype(float), rtol=0.1)
+    np.testing.assert_allclose(
+        model.summary().astype(float), exact.summary().astype(float), rtol=0.1
+    )
     data = model.to_arviz(X, y, draws=20)
     rate, p = (data.posterior[name][0, 0].to_numpy() for name in ("rate", "class_probability"))
     expected = np.nansum(stats.poisson.logpmf(X, rate[y]), axis=1) + np.log(p[y])
