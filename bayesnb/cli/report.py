@@ -31,8 +31,8 @@ _GUIDES = {
         "the majority row, and a gap smaller than its spread may be luck."
     ),
     "Learning curve": (
-        "The same scores with fewer training rows. Priors matter on the left, and the methods meet "
-        "on the right. A curve that is still moving there says that more rows would help."
+        "The same scores with fewer training rows. Priors matter most on the left, where rows "
+        "are few. A curve that is still moving on the right says that more rows would help."
     ),
     "Reliability": (
         "On the diagonal, predictions made with 80% confidence are right 80% of the time. Points "

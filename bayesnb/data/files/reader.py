@@ -40,6 +40,7 @@ class DataFile:
 
     def __init__(self, path: str | PathLike[str], options: Options, frame: Any = None) -> None:
         self.path, self.options = Path(path).expanduser(), options
+        self.names: tuple[str, ...]
         self.has_header, self.unnamed = True, frozenset[str]()
         self._kept: list[pl.DataFrame] | None = None
         self._passes = 0
