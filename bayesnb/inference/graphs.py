@@ -1,6 +1,7 @@
 """Running PyTensor graphs: once without compiling, or often after compiling only once."""
 
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -89,7 +90,9 @@ class Compiled:
         ]
         fresh = [variable.type() for variable in (*inputs, *terms)]
         graph = [clone_replace(output, dict(zip((*inputs, *terms), fresh, strict=True)))]
-        with _TURN:
+        with _TURN, warnings.catch_warnings():
+            # These densities hold no large matrix products, so they lose nothing without BLAS.
+            warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
             for known_inputs, known, function in _COMPILED:
                 if (
                     function.name == finish.__name__
