@@ -109,7 +109,7 @@ def _by_strength(fit: Fit) -> Iterator[_Decided]:  # type: ignore[type-arg]
     family, shape = fit.family, fit.statistics.shape
     prior, posterior = fit.prior.broadcast(shape), fit.posterior.broadcast(shape)
     # A learned prior is strong where the classes are alike, and that is the data's own verdict.
-    learned = family.prior is None and family.pseudo_count is None and not family.joint
+    learned = family.prior is None and family.pseudo_count is None
     each = zip(
         prior.strengths(),
         posterior.strengths(),
@@ -165,6 +165,7 @@ def _prior(view: View, method: Method, rng: np.random.Generator) -> Iterator[Fin
                 worst = float(np.max(values, where=where, initial=0))
                 place = subject if subject == block.title else f"column {show(subject)}"
                 if by_class:
-                    place += f", class {some(view.process.classes[where.any(axis=1)].tolist())}"
+                    labels = view.process.classes[where.any(axis=1)].tolist()
+                    place += f" in {'class' if len(labels) == 1 else 'classes'} {some(labels)}"
                 finding = f"For {name} of {place}, {words.format(worst)}."
                 yield Finding("prior", str(subject), worst, finding, advice)

@@ -132,8 +132,8 @@ def misfits(samples: list[Sample], method: Method, rng: np.random.Generator) -> 
             continue
         for gap, shape, j in failed:
             finding = (
-                f"Column {show(names[j])} under {type(block.family).__name__} {shape}: their "
-                f"distribution functions differ by up to {gap:.0%}."
+                f"Column {show(names[j])} {shape}. {type(block.family).__name__} misplaces at "
+                f"least {gap:.0%} of its values."
             )
             advice = _advice(sample.x[:, j])
             if sample.view.process.cell_dim == "column":  # levels can take any shape

@@ -23,7 +23,7 @@ from bayesnb.limits import check_size
 from bayesnb.priors import check_between
 
 #: How much is printed. The tables hold everything.
-_ROWS, _TERMS, _CLASSES = 3, 12, 4
+_ROWS, _TERMS, _CLASSES = 3, 12, 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -217,7 +217,9 @@ class Explanation(Report):
             logs = np.vstack([logs[: _TERMS + 1], logs[_TERMS + 1 : -3].sum(axis=0), logs[-3:]])
         notes = []
         if shown.shape[1] < working.shape[1]:
-            notes.append(f"{_CLASSES} of the {working.shape[1]} classes are shown.")
+            notes.append(
+                f"{_CLASSES} of the {working.shape[1]} classes are shown. .working({row}) has all."
+            )
         if np.isneginf(logs[-2, 0]):
             notes.append("The row is impossible in every class, so it gets the class prior.")
         lines = [[name, *map(_from_log, line)] for name, line in zip(names, logs, strict=True)]

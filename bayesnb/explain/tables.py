@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from bayesnb.conjugates import Gammas
 from bayesnb.data.errors import show
 from bayesnb.data.levels import canonical
 from bayesnb.data.table import ArrayTable, did_you_mean
+from bayesnb.explain.report import Report, Section, listed
 from bayesnb.families.base import ConjugateFamily
 from bayesnb.families.bernoulli import Bernoulli
 from bayesnb.families.categorical import Categorical
@@ -24,6 +26,9 @@ from bayesnb.fitted import Fitted
 from bayesnb.priors import ByColumn
 
 AnyFamily = ConjugateFamily[Any, Any]
+
+#: Tables, classes and levels that are printed.
+_SHOWN = 40
 
 _SYNONYMS = {"mean": "mu", "var": "variance", "sd": "sigma", "std": "sigma"}
 
@@ -112,7 +117,27 @@ def _estimate(fitted: Fitted, block: Block) -> Parameters:
     return block.estimate(fitted.settings.method)
 
 
-def tables(fitted: Fitted, features: Names | None = None) -> ByColumn:
+class Tables(Report, ByColumn):
+    """A DataFrame for each column, printed with every cell unless there are very many."""
+
+    def _sections(self) -> list[Section]:
+        sections = [_section(key, table) for key, table in islice(self.items(), _SHOWN)]
+        more = [f"... and {len(self) - _SHOWN:,} more tables."] * (len(self) > _SHOWN)
+        return [*sections, Section.of_notes(more)]
+
+
+def _section(key: Hashable, table: Any) -> Section:
+    shown = table.iloc[:_SHOWN, :_SHOWN]
+    shown = shown.T if shown.shape[1] > max(8, len(shown)) else shown  # long is easier than wide
+    return Section(
+        listed(key) if isinstance(key, tuple) else str(key),
+        ["", *map(str, shown.columns)],
+        [[name, *(f"{value:.4g}" for value in values)] for name, *values in shown.itertuples()],
+        [f"The whole table is {len(table):,} by {table.shape[1]:,}."] * (shown.size < table.size),
+    )
+
+
+def tables(fitted: Fitted, features: Names | None = None) -> Tables:
     """The table of each column, or of each tuple of joint columns."""
     if features is None:
         parts = [part for block in fitted.blocks for part in by_column(block)]
@@ -121,7 +146,7 @@ def tables(fitted: Fitted, features: Names | None = None) -> ByColumn:
     else:
         found = (locate(fitted, name) for name in features)
         parts = [parts_at(block, np.array([j]))[0] for block, j in found]
-    result, index = ByColumn(), labelled(fitted.classes, "label")
+    result, index = Tables(), labelled(fitted.classes, "label")
     for part in parts:
         parameters = _estimate(fitted, part)
         heads = part.statistics.keys(part.columns) if _has_entries(part.family) else parameters

@@ -118,3 +118,11 @@ def test_fitted_tables_are_those_of_pandas():
 def test_bad_tables_say_what_is_wrong(table, options, message):
     with pytest.raises(ValueError, match=message):
         bnb.from_tables({"x": table}, **options)
+
+
+def test_tables_print_every_level():
+    levels = [f"직업{number}" for number in range(12)]
+    model = bnb.CategoricalNB(alpha=1).fit({"직업": levels * 2}, [0] * 12 + [1] * 12)
+    printed = repr(model.tables())
+    assert all(level in printed for level in levels)
+    assert printed.count(f"{2 / 24:.4g}") == 24
