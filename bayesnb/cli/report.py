@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.base import clone
 
 import bayesnb as bnb
+from bayesnb.blocks import ExactBlock
 from bayesnb.cli.terminal import visible
 from bayesnb.cli.training import Training
 from bayesnb.data.atomic import replacing
@@ -80,7 +81,7 @@ def write_report(training: Training, X: Any, y: Any, comparison: Any, progress: 
         learning,
         reliability,
         confusion,
-        lambda: _intervals(model),
+        lambda: _intervals(model, args.same_prior),
         lambda: _diagnostics(model, X, y),
     ]
     page = Template(resources.files(__package__).joinpath("report.html").read_text("utf-8"))
@@ -143,9 +144,12 @@ def _columns(model: Any) -> str:
     return _table(["Column", "Family", "Prior, on all rows"], [classes, *rows])
 
 
-def _intervals(model: Any) -> str:
+def _intervals(model: Any, same_prior: bool) -> str:
     """A panel for each of the parameters that best tell the classes apart, on its own scale."""
     summary = model.summary()
+    if not same_prior and all(isinstance(block, ExactBlock) for block in model.fitted_.blocks):
+        # As in the comparison above, where MAP's pseudo-counts are one higher.
+        summary["map"] = model.with_params(method="map").summary()["map"]
     common = model.classes_[np.sort(np.argsort(-model.class_count_, kind="stable")[:_MOST_CLASSES])]
     summary = summary[summary.index.isin(common, level="label")]
     groups = summary.groupby(level=["parameter", "feature"], sort=False)
