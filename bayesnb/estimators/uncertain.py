@@ -1,6 +1,5 @@
 """How far to trust a prediction."""
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -11,16 +10,7 @@ from bayesnb.deferred import pd
 from bayesnb.estimators.base import Core, seed_of
 from bayesnb.priors import ByColumn
 from bayesnb.summary import Examples
-
-
-def _check_share(name: str, value: Any) -> None:
-    if not (isinstance(value, Real) and 0 < float(value) < 1):
-        raise ValueError(f"{name} must lie between 0 and 1, as 0.9 does, but it is {value!r}.")
-
-
-def _check_count(name: str, value: Any, least: int) -> None:
-    if not (isinstance(value, Integral) and int(value) >= least):
-        raise ValueError(f"{name} must be a whole number of {least} or more, but it is {value!r}.")
+from bayesnb.uncertainty.arguments import check_count, check_share
 
 
 class Uncertain(Core):
@@ -57,8 +47,8 @@ class Uncertain(Core):
         from bayesnb.uncertainty.intervals import require_posterior
 
         require_posterior(self._fitted, what)
-        _check_share("prob", prob)
-        _check_count("draws", draws, 2)
+        check_share("prob", prob)
+        check_count("draws", draws, 2)
         return self._fitted.settings.seed if random_state is None else seed_of(random_state)
 
     def predict_interval(
@@ -111,7 +101,9 @@ class Uncertain(Core):
             **spread(fitted, table, labels, float(prob), int(draws), seed),
             **familiarity(fitted, table, labels),
         }
-        return pd.DataFrame(columns, X.index if isinstance(X, pd.DataFrame | pd.Series) else None)
+        # A Series may be a column, whose index names the rows, or one row, whose index does not.
+        indexed = isinstance(X, pd.DataFrame | pd.Series) and len(X) == len(table)
+        return pd.DataFrame(columns, X.index if indexed else None)
 
     def predict_set(self, X: Any, coverage: float = 0.9, *, by_class: bool = False) -> Bools:
         """Sets of classes that hold the truth as often as asked, as booleans (rows, classes).
@@ -128,7 +120,7 @@ class Uncertain(Core):
         """
         from bayesnb.uncertainty.sets import predict_set
 
-        _check_share("coverage", coverage)
+        check_share("coverage", coverage)
         return predict_set(self._fitted, self._table(X), float(coverage), by_class)
 
     def decide(self, X: Any, costs: Any = None, *, abstain: float | None = None) -> Array:
@@ -157,8 +149,8 @@ class Uncertain(Core):
         """
         from bayesnb.uncertainty.decisions import abstention_table
 
-        _check_count("steps", steps, 1)
+        check_count("steps", steps, 1)
         proba = self.predict_proba(X)
         wrong = proba.argmax(axis=1) != match_labels(y, len(proba), self.classes_)
-        weights = read_weights(1 if sample_weight is None else sample_weight, len(proba))
-        return abstention_table(proba.max(axis=1), wrong, np.asarray(weights), int(steps))
+        weights = read_weights(sample_weight, len(proba))
+        return abstention_table(proba.max(axis=1), wrong, weights, int(steps))

@@ -7,29 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from bayesnb.arrays import Bools, Floats
+from bayesnb.arrays import Floats
 from bayesnb.data.labels import as_classes, match_labels, read_labels, read_weights
 from bayesnb.limits import check_size
 from bayesnb.plots import style
+from bayesnb.uncertainty.arguments import check_count
+from bayesnb.uncertainty.reliability import calibration_error, confidence_bins
 
 #: With more classes than this, the cells are too small for their numbers and names.
 _MOST_WRITTEN, _MOST_NAMED = 20, 60
-
-
-def confidence_bins(
-    confidence: Floats, correct: Bools, weights: Floats | None, bins: int = 10
-) -> Floats:
-    """(3, bins): the rows in equal bins of confidence, their summed confidence, and the hits."""
-    weights = np.ones(len(confidence)) if weights is None else weights
-    # The margin keeps a probability such as 0.5 in one bin, however it was rounded.
-    which = np.clip(confidence * bins + 1e-9, 0, bins - 1).astype(np.intp)
-    return np.stack([np.bincount(which, weights * v, bins) for v in (1, confidence, correct)])
-
-
-def calibration_error(binned: Floats) -> Floats:
-    """The expected calibration error of (..., 3, bins) `confidence_bins`."""
-    gaps = np.abs(binned[..., 1, :] - binned[..., 2, :])
-    return np.asarray(gaps.sum(axis=-1) / binned[..., 0, :].sum(axis=-1))
 
 
 def reliability(
@@ -55,8 +41,7 @@ def reliability(
     classes : array-like, optional
         The class of each column. By default a DataFrame's columns, or else the sorted labels.
     """
-    if not (isinstance(bins, int | np.integer) and bins > 0):
-        raise ValueError(f"bins must be a whole number of 1 or more, but it is {bins!r}.")
+    check_count("bins", bins, 1)
     curves = proba if isinstance(proba, Mapping) else {"model": proba}
     binned = {name: _binned(y, p, classes, sample_weight, bins) for name, p in curves.items()}
     ax = style.axes(ax, (4.8, 4.8))
@@ -71,7 +56,7 @@ def reliability(
         ax.scatter(x, share, 160 * rows / rows.sum(), line["color"], marker=line["marker"])
     ax.set(xlim=(-0.02, 1.03), ylim=(-0.02, 1.03), aspect="equal")
     ax.set(xlabel="Probability of the predicted class", ylabel="Share of predictions right")
-    ax.legend(loc="upper left", frameon=False, fontsize="small")
+    style.legend(ax)
     return style.finish(ax)
 
 

@@ -75,26 +75,28 @@ def curves(
 
     `best` is a row of the table to ring, and `reference` a level to rule.
     """
-    from matplotlib import ticker
-
     label, table = _title(table, metric), table.dropna(subset=metric)
     ax = style.axes(ax)
     # One wild log-loss would flatten the others, so it is marked at the top, as an infinite one is.
     lowest = table[np.isfinite(table[metric])].groupby(x)[metric].min()
     top = max(10 * lowest.max(), 1) if metric == "log_loss" and len(lowest) else np.inf
-    for name, line in style.lines(table["method"].unique()).items():
+    lines, banded = style.lines(table["method"].unique()), False
+    # Methods often tie, so each mark is smaller than the one that it may cover.
+    marks = np.linspace(6, 3.5, len(lines))
+    for (name, line), mark in zip(lines.items(), marks, strict=True):
         rows = table[table["method"] == name]
         at, value = rows[x].to_numpy(), rows[metric].to_numpy()
         beyond = value >= top
         how = "infinite" if np.isinf(value[beyond]).all() else "off the scale"
-        legend = style.plain(name) + f" (▲ {how})" * bool(beyond.any())
+        legend = style.plain(name) + f" (↑ {how})" * bool(beyond.any())
         value = np.where(beyond, np.nan, value)
-        ax.plot(at, value, **line, markersize=4.5, label=legend)
+        ax.plot(at, value, **line, markersize=mark, label=legend)
         if beyond.any():
-            edge = {"transform": ax.get_xaxis_transform(), "clip_on": False}
-            ax.plot(at[beyond], np.ones(beyond.sum()), "^", color=line["color"], **edge)
-        if f"{metric}_sd" in rows:
-            spread = rows[f"{metric}_sd"].to_numpy()
+            above = {"transform": ax.get_xaxis_transform(), "clip_on": False, "linestyle": ""}
+            heights = np.full(beyond.sum(), 1.03)
+            ax.plot(at[beyond], heights, marker=r"$\uparrow$", ms=9, color=line["color"], **above)
+        if f"{metric}_sd" in rows and rows[f"{metric}_sd"].notna().any():
+            banded, spread = True, rows[f"{metric}_sd"].to_numpy()
             low = np.maximum(value - spread, 0)
             high = np.minimum(value + spread, 1 if metric == "accuracy" else np.inf)
             ax.fill_between(at, low, high, color=line["color"], alpha=0.1, linewidth=0)
@@ -106,10 +108,21 @@ def curves(
         ax.plot(best[x], best[metric], "o", **ring, label=legend)
     ax.set(xscale="log", xlabel=_TITLES[x], ylabel=label)
     ax.set_title(style.plain(title))
-    narrow = table[x].max() < 300 * table[x].min()
-    ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if narrow else (1,)))
-    ax.xaxis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
-    ax.xaxis.set_minor_formatter(ticker.NullFormatter())
+    _ticks(ax.xaxis, table[x])
     ax.grid(alpha=0.25)
-    ax.legend(frameon=False, fontsize="small")
+    style.legend(ax, "± 1 sd over folds" if banded else None)
     return style.finish(ax)
+
+
+def _ticks(axis: Any, values: Any) -> None:
+    """Round numbers on a logarithmic axis, however narrow. Rows are never fractions."""
+    from matplotlib import ticker
+
+    span = values.max() / values.min()
+    axis.set_major_locator(
+        ticker.MaxNLocator(6, steps=(1, 2, 5, 10), integer=values.dtype.kind == "i", min_n_ticks=1)
+        if span < 6
+        else ticker.LogLocator(subs=(1, 2, 5) if span < 300 else (1,))
+    )
+    axis.set_major_formatter(ticker.StrMethodFormatter("{x:,.10g}"))
+    axis.set_minor_locator(ticker.NullLocator())

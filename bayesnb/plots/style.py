@@ -100,6 +100,13 @@ def grid(rows: int, columns: int, size: tuple[float, float], **options: Any) -> 
     return panels
 
 
+def legend(ax: Any, title: str | None = None) -> None:
+    """A small legend where there is most room, with no frame to hide what lies beneath."""
+    ax.legend(
+        title=title, alignment="left", fontsize="small", title_fontsize="small", frameon=False
+    )
+
+
 def finish(drawn: Any) -> Any:
     """Let all text fall back on a font with Hangul. Returns `drawn`: axes, an array of them, or
     a figure."""

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnb.estimators.base import seed_of
 from bayesnb.explain import report
 from bayesnb.explain.report import Report, Section, count, listed, score, with_spread
 from bayesnb.limits import check_size
 from bayesnb.plots import studies as plots
 from bayesnb.priors import ByColumn
-from bayesnb.studies.description import ESTIMATES, priors_in_words, telling_parameters
 from bayesnb.studies.fits import Fits, read_methods
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import METRICS, PAIRED, over_folds, paired_differences
+from bayesnb.studies.parameters import ESTIMATES, telling_parameters
+from bayesnb.studies.priors import priors_in_words
 from bayesnb.studies.progress import running
 from bayesnb.studies.ties import Ties
 from bayesnb.studies.trials import ROWS, Trials, read_extra
@@ -118,14 +118,15 @@ class Comparison(Report):
         ]
 
     def _scores(self) -> Section:
-        spread = " (mean ± sd)" * (self.folds["fold"].nunique() > 1)
+        several = self.folds["fold"].nunique() > 1
         return Section(
-            f"Held-out scores over {self.cv}{spread}",
+            f"Held-out scores over {self.cv}" + " (± sd)" * several,
             ["", *METRICS.values()],
             [
                 [name, *(score(row, m, row[f"{m}_sd"]) for m in METRICS)]
                 for name, row in self.table.iterrows()
             ],
+            ["Calibration error pools the folds' rows; the other scores are means."] * several,
         )
 
     def _differences(self) -> Section:
@@ -205,7 +206,7 @@ def compare(
     >>> result.table.index.tolist()
     ['majority', 'tree', 'mle', 'map', 'mean', 'posterior', 'calibrated']
     """
-    study = Study.read(model, X, y, sample_weight, seed_of(random_state))
+    study = Study.read(model, X, y, sample_weight, random_state)
     trials = Trials(study, read_methods(methods, ROWS), read_extra(extra), same_prior)
     splits, how = study.splits(cv, groups)
     classes, ties = study.examples.classes, Ties(trials.names)

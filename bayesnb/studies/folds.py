@@ -14,7 +14,7 @@ from sklearn.utils import _safe_indexing, indexable
 
 from bayesnb.arrays import Array, Ints
 from bayesnb.data.inputs import as_table
-from bayesnb.estimators.base import Core
+from bayesnb.estimators.base import Core, seed_of
 from bayesnb.summary import Examples
 
 Split = tuple[Ints, Ints]
@@ -31,14 +31,14 @@ class Study:
     seed: int | None
 
     @classmethod
-    def read(cls, model: Any, X: Any, y: Any, sample_weight: Any, seed: int | None) -> "Study":
-        steps = None
+    def read(cls, model: Any, X: Any, y: Any, sample_weight: Any, random_state: Any) -> "Study":
+        steps, seed = None, seed_of(random_state)
         if isinstance(model, Pipeline):
             steps, model = model[:-1] if len(model) > 1 else None, model[-1]
         if not isinstance(model, Core):
             raise TypeError(
-                "model must be a bayesnb model such as NaiveBayes(), or a Pipeline that ends in "
-                f"one, but it is {model!r}. Other classifiers go in compare's extra=."
+                "model, the first argument, must be a bayesnb model such as NaiveBayes(), or a "
+                f"Pipeline that ends in one, but it is {_named(model)}."
             )
         if model.random_state is None:  # so that the study's seed also fixes any sampling
             model = clone(model).set_params(random_state=seed)
@@ -103,6 +103,14 @@ class Study:
             raise ValueError("cv gives no fold that has both training rows and test rows.")
         by = f"of {type(cv).__name__}" if hasattr(cv, "split") else "as given"
         return splits, f"{len(splits):,} fold{'s' * (len(splits) > 1)} {by}"
+
+
+def _named(model: Any) -> str:
+    """What was given in place of a model, with the likely remedy."""
+    if isinstance(model, type):
+        return f"the class {model.__name__}. Add parentheses to make a model of it"
+    remedy = ". Other classifiers go in compare's extra=" * hasattr(model, "fit")
+    return f"of type {type(model).__name__}{remedy}"
 
 
 def _own_splits(wanted: int, labels: Ints, groups: Any, seed: int | None) -> tuple[Any, str]:

@@ -1,20 +1,19 @@
 """Each method's score against the number of training rows."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayesnb.arrays import Ints
-from bayesnb.estimators.base import seed_of
-from bayesnb.explain.report import Report, Section, by_method
+from bayesnb.explain.report import Report, Section, by_method, listed
 from bayesnb.plots import studies as plots
-from bayesnb.studies.description import priors_in_words
 from bayesnb.studies.fits import METHODS, read_methods
 from bayesnb.studies.folds import Study
-from bayesnb.studies.metrics import METRICS, over_folds
+from bayesnb.studies.metrics import METRICS, tables
+from bayesnb.studies.priors import priors_in_words
 from bayesnb.studies.progress import running
 from bayesnb.studies.trials import ROWS, Trials, read_extra
 
@@ -34,7 +33,7 @@ class LearningCurve(Report):
     priors : dict of str
         Each method's prior, in words.
     notes : list of str
-        Why a method is absent at some sizes.
+        Why a method is absent at some sizes, or falls back on the class prior.
     """
 
     table: Any
@@ -48,10 +47,12 @@ class LearningCurve(Report):
         return plots.curves(self.table, "size", metric, ax)
 
     def _sections(self) -> list[Section]:
+        # An infinite log-loss ranks nothing, so the Brier score then joins it.
+        shown = ["accuracy", "log_loss"] + ["brier"] * bool(self.table["zero_rows"].any())
         return [
             *(
                 by_method(f"Held-out {METRICS[metric]} over {self.cv}", self.table, "size", metric)
-                for metric in ("accuracy", "log_loss")
+                for metric in shown
             ),
             Section.of_notes(self.notes),
             Section.of_priors(self.priors),
@@ -86,7 +87,7 @@ def learning_curve(
 
     The other parameters are those of `compare`.
     """
-    study = Study.read(model, X, y, sample_weight, seed_of(random_state))
+    study = Study.read(model, X, y, sample_weight, random_state)
     methods, extra = read_methods(methods, ROWS), read_extra(extra)
     splits, how = study.splits(cv, groups)
     most, n_classes = min(len(train) for train, _ in splits), len(study.examples.classes)
@@ -103,19 +104,24 @@ def learning_curve(
                 fits, _ = trial.run(np.sort(order[:size]), test, bar)
             trial.require_a_method()
 
-    scored = [(size, t, name) for size, t in trials.items() for name in t.scored]
-    table = pd.DataFrame(
-        {"size": size, "method": name} | over_folds(t.scores[name]) for size, t, name in scored
-    )
-    folds = pd.DataFrame(
-        {"size": size, "fold": fold, "method": name} | scores.record()
-        for size, t, name in scored
-        for fold, scores in enumerate(t.scores[name])
-    )
+    found = {(size, name): t.scores[name] for size, t in trials.items() for name in t.scored}
+    notes = _notes(trials, sum(len(test) for _, test in splits))
+    return LearningCurve(*tables("size", found), priors_in_words(fits, trial.scored), notes, how)
+
+
+def _notes(trials: Mapping[int, Trials], n_tested: int) -> list[str]:
     # The largest size that a method fails at speaks for the smaller ones.
     absent = {name: (size, why) for size, t in trials.items() for name, why in t.refused.items()}
     notes = [f"No {name} at {size:,} rows: {why}" for name, (size, why) in absent.items()]
-    return LearningCurve(table, folds, priors_in_words(fits, trial.scored), notes, how)
+    lost = defaultdict(list)
+    for size, trial in trials.items():
+        for name, n in (+trial.impossible).items():
+            lost[name].append(f"{n:,} at size {size:,}")
+    return notes + [
+        f"Under {name}, rows impossible in every class got the class prior, so their scores owe "
+        f"nothing to the columns. Of {n_tested:,} held out: {listed(counts)}."
+        for name, counts in lost.items()
+    ]
 
 
 def _read_sizes(sizes: Any, n_classes: int, most: int) -> list[int]:

@@ -1,6 +1,6 @@
 """Scores of predictions, their spread over folds, and paired differences."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 from typing import Any
@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import special
 
 from bayesnb.arrays import Floats, Ints
-from bayesnb.plots.evaluation import calibration_error, confidence_bins
+from bayesnb.uncertainty.reliability import calibration_error, confidence_bins
 
 #: Each metric's name in a table, and in a report.
 METRICS = {
@@ -75,6 +75,17 @@ def over_folds(folds: Sequence[Scores]) -> dict[str, float]:
     found["ece"] = float(calibration_error(whole))
     found["ece_sd"] = others * _sd(calibration_error(whole - binned)) if others else np.nan
     return found | {"zero_rows": sum(fold.zero_rows for fold in folds)}
+
+
+def tables(x: str, found: Mapping[tuple[Any, Any], Sequence[Scores]]) -> tuple[Any, Any]:
+    """Scores by (`x`, method) as two tidy frames: over the folds, and fold by fold."""
+    table = [{x: at, "method": name} | over_folds(each) for (at, name), each in found.items()]
+    folds = [
+        {x: at, "fold": fold, "method": name} | scored.record()
+        for (at, name), each in found.items()
+        for fold, scored in enumerate(each)
+    ]
+    return pd.DataFrame(table), pd.DataFrame(folds)
 
 
 def paired_differences(folds: Any, test_per_train: float) -> Any:

@@ -1,9 +1,9 @@
 """How well each method finds parameters that are known, because the rows were drawn from them."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -15,12 +15,15 @@ from bayesnb.estimators.base import Core, seed_of
 from bayesnb.explain.report import Report, Section, count
 from bayesnb.limits import check_size
 from bayesnb.plots import studies as plots
-from bayesnb.studies.description import ESTIMATES, priors_in_words
 from bayesnb.studies.fits import METHODS, Fits, read_methods
+from bayesnb.studies.parameters import ESTIMATES
+from bayesnb.studies.priors import priors_in_words
 from bayesnb.studies.progress import running
 from bayesnb.studies.truth import Truth
+from bayesnb.uncertainty.arguments import check_count, check_share
 
 _MEASURES = ("bias", "rmse", "coverage", "width")
+_COLUMNS = ("bias", "abs_bias", *_MEASURES[1:])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,19 +63,12 @@ class Recovery(Report):
         return plots.curves(rows, "size", metric, ax, reference=aim, title=parameter)
 
     def _sections(self) -> list[Section]:
-        def cells(row: Any) -> list[str]:
-            shown = zip(row[3:], ("+.4f", ".4f", ".4f", ".1%", ".4f"), strict=True)
-            return [
-                "-" if np.isnan(v) else format(v, form if _is_plain(v, form) else ".2g")
-                for v, form in shown
-            ]
-
         return [
             *(
                 Section(
                     f"{name}: errors over {count(self.repeats, 'sample')} of each size",
                     ["size", "method", "bias", "|bias|", "RMSE", f"{self.prob:.0%} cover", "width"],
-                    [[f"{r[1]:,}", r[2], *cells(r)] for r in rows.itertuples(index=False)],
+                    _lines(rows),
                     words=2,
                 )
                 for name, rows in self.table.groupby("parameter", sort=False)
@@ -82,8 +78,19 @@ class Recovery(Report):
         ]
 
 
-def _is_plain(value: float, form: str) -> bool:
-    return form.endswith("%") or 1e-4 <= abs(value) < 1e4 or abs(value) < 1e-15
+def _lines(rows: Any) -> list[list[str]]:
+    """One parameter's table, to the decimal place of the fourth digit of a typical error."""
+    typical = rows["rmse"].median()
+    plain = f"z.{max(3 - math.floor(math.log10(typical)), 0)}f" if 1e-4 < typical < 1e6 else "z.2e"
+
+    def cell(name: str, value: float) -> str:
+        form = ".1%" if name == "coverage" else plain if abs(value) < 1e6 else ".2e"
+        return "-" if math.isnan(value) else format(value, "+" * (name == "bias") + form)
+
+    return [
+        [f"{row['size']:,}", row["method"], *(cell(name, row[name]) for name in _COLUMNS)]
+        for row in rows.to_dict("records")
+    ]
 
 
 def recovery(
@@ -119,7 +126,9 @@ def recovery(
 
     The other parameters are those of `compare`.
     """
-    sizes, methods = _read_sizes(sizes, repeats, prob), read_methods(methods, METHODS)
+    check_count("repeats", repeats, 1)
+    check_share("prob", prob)
+    sizes, methods = _read_sizes(sizes), read_methods(methods, METHODS)
     for name, given in ("model", model), ("truth", truth):
         if not isinstance(given, Core):
             raise TypeError(
@@ -161,7 +170,7 @@ def recovery(
         | {"abs_bias": pd.Series(_measures(sums[size, method][..., where])["bias"]).abs().mean()}
         for name, where in known.by_parameter.items()
         for size, method in order
-    )[["parameter", "size", "method", "bias", "abs_bias", *_MEASURES[1:]]]
+    )[["parameter", "size", "method", *_COLUMNS]]
     by_feature = pd.concat(
         [known.frame.assign(size=s, method=m, **_measures(sums[s, m])) for s, m in order],
         ignore_index=True,
@@ -175,18 +184,19 @@ def recovery(
             "Some samples gave no estimate (the column was left out) or no interval (the posterior "
             "was improper, or only optimised). The figures cover the others."
         )
+    if known.frame["feature"].nunique() > 1:
+        notes.append(
+            "Each line pools the classes and features, so a column of large numbers outweighs the "
+            "rest. by_feature has them apart."
+        )
     priors = priors_in_words(fits, [method for method in methods if method in fits.made])
     return Recovery(table, by_feature, pd.DataFrame(folds), priors, notes, prob, repeats)
 
 
-def _read_sizes(sizes: Any, repeats: Any, prob: Any) -> list[int]:
+def _read_sizes(sizes: Any) -> list[int]:
     found = np.atleast_1d(sizes)
     if not (found.size and found.dtype.kind in "iu" and found.min() >= 1):
         raise ValueError(f"sizes must be numbers of rows, 1 or more, but it is {sizes!r}.")
-    if not (isinstance(repeats, Integral) and int(repeats) >= 1):
-        raise ValueError(f"repeats must be a whole number of 1 or more, but it is {repeats!r}.")
-    if not 0 < prob < 1:
-        raise ValueError(f"prob must be between 0 and 1, such as 0.9, but it is {prob!r}.")
     return sorted(set(found.tolist()))
 
 

@@ -7,14 +7,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import GroupShuffleSplit, StratifiedShuffleSplit
 
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.labels import match_labels
-from bayesnb.estimators.base import seed_of
 from bayesnb.explain.report import Report, Section, by_method, count, listed, number
 from bayesnb.families import stated
 from bayesnb.families.base import ConjugateFamily, Method
@@ -31,7 +29,7 @@ from bayesnb.studies.fits import (
     with_prior,
 )
 from bayesnb.studies.folds import Study
-from bayesnb.studies.metrics import METRICS, Scores, over_folds, scores
+from bayesnb.studies.metrics import METRICS, Scores, scores, tables
 from bayesnb.studies.progress import running
 from bayesnb.summary import Examples
 from bayesnb.uncertainty.leave_one_out import loo_proba
@@ -124,35 +122,29 @@ def prior_sweep(
     """
     if metric not in METRICS:
         raise ValueError(f"metric must be one of {list(METRICS)}, but it is {metric!r}.")
-    study = Study.read(model, X, y, sample_weight, seed_of(random_state))
+    study = Study.read(model, X, y, sample_weight, random_state)
     grid, methods = _read_strengths(strengths), read_methods(methods, METHODS)
-    whole = _base(study, study.whole())
+    declared = Fits(study.model, study.whole())
+    whole = _base(declared)
     parts, how = _parts(study, validation, cv, groups)
     found: dict[tuple[float, Method], list[Scores]] = {(s, m): [] for s in grid for m in methods}
     with running("prior sweep", len(parts) * len(found), progress) as bar:
         for make in parts:
             seen, unseen = make()
-            base = whole if seen is None else _base(study, seen)
+            base = whole if seen is None else _base(Fits(study.model, seen))
             for (strength, method), each in found.items():
                 fitted = _under(base, strength, method, same_prior)
                 each.append(_score(fitted, unseen, left_out=how == _LEAVE_ONE_OUT))
                 bar.update()
 
-    table = pd.DataFrame(
-        {"strength": s, "method": m} | over_folds(each) for (s, m), each in found.items()
-    )
-    folds = pd.DataFrame(
-        {"strength": s, "fold": fold, "method": m} | scored.record()
-        for (s, m), each in found.items()
-        for fold, scored in enumerate(each)
-    )
+    table, folds = tables("strength", found)
     loss = (table[metric] * (-1 if metric == "accuracy" else 1)).round(12)
     ranked = table.iloc[np.lexsort((table["log_loss"].round(12), loss))]
     table["best"] = table.index.isin(
         ranked.query("method != 'mle'").drop_duplicates("method").index
     )
     best = table.loc[ranked.index[0]]
-    notes = _meanings(whole, same_prior)
+    notes = _meanings(whole, same_prior) + _departures(declared)
     if len(grid) > 1 and best["strength"] in (grid[0], grid[-1]):
         notes.insert(0, "That is at an end of the range, so strengths beyond it may be better.")
     fitted = _under(whole, best["strength"], best["method"], same_prior)
@@ -199,9 +191,8 @@ def _parts(study: Study, validation: Any, cv: Any, groups: Any) -> tuple[list[An
     return [lambda: (None, unseen)], f"on {count(len(table), 'validation row')}"
 
 
-def _base(study: Study, examples: Examples) -> Fitted:
+def _base(fits: Fits) -> Fitted:
     """The exact posterior under the prior that a strength of 1 leaves as it is."""
-    fits = Fits(study.model, examples)
     settings = replace(fits.settings, method="posterior", engine="exact")
     return fit(with_families(fits.summary, _to_vary), settings)
 
@@ -254,4 +245,14 @@ def _meanings(base: Fitted, same_prior: bool) -> list[str]:
         notes.append(
             f"In {listed(scaled)}, the strength multiplies the weight of the model's own prior."
         )
+    return notes
+
+
+def _departures(declared: Fits) -> list[str]:
+    """Where the models that were scored are not the one that was given."""
+    notes, families = [], [group.family for group in declared.summary.plan.groups]
+    if any(getattr(f, "prior", None) == "flat" and not hasattr(f, "alpha") for f in families):
+        notes.append("A flat prior has no weight to multiply, so the default prior stands in.")
+    if declared.model._learns_calibration:
+        notes.append("The scores are without the learned calibration. compare has them with it.")
     return notes

@@ -17,8 +17,8 @@ from bayesnb.estimators.naive_bayes import NaiveBayes
 from bayesnb.families.base import ConjugateFamily, Family, Method
 from bayesnb.fitted import Fitted
 from bayesnb.priors import ByColumn
-from bayesnb.studies.description import Key, namer
 from bayesnb.studies.fits import with_prior
+from bayesnb.studies.parameters import Key, namer
 from bayesnb.summary import Examples
 
 

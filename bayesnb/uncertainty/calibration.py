@@ -92,9 +92,8 @@ def _problem(fitted: Fitted, parts: list[ExactBlock], sample: Examples) -> Probl
             view = views[j].rows(rows)
             terms[rows, :, j] = parts[j].leave_one_out(view, labels[rows], removed[rows])
 
-    list(
-        in_threads(fill, range(len(parts)), fitted.settings.n_threads if len(labels) > 5000 else 1)
-    )
+    n_threads = fitted.settings.n_threads if len(labels) > 5000 else 1
+    list(in_threads(fill, range(len(parts)), n_threads))
     log_prior = log_class_masses(fitted.class_prior, labels, removed, np.empty(terms.shape[:2]))
     return Problem.build(terms, log_prior, labels, _weights(sample))
 

@@ -55,8 +55,9 @@ def cheapest(proba: Floats, costs: Floats, actions: Array) -> Array:
     return np.asarray(actions[expected.argmin(axis=1)])
 
 
-def abstention_table(confidence: Floats, wrong: Bools, weights: Floats, steps: int) -> Any:
+def abstention_table(confidence: Floats, wrong: Bools, weights: Floats | None, steps: int) -> Any:
     """The error among the most confident rows, at about `steps` shares of the rows."""
+    weights = np.ones(len(wrong)) if weights is None else weights
     counted = weights > 0
     if not counted.any():
         raise ValueError("Every weight in sample_weight is zero, so there is no row to answer.")
@@ -70,7 +71,7 @@ def abstention_table(confidence: Floats, wrong: Bools, weights: Floats, steps: i
         {
             "threshold": -negated[at],
             "answered": shares[at],
-            "rows": answered[at],
+            "rows": answered[at] if (weights % 1).any() else answered[at].astype(int),
             "error": errors[at] / answered[at],
         }
     )

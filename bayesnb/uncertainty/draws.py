@@ -6,7 +6,7 @@ What is drawn depends on the model and the seed alone, so no row affects another
 import math
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, TypeGuard, TypeVar
+from typing import Any, TypeGuard
 
 import numpy as np
 from scipy import sparse
@@ -22,7 +22,6 @@ from bayesnb.kernels.draws import normalise_draws
 from bayesnb.kernels.threads import chunks, in_threads
 from bayesnb.limits import check_size
 
-R = TypeVar("R")
 Seed = np.random.SeedSequence
 
 #: How many drawn numbers a block may keep. Beyond that, each chunk of rows draws them again.
@@ -37,10 +36,10 @@ def over_draws(
     table: Table,
     n_draws: int,
     seed: int | None,
-    work: Callable[[slice, Floats, Floats], R],
+    work: Callable[[slice, Floats, Floats], None],
     with_entropy: bool = False,
-) -> list[R]:
-    """`work(rows, probabilities, entropies)` for chunks of rows, on the threads.
+) -> None:
+    """Call `work(rows, probabilities, entropies)` for chunks of rows, on the threads.
 
     The probabilities are (rows, classes, draws), and their entropies (rows, draws), in nats.
     """
@@ -53,7 +52,7 @@ def over_draws(
     views = fitted.views(table)
     scorers = [_scorer(b, n_draws, each) for b, each in zip(fitted.blocks, seeds, strict=True)]
 
-    def score(rows: slice) -> R:
+    def score(rows: slice) -> None:
         n_rows = rows.stop - rows.start
         scores = np.zeros((n_rows, width))
         for scorer, view in zip(scorers, views, strict=True):
@@ -61,13 +60,13 @@ def over_draws(
         proba = np.empty((n_rows, n_classes, n_draws))
         entropies = np.empty((n_rows * with_entropy, n_draws))
         normalise_draws(scores.reshape(n_rows, n_draws, n_classes), log_prior, proba, entropies)
-        return work(rows, proba, entropies)
+        work(rows, proba, entropies)
 
     redraws = any(_redraws(block, n_draws) for block in fitted.blocks)
     cells = _MANY_SCORES if redraws else min(max(_FEW_SCORES, 64 * width), _MANY_SCORES)
     read = sum(block.width(view) for block, view in zip(fitted.blocks, views, strict=True))
     parts = chunks(len(table), width + read, cells)
-    return list(in_threads(score, parts, fitted.settings.n_threads))
+    list(in_threads(score, parts, fitted.settings.n_threads))
 
 
 def read_words(block: Block, table: Table) -> Any:

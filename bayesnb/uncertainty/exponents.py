@@ -76,9 +76,8 @@ class Problem:
             terms = self.terms[rows]
             means = np.matmul(p[rows, None], terms)[:, 0]
             i, k = np.nonzero(p[rows] > 1e-9)  # most classes are too unlikely to bend the loss
-            spread = (terms[i, k] - means[i]) * np.sqrt(p[rows][i, k] * self.weights[rows][i])[
-                :, None
-            ]
+            roots = np.sqrt(p[rows][i, k] * self.weights[rows][i])
+            spread = (terms[i, k] - means[i]) * roots[:, None]
             hessian += spread.T @ spread
         return hessian
 

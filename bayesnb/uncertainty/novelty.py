@@ -50,9 +50,8 @@ def _count(block: Block, table: Table) -> tuple[Floats, Floats]:
     family = block.family
     if family.joint and isinstance(family, ConjugateFamily):
         known = read_words(block, table).astype(float).sum(axis=1)
-        return known[:, None], (
-            family.lengths(table) if isinstance(family, Text) else known
-        ) - known
+        written = family.lengths(table) if isinstance(family, Text) else known
+        return known[:, None], written - known
     used = ~np.isnan(family.observed(table, block.statistics))
     unseen = np.zeros(len(table))
     for j in () if family.reads_sparse else np.flatnonzero(~used.all(axis=0)).tolist():

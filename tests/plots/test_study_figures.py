@@ -85,3 +85,11 @@ def test_curves_plot_their_tables():
         np.testing.assert_allclose(lines["map"], result.table.query("method == 'map'")[metric])
         with pytest.raises(ValueError, match="metric must be"):
             result.plot(metric="auc")
+
+
+@pytest.mark.parametrize("sizes", [[14], [6, 7], [14, 20, 34], [6, 100]])
+def test_training_rows_are_marked_in_whole_numbers(sizes):
+    ax = drawn(bnb.learning_curve(bnb.NaiveBayes(), *bnb.datasets.load("iris"), sizes, 3).plot())
+    low, high = ax.get_xlim()
+    shown = [tick for tick in ax.get_xticks() if low <= tick <= high]
+    assert shown and all(tick.is_integer() for tick in shown)

@@ -278,3 +278,16 @@ def test_a_warning_comes_once(iris):
 def test_bad_input_is_explained(options, message, iris):
     with pytest.raises((TypeError, ValueError), match=message):
         bnb.compare(**{"model": bnb.NaiveBayes(), "X": iris[0], "y": iris[1]} | options)
+
+
+def test_a_misplaced_model_gets_a_short_error(iris):
+    with pytest.raises(TypeError, match=r"first argument.*of type DataFrame\.$"):
+        bnb.compare(*iris, bnb.NaiveBayes())
+    with pytest.raises(TypeError, match="Add parentheses"):
+        bnb.compare(bnb.NaiveBayes, *iris)
+
+
+def test_a_series_of_class_shares_is_described_as_a_mapping():
+    model = bnb.NaiveBayes(class_prior=pd.Series({"no": 0.4, "yes": 0.6}))
+    priors = bnb.compare(model, *bnb.datasets.load("weather"), methods="mle").priors
+    assert priors == {"mle": "none; classes: {'no': 0.4, 'yes': 0.6}"}

@@ -108,3 +108,26 @@ def test_an_extra_model_may_need_more_rows_than_the_smallest_size(counts):
     assert curve.table.query("method == 'near'")["size"].tolist() == [20]
     with pytest.raises(ValueError, match="'near' failed"):
         bnb.learning_curve(model, *counts, [4], 2, extra=extra)
+
+
+def test_a_learning_curve_says_where_the_class_prior_decides():
+    # Each training row has a level of its own in both columns, and the held-out row mixes them.
+    X, y, cv = [["a", "x"], ["b", "y"], ["a", "y"]], [0, 1, 0], [([0, 1], [2])]
+    curve = bnb.learning_curve(bnb.CategoricalNB(), X, y, [2], cv)
+    (note,) = curve.notes
+    assert note.startswith("Under mle") and "1 at size 2" in note
+
+
+def test_the_brier_score_joins_an_infinite_log_loss():
+    model, data = bnb.NaiveBayes(), bnb.datasets.load("weather")
+    assert "Brier" in str(bnb.learning_curve(model, *data, cv=2))
+    assert "Brier" not in str(bnb.learning_curve(model, *data, cv=2, methods="map"))
+
+
+@pytest.mark.parametrize(
+    ("options", "note"), [({"prior": "flat"}, "flat prior"), ({"calibrate": True}, "calibration")]
+)
+def test_a_sweep_says_how_it_departs_from_the_model(options, note):
+    data = bnb.datasets.load("iris")
+    assert note in bnb.prior_sweep(bnb.GaussianNB(**options), *data, [1]).notes[-1]
+    assert note not in str(bnb.prior_sweep(bnb.GaussianNB(), *data, [1]))

@@ -62,3 +62,11 @@ def test_bad_input_is_explained():
         bnb.recovery(bnb.NaiveBayes(), truth, [0])
     with pytest.raises(ValueError, match="generative"):
         bnb.recovery(bnb.NaiveBayes(), bnb.ComplementNB().fit([[1, 2], [3, 0]], [0, 1]))
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_the_report_keeps_its_digits_in_any_unit(unit):
+    truth = bnb.from_tables({"x": {c: {"mu": 0, "sigma": unit} for c in EVEN}}, EVEN)
+    result = bnb.recovery(bnb.NaiveBayes(), truth, [20], repeats=3, methods="mle")
+    printed = [float(line.split()[4]) for line in str(result).splitlines() if "  20  " in line]
+    assert printed == pytest.approx(result.table.rmse.tolist(), rel=0.01, abs=0)

@@ -51,3 +51,4 @@ def test_error_against_the_share_answered(model):
     expected = [[0.9, 1 / 3, 10, 1 / 10], [0.8, 2 / 3, 20, 3 / 20], [0.6, 1, 30, 7 / 30]]
     table = model.abstention_table(X, Y, WEIGHTS)
     assert_allclose(table[["threshold", "answered", "rows", "error"]], expected)
+    assert table["rows"].dtype.kind == "i"
