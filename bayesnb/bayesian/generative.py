@@ -34,7 +34,7 @@ def to_pymc(fitted: Fitted, rows: tuple[Table, Ints, Floats | None] | None) -> A
         if weights is None:
             pm.Categorical("y", p, observed=labels, dims="row")
         else:
-            counts = np.bincount(labels, weights, len(fitted.classes))
+            counts = np.bincount(labels, weights, len(fitted.classes)).astype(float)
             pm.Potential("y", weighted_log(counts, p).sum())
         for view, part in zip(views, fitted.views(table), strict=True):
             remedy = "Call to_pymc() without rows for the same posterior, from the statistics."

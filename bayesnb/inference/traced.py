@@ -178,7 +178,7 @@ class Traced:
         present = x < self.n_levels  # an unseen level is left out, as a missing cell is
         filled = np.where(present, x, self.filler)
         if self.joint:  # a missing count is no count, but a missing measurement spoils the row
-            present = present.all(axis=1, keepdims=True) | self.discrete.all()
+            return filled, np.asarray(present.all(axis=1, keepdims=True) | self.discrete.all())
         return filled, present
 
     def _logp(self, x: Any) -> Any:
