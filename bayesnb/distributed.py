@@ -90,8 +90,9 @@ def _summarise(plan: Plan, X: Any, y: Any, weights: Any, number: int) -> Summary
         raise _in_partition(number, error) from None
 
 
-def _merge(*summaries: Summary | None) -> Summary | None:
-    present = [summary for summary in summaries if summary is not None]
+def _merge(plan: Plan, *summaries: Summary | None) -> Summary | None:
+    # A plan that has travelled may not equal itself: a user's tokenizer is then another object.
+    present = [replace(summary, plan=plan) for summary in summaries if summary is not None]
     return reduce(Summary.merge, present) if present else None
 
 
@@ -119,7 +120,8 @@ def fit(model: M, X: Any, y: Any, sample_weight: Any = None) -> M:
     level = [dask.delayed(_summarise)(shared, *part) for part in parts]
     while len(level) > 1:
         level = [
-            dask.delayed(_merge)(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)
+            dask.delayed(_merge)(shared, *level[i : i + _FAN_IN])
+            for i in range(0, len(level), _FAN_IN)
         ]
     summary = level[0].compute()
     model.fitted_ = fitting.fit(replace(summary, plan=plan), settings)

@@ -13,7 +13,7 @@ from bayesnb.blocks import Block, ExactBlock
 from bayesnb.class_prior import ClassPrior
 from bayesnb.data.table import Table
 from bayesnb.families import stated
-from bayesnb.families.base import ConjugateFamily, Family, Method
+from bayesnb.families.base import NO_VALUES, ConjugateFamily, Family, Method
 from bayesnb.families.statistics import Statistics
 from bayesnb.kernels.normalise import fill_rows, normalise
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
@@ -86,13 +86,19 @@ class Fitted:
     @cached_property
     def priors(self) -> FittedPriors:
         """The prior of each column as used."""
-        priors = FittedPriors()
-        for part in (part for block in self.blocks for part in block.parts()):
+        priors, position = FittedPriors(), {name: j for j, name in enumerate(self.plan.names)}
+        parts = (part for block in self.blocks for part in block.parts())
+        for part in sorted(parts, key=lambda part: position[part.columns[0]]):
             key = part.columns[0] if len(part.columns) == 1 else tuple(part.columns)
             priors[key] = part.stated_prior(self.classes)
         given = self.settings.class_prior
         priors.class_prior = Dirichlet(1) if given is None else given
         return priors
+
+    @property
+    def blank_columns(self) -> Names:
+        """The columns that have had no value so far."""
+        return tuple(name for name, why in self.left_out.items() if why.endswith(NO_VALUES))
 
     def with_class_prior(self, stated: Any) -> "Fitted":
         method, counts = self.settings.method, self.summary.class_counts
@@ -124,7 +130,7 @@ class Fitted:
             if not isinstance(block, ExactBlock):
                 raise ValueError(
                     f"{what} needs closed forms, but {block.title} was fitted by PyMC. Use "
-                    'conjugate priors with engine="auto", or cross-validate with compare().'
+                    'conjugate priors with engine="auto".'
                 )
         return [block for block in self.blocks if isinstance(block, ExactBlock)]
 
@@ -161,13 +167,22 @@ class Fitted:
         for block, view in zip(self.blocks, views, strict=True):
             block.score(view, out)
 
+    def _room_for(self, table: Table) -> Floats:
+        try:
+            return np.empty((len(table), len(self.classes)))
+        except MemoryError:
+            raise MemoryError(
+                f"The scores of {len(table):,} rows in {len(self.classes):,} classes do not fit in "
+                "memory. Pass fewer rows a call, or use predict, which keeps one label a row."
+            ) from None
+
     def joint_log_proba(self, table: Table) -> Floats:
-        out = np.empty((len(table), len(self.classes)))
+        out = self._room_for(table)
         self.in_chunks(table, lambda rows, views: self._score(views, out[rows]))
         return out
 
     def proba(self, table: Table, as_log: bool = False) -> Floats:
-        out = np.empty((len(table), len(self.classes)))
+        out = self._room_for(table)
 
         def work(rows: slice, views: list[Table]) -> int:
             self._score(views, out[rows])
@@ -233,7 +248,7 @@ def _fit_block(
 ) -> Block:
     if (
         isinstance(family, ConjugateFamily)
-        and stated.is_conjugate(family.prior)
+        and stated.has_closed_form(family, columns)
         and settings.engine != "pymc"
     ):
         return ExactBlock.build(family, statistics, columns, classes, settings.method)

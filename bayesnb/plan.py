@@ -1,61 +1,24 @@
 """Which family each column gets. The choice is made on the first rows seen, then frozen."""
 
-import re
-import warnings
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
-from itertools import compress
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from bayesnb.arrays import Bools, Floats, Names
-from bayesnb.data.columns import Column, Kind
+from bayesnb.arrays import Floats, Names
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.table import Table, positions_of
-from bayesnb.data.text import mean_words
-from bayesnb.deferred import pd
 from bayesnb.families.base import Family
-from bayesnb.families.categorical import Categorical
-from bayesnb.families.gaussian import Gaussian
-from bayesnb.families.text import Text
-from bayesnb.kernels.threads import CHUNK_CELLS
+from bayesnb.families.choosing import Choice, LeftOut, choose, is_bare
+from bayesnb.limits import check_size
+from bayesnb.priors import ConjugatePrior, Prior
 
-#: Fewer rows than this cannot show that a column's values are meant to be unique.
-_ENOUGH_ROWS = 20
+__all__ = ["Group", "LeftOut", "Plan", "by_column", "make_plan"]
 
-#: Strings are nearly all distinct when at least this share of them is.
-_NEARLY_ALL = 0.9
-
-#: Codes that a few rows share, as a family shares a ticket: this share of this many is distinct.
-_MOST, _MANY_VALUES = 0.6, 50
-
-_IDENTIFIER = re.compile(
-    r"(^|[\W_])(?i:id|idx|rownames?|serial|uid|uuid)[\W_]*$|[a-z](Id|ID)$"
-    r"|^(?i:id[\W_]|unnamed: \d+$)|^[\W_]*(?i:(row[\W_]?)?(index|key|no|nr|num|number)?)[\W_]*$"
-    r"|^(?i:(row|user|customer|passenger|patient|student|record|case|sample|item|order)id)$"
-    r"|(번호|아이디|학번|사번|순번|연번)$"
-)
-
-#: Counts have such names too ("visit_number"), and in a few rows they differ by chance.
-_NUMBERED = re.compile(r"[\W_](?i:key|no|nr|num|number)[\W_]*$|[a-z](No|Number|Key)$")
-
-_GAUSSIAN, _CATEGORICAL, _TEXT = Gaussian(), Categorical(), Text()
-
-
-class LeftOut(str):
-    """Why a column is no feature. Given back in `features`, it drops the column."""
-
-    __slots__ = ()
-
-    @classmethod
-    def because(cls, reason: str) -> "LeftOut":
-        return cls(f"left out: {reason}")
-
-
-Choice = Family[Any] | LeftOut
+_DROPPED = LeftOut.because("dropped")
 
 
 @dataclass(frozen=True)
@@ -74,8 +37,14 @@ class Plan:
     groups: tuple[Group, ...]
     left_out: dict[Hashable, LeftOut]
 
+    @property
+    def families(self) -> dict[Hashable, Family[Any]]:
+        return {name: group.family for group in self.groups for name in group.columns}
+
     def align(self, X: Any, model: str = "the model") -> Table:
         """X under the names seen in training: by name if both have names, else by position."""
+        if self.named and len(self.names) > 1 and _is_row(X, self.names):
+            X = X.to_dict()
         table = as_table(X)
         if self.named and table.named:
             return table
@@ -102,6 +71,38 @@ class Plan:
                     )
         return view
 
+    def difference(self, other: "Plan") -> str:
+        """A sentence on the first column that the two treat differently, if there is one."""
+        theirs, ours = self.families, other.families
+        for name in ours | theirs:
+            if ours.get(name) != theirs.get(name):
+                one, two = (each.get(name, "unused") for each in (ours, theirs))
+                return f"Column {show(name)} is {one} in one and {two} in the other. "
+        return ""
+
+    def under(self, features: Any) -> "Plan":
+        """The plan with the priors that `features` now declares. Any other change is an error."""
+        if features is None or all(group.family == features for group in self.groups):
+            return self
+        declared = by_column(self.names, features)
+        changed = [name for name in self.left_out if isinstance(declared.get(name), Family)]
+        groups = []
+        for group in self.groups:
+            # `features_` gives back a column that has been constant so far as left out.
+            now = {name: declared.get(name, group.family) for name in group.columns}
+            changed += [name for name, choice in now.items() if choice is _DROPPED]
+            given = {name: choice for name, choice in now.items() if isinstance(choice, Family)}
+            family = next(iter(given.values()), group.family)
+            same = family.without_prior() == group.family.without_prior()
+            changed += [n for n, f in given.items() if not (same and (f is family or f == family))]
+            groups.append(Group(family, group.columns))
+        if changed:
+            raise ValueError(
+                f"The family of column {show(changed[0])} is not what it was at the first call, so "
+                "the rows so far do not count for it. Call fit to start again."
+            )
+        return replace(self, groups=tuple(groups))
+
 
 def make_plan(table: Table, features: Any, weights: Floats | None, n_threads: int | None) -> Plan:
     """Take the families that `features` declares, and choose the others from the data."""
@@ -109,6 +110,7 @@ def make_plan(table: Table, features: Any, weights: Floats | None, n_threads: in
     if isinstance(features, Family) and features.groups_columns:
         groups, left_out = [Group(features, table.names)], {}
     else:
+        check_size(len(table.names), "One row of X", "Use fewer columns.")
         choices = _declared(table.names, features)
         declared = {name for key in choices for name in _members(key, table.names)}
         if rest := tuple(name for name in table.names if name not in declared):
@@ -116,7 +118,7 @@ def make_plan(table: Table, features: Any, weights: Floats | None, n_threads: in
             undeclared.load(n_threads)
             if weights is not None and not weights.all():
                 undeclared = undeclared.rows(np.flatnonzero(weights))
-            choices |= dict(zip(rest, _choose(undeclared, _is_bare(table)), strict=True))
+            choices |= dict(zip(rest, choose(undeclared, is_bare(table)), strict=True))
         groups, left_out = _group(choices, table.names)
     dates: list[Hashable] = []
     for group in groups:
@@ -127,8 +129,20 @@ def make_plan(table: Table, features: Any, weights: Floats | None, n_threads: in
     return Plan(table.names, table.named, tuple(dates), tuple(groups), left_out)
 
 
+def _is_row(X: Any, names: Names) -> bool:
+    """Whether X is one row of a frame, as `frame.iloc[i]` gives it."""
+    is_series = getattr(X, "ndim", 2) == 1 and hasattr(X, "iloc")
+    return is_series and any(name in X.index for name in names)
+
+
 def _members(key: Any, names: Names) -> Names:
     return key if isinstance(key, tuple | range) and key not in names else (key,)
+
+
+def by_column(names: Names, features: Any) -> dict[Hashable, Choice]:
+    """What `features` declares for each column."""
+    choices = _declared(names, features).items()
+    return {name: choice for key, choice in choices for name in _members(key, names)}
 
 
 def _declared(names: Names, features: Any) -> dict[Any, Choice]:
@@ -146,13 +160,13 @@ def _declared(names: Names, features: Any) -> dict[Any, Choice]:
         if not (
             isinstance(choice, Family | LeftOut) or (isinstance(choice, str) and choice == "drop")
         ):
+            is_prior = isinstance(choice, ConjugatePrior | Prior | Mapping)
+            hint = " A prior goes inside its family, as in Categorical(prior=...)." * is_prior
             raise ValueError(
                 f'Column {show(key)} must be given a family such as Gaussian(), or "drop", but it '
-                f"is given {show(choice)}."
+                f"is given {show(choice)}.{hint}"
             )
-        choices[key] = (
-            choice if isinstance(choice, Family | LeftOut) else LeftOut.because("dropped")
-        )
+        choices[key] = choice if isinstance(choice, Family | LeftOut) else _DROPPED
     members = [name for key in choices for name in _members(key, names)]
     if len(set(positions_of(members, names))) < len(members):
         twice = Counter(members).most_common(1)[0][0]
@@ -190,120 +204,3 @@ def _group(choices: dict[Any, Choice], names: Names) -> tuple[list[Group], dict[
         if columns
     ]
     return sorted(groups, key=lambda group: position[group.columns[0]]), left_out
-
-
-def _is_bare(table: Table) -> bool:
-    """Whether X was a list or a Series: its one column has a name, but is matched by position."""
-    return not table.named and not isinstance(table.names, range) and len(table.names) == 1
-
-
-def _choose(table: Table, bare: bool) -> list[Choice]:
-    kinds: tuple[Kind, ...] = table.kinds()
-    choices: list[Choice] = [_GAUSSIAN] * len(kinds)
-    numbers = [j for j, kind in enumerate(kinds) if kind == "number"]
-    if numbers:
-        view = (
-            table if len(numbers) == len(kinds) else table.select([table.names[j] for j in numbers])
-        )
-        for j, two_valued in zip(numbers, _two_valued(view), strict=True):
-            if two_valued:
-                choices[j] = _CATEGORICAL
-            elif _named_as_identifier(table, j) and _all_distinct(table.column(j)):
-                choices[j] = LeftOut.because("an identifier (all distinct, and named like one)")
-    for j, kind in enumerate(kinds):
-        if kind == "boolean":
-            choices[j] = _CATEGORICAL
-        elif kind == "string":
-            choices[j] = _for_strings(table, j, bare)
-    return choices
-
-
-def _two_valued(table: Table) -> Bools:
-    """Which columns hold exactly two values, both whole. Most are ruled out by their first rows."""
-    low, high = np.full((2, len(table.names)), np.nan)
-    candidates, first, size = np.arange(len(table.names)), 0, 256
-    while candidates.size and first < len(table):
-        size = max(1, min(size, CHUNK_CELLS // len(candidates)))
-        names = (
-            table.names
-            if len(candidates) == len(table.names)
-            else [table.names[j] for j in candidates.tolist()]
-        )
-        X = table.select(names).rows(slice(first, first + size)).numbers()
-        before = np.stack([low[candidates], high[candidates]])
-        low[candidates] = least = np.fmin(before[0], np.fmin.reduce(X))
-        high[candidates] = most = np.fmax(before[1], np.fmax.reduce(X))
-        between = ((least < X) & (most > X)).any(axis=0) | ((least < before) & (most > before)).any(
-            axis=0
-        )
-        candidates = candidates[~(between | (least > np.floor(least)) | (most > np.floor(most)))]
-        first, size = first + size, 8 * size
-    two_valued = np.zeros(len(table.names), bool)
-    two_valued[candidates] = True
-    return np.asarray(two_valued & (low < high) & np.isfinite(low) & np.isfinite(high))
-
-
-def _all_distinct(column: Column) -> bool:
-    codes, values = column.coded()
-    return len(values) == len(codes) > 2 and all(float(value).is_integer() for value in values)
-
-
-def _named_as_identifier(table: Table, position: int) -> bool:
-    name = table.names[position]
-    return isinstance(name, str) and bool(
-        _IDENTIFIER.search(name) or (len(table) >= _ENOUGH_ROWS and _NUMBERED.search(name))
-    )
-
-
-def _for_strings(table: Table, position: int, bare: bool) -> Choice:
-    codes, values = table.column(position).coded()
-    counts = np.bincount(codes.astype(np.intp) + 1, minlength=len(values) + 1)[1:]
-    used = list(compress(values, counts.tolist()))
-    present, distinct = int(counts.sum()), len(used)
-    share = distinct / max(present, 1)
-    unique = (present >= _ENOUGH_ROWS and share >= _NEARLY_ALL) or (
-        distinct >= _MANY_VALUES and share >= _MOST
-    )
-    # Levels may be long too, but there are few of them, and each comes back many times.
-    varied = share >= _NEARLY_ALL or (distinct >= _ENOUGH_ROWS and distinct**2 >= present)
-    words = mean_words(used) if bare or unique or varied else 0
-    if bare and (words > 1 or any(isinstance(v, str) and len(v.split()) > 1 for v in used)):
-        return _TEXT
-    if (unique and words >= 1.5) or (varied and words >= 3):
-        return _TEXT
-    _check_for_strays(table, position, used)
-    if not unique:
-        return _CATEGORICAL
-    if not words and _are_measurements(used) and not _named_as_identifier(table, position):
-        return _GAUSSIAN
-    return LeftOut.because("a unique code (most values are distinct)")
-
-
-def _are_measurements(values: list[Any]) -> bool:
-    """Whether strings all spell numbers, without the leading zeros that mark a code."""
-    numbers = pd.to_numeric(np.array(values, object), errors="coerce").astype(float)
-    return bool(np.isfinite(numbers).all()) and not any(re.match(r"0\d", str(v)) for v in values)
-
-
-def _check_for_strays(table: Table, position: int, values: list[Any]) -> None:
-    """Stop a column of numbers from passing for categories because of a few stray cells."""
-    if len(values) <= _ENOUGH_ROWS and all(isinstance(value, str) for value in values):
-        return
-    if pd.isna(pd.to_numeric(np.array(values[:8], object), errors="coerce")).sum() > 3:
-        return
-    is_word = pd.isna(pd.to_numeric(np.array(values, object), errors="coerce"))
-    if not 0 < is_word.sum() <= 3 or is_word.sum() * 2 >= len(values):
-        return
-    stray = values[int(is_word.argmax())]
-    codes, all_values = table.column(position).coded()
-    row = int(np.argmax(codes == all_values.index(stray)))
-    reason = (
-        "its other values are numbers. Mark it as missing, or declare the column Categorical()."
-    )
-    if not all(isinstance(value, str) for value in values):
-        table.refuse_cell(row, position, stray, reason)
-    warnings.warn(
-        f"Column {show(table.names[position])} is read as strings because it holds {show(stray)} "
-        f"in row {table.row_numbers[row]}, but {reason}",
-        stacklevel=2,
-    )

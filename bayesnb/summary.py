@@ -1,17 +1,17 @@
 """All that a model keeps of its training rows. Threads, batches and machines merge these alike."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats, Ints
+from bayesnb.arrays import Array, Floats, Ints, Names
 from bayesnb.data.labels import as_classes, positions_in, read_labels, read_weights
-from bayesnb.data.table import Table
+from bayesnb.data.table import ArrayTable, Table, positions_of
 from bayesnb.families.statistics import Statistics, check_table
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
-from bayesnb.plan import Group, Plan
+from bayesnb.plan import Group, Plan, by_column, make_plan
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +61,49 @@ class Summary:
         statistics = tuple(part.regroup(positions, len(classes)) for part in self.statistics)
         return Summary(self.plan, classes, counts, statistics)
 
-    def merge(self, other: "Summary") -> "Summary":
-        if (self.plan.groups, self.plan.dates) != (other.plan.groups, other.plan.dates):
+    def _arranged_as(self, plan: Plan) -> "Summary":
+        """The same summary with its columns in the order of another plan's."""
+        if (self.plan.groups, self.plan.dates) == (plan.groups, plan.dates):
+            return self
+        parts = zip(self.plan.groups, self.statistics, strict=True)
+        ours = {frozenset(group.columns): (group, part) for group, part in parts}
+        statistics = []
+        for wanted in plan.groups:
+            group, part = ours.pop(frozenset(wanted.columns), (None, None))
+            if group is None or part is None or group.family != wanted.family:
+                break
+            statistics.append(part.take(np.array(positions_of(wanted.columns, group.columns))))
+        if ours or len(statistics) < len(plan.groups) or set(self.plan.dates) != set(plan.dates):
             raise ValueError(
                 "The models have different columns or families, so their statistics do not add up. "
-                "Declare the same features for both, with the columns in the same order."
+                f"{self.plan.difference(plan)}Declare the same features for both."
             )
+        return replace(self, plan=plan, statistics=tuple(statistics))
+
+    def rechosen(self, blank: Names, features: Any, examples: Examples) -> "Summary":
+        """With the `blank` columns, which have had no value so far, typed by these examples."""
+        plan, declared = self.plan, by_column(self.plan.names, features)
+        kept = {name: declared[name] for name in blank if name in declared}
+        fresh = make_plan(examples.table.select(blank), kept, examples.weights, 1)
+        before = plan.families
+        moved = {n: f for n, f in fresh.families.items() if n not in kept and f != before[n]}
+        parts = []
+        for group, part in zip(plan.groups, self.statistics, strict=True):
+            stay = [j for j, name in enumerate(group.columns) if name not in moved]
+            if len(stay) == len(group.columns):
+                parts.append((group, part))
+            elif stay:
+                columns = tuple(group.columns[j] for j in stay)
+                parts.append((Group(group.family, columns), part.take(np.array(stay))))
+        for name, family in moved.items():
+            gap = ArrayTable(np.full((1, 1), np.nan)), np.zeros(1, np.int32), np.ones(1)
+            parts.append((Group(family, (name,)), family.summarise(*gap, len(self.classes))))
+        groups, statistics = zip(*parts, strict=True)
+        dates = tuple(dict.fromkeys(plan.dates + fresh.dates))
+        return replace(self, plan=replace(plan, groups=groups, dates=dates), statistics=statistics)
+
+    def merge(self, other: "Summary") -> "Summary":
+        other = other._arranged_as(self.plan)
         classes = as_classes([*self.classes.tolist(), *other.classes.tolist()])
         if self.classes.dtype == other.classes.dtype:
             classes = classes.astype(self.classes.dtype)

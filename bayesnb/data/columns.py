@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import fractions
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
@@ -15,7 +16,7 @@ from bayesnb.deferred import pa, pd
 
 Kind: TypeAlias = Literal["number", "boolean", "date", "string"]
 
-_NUMBERS = (int, float, decimal.Decimal)
+_NUMBERS = (int, float, decimal.Decimal, fractions.Fraction)
 _SCALARS = (str, bytes, tuple, datetime.date, datetime.time, datetime.timedelta, *_NUMBERS)
 
 
@@ -69,7 +70,13 @@ def _from_values(name: Hashable, codes: Ints, values: list[Any]) -> Column:
         raise ValueError(f"Complex data not supported: column {show(name)} holds complex numbers.")
     if all(issubclass(kind, _NUMBERS) for kind in types):
         # Whole numbers past 2**53 stay coded: as floats, distinct codes would fall together.
-        if all(abs(value) <= 2**53 for value in values if isinstance(value, int)):
+        largest = max((abs(value) for value in values if isinstance(value, int)), default=0)
+        if largest > 1e308:
+            raise ValueError(
+                f"Column {show(name)} holds a whole number beyond 1e308. Rescale the column, or "
+                "convert it to strings."
+            )
+        if largest <= 2**53:
             numbers = np.array([*values, np.nan], dtype=float)[codes]
             return Column("boolean" if types == {bool} else "number", numbers)
         return Column("number", codes, values)
@@ -79,7 +86,16 @@ def _from_values(name: Hashable, codes: Ints, values: list[Any]) -> Column:
     ):
         if all(issubclass(kind, kinds) for kind in types):
             return Column("date", _days(convert(pd.Series([*values, None], dtype=object)))[codes])
-    return Column("string", codes, [v if isinstance(v, _SCALARS) else str(v) for v in values])
+    scalars = (*_SCALARS, pd.Interval)
+    return Column("string", codes, [v if isinstance(v, scalars) else str(v) for v in values])
+
+
+def _from_categories(name: Hashable, codes: Ints, categories: list[Any]) -> Column:
+    """A categorical of numbers or dates is still categorical, so it stays coded."""
+    each = _from_values(name, np.arange(len(categories)), categories)
+    if each.kind == "date":
+        return Column("date", codes, each.data.tolist())
+    return Column("string", codes, each.values or categories)
 
 
 def _from_arrow_strings(strings: Any) -> Column:
@@ -99,14 +115,15 @@ def from_pandas(name: Hashable, series: Any) -> Column:
     if dtype.kind in "bf":
         return Column(kind, series.to_numpy(dtype=float, na_value=np.nan))
     if isinstance(dtype, pd.CategoricalDtype):
-        # A categorical of numbers is still categorical, so it stays coded.
-        return Column("string", series.array.codes, dtype.categories.tolist())
+        return _from_categories(name, series.array.codes, dtype.categories.tolist())
     if isinstance(dtype, pd.ArrowDtype) and pa.types.is_dictionary(dtype.pyarrow_dtype):
         series = series.astype(pd.ArrowDtype(dtype.pyarrow_dtype.value_type))
     if isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
         return _from_arrow_strings(pa.array(series.array))
     try:
-        codes, values = pd.factorize(series.array)
+        codes, values = pd.factorize(
+            series.to_numpy() if isinstance(dtype, np.dtype) else series.array
+        )
     except (TypeError, NotImplementedError) as error:
         raise TypeError(
             f"Column {show(name)} holds lists or other containers, but each cell's argument must "
@@ -116,12 +133,14 @@ def from_pandas(name: Hashable, series: Any) -> Column:
 
 
 def from_narwhals(name: Hashable, series: Any) -> Column:
+    if series.dtype in (nw.Object, nw.Int128, nw.UInt128):  # which Arrow cannot hold
+        return from_array(name, np.fromiter(series.to_list(), object))
     if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):
         return Column("number", series.to_numpy())
     if series.dtype == nw.String:
         return _from_arrow_strings(series.to_arrow())
     column = from_pandas(name, pd.Series(pd.arrays.ArrowExtensionArray(series.to_arrow())))
-    return replace(column, kind="boolean") if series.dtype.is_boolean() else column
+    return replace(column, kind="boolean") if series.dtype == nw.Boolean else column
 
 
 def from_array(name: Hashable, array: Array) -> Column:

@@ -1,11 +1,12 @@
 """Labels and row weights, checked."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from bayesnb.arrays import Array, Floats, Ints
@@ -18,7 +19,14 @@ from bayesnb.limits import MAX_CLASSES, MAX_COUNT
 def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
-    weights = np.array(sample_weight, dtype=float)
+    try:
+        weights = np.array(sample_weight, dtype=float)
+    except (TypeError, ValueError):
+        raise ValueError(
+            f"sample_weight must hold one number for each row, but it is {show(sample_weight)}."
+        ) from None
+    if np.ma.is_masked(sample_weight):
+        weights[np.ma.getmaskarray(sample_weight)] = np.nan
     weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weights.shape}, but X has {n_rows} rows.")
@@ -34,6 +42,8 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
 def _as_vector(y: Any) -> Any:
     if y is None:
         raise ValueError("Fitting requires y to be passed, but the target y is None.")
+    if isinstance(y, str | Iterator) or sparse.issparse(y):
+        raise ValueError(f"y must be a list or array with one label a row, but it is {show(y)}.")
     if isinstance(y, list | tuple):
         # Through pandas, because NumPy would spell a missing label among strings as "nan".
         y = pd.Series(y) if len(y) and np.ndim(y[0]) == 0 else np.array(y)
@@ -55,18 +65,28 @@ def _as_vector(y: Any) -> Any:
 
 def _factorise(y: Any) -> tuple[Ints, Array]:
     """Codes, and the values that they stand for, of which some may be unused."""
+    if isinstance(y, np.ndarray) and not y.dtype.isnative:
+        y = y.astype(y.dtype.newbyteorder("="))
     natural = isinstance(y, np.ndarray) and y.dtype.kind in "iu" and y.min() >= 0
     if natural and (largest := int(y.max())) < 1000:
         return y, np.arange(largest + 1, dtype=y.dtype)
     if isinstance(y, np.ndarray) and y.dtype.kind in "biuU" and len(y) < 1000:
         return np.unique(y, return_inverse=True)[::-1]  # spares importing pandas
     codes, values = pd.factorize(y.astype(np.float32) if y.dtype == np.float16 else y)
+    if values.dtype.kind in "Mm":  # NumPy's `tolist` turns nanosecond times into whole numbers
+        values = pd.Index(values).astype(object)
     return codes, np.asarray(values)
+
+
+def _plain(label: Any) -> Any:
+    if isinstance(label, np.datetime64 | np.timedelta64):
+        return pd.Index([label])[0]
+    return label.item() if isinstance(label, np.generic) else label
 
 
 def as_classes(labels: Iterable[Any]) -> Array:
     """Distinct labels, sorted, in an array of their own type."""
-    ordered = in_order({v.item() if isinstance(v, np.generic) else v for v in labels})
+    ordered = in_order(set(map(_plain, labels)))
     if len(ordered) > MAX_CLASSES:
         raise ValueError(
             f"y has {len(ordered):,} classes, but the limit is {MAX_CLASSES:,}. Is it an "
@@ -82,8 +102,11 @@ def as_classes(labels: Iterable[Any]) -> Array:
             f"y mixes strings and other values, such as {show(ordered[-1])} and "
             f"{show(ordered[0])}. Convert the labels to one type."
         )
-    classes = np.array(ordered)
-    return classes.astype(object) if classes.dtype.kind == "U" else classes
+    if all(isinstance(label, int | float) for label in ordered):
+        numbers = np.array(ordered)
+        if numbers.tolist() == list(ordered):  # unless huge whole numbers were rounded
+            return numbers
+    return np.fromiter(ordered, object)
 
 
 def _read(y: Any, n_rows: int) -> tuple[Ints, Array]:
@@ -119,6 +142,12 @@ def read_labels(
     seen = values[totals > 0]
     if not seen.size:
         raise ValueError("Every weight in sample_weight is zero, so there is nothing to fit.")
+    if declared is not None:
+        is_list = np.iterable(declared) and not isinstance(declared, str)
+        if not is_list or pd.isna(np.fromiter(declared := list(declared), object)).any():
+            raise ValueError(
+                f"classes must be a list of labels, none missing, but it is {show(declared)}."
+            )
     classes = as_classes(seen.tolist() if declared is None else declared)
     positions = positions_in(classes, values)
     if (undeclared := values[(totals > 0) & (positions < 0)]).size:

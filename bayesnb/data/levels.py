@@ -1,7 +1,8 @@
 """The levels of categorical columns. They are matched by value, never by code."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -11,6 +12,7 @@ import numpy as np
 
 from bayesnb.arrays import Array, Ints
 from bayesnb.data.cells import for_kernels
+from bayesnb.data.columns import from_array
 from bayesnb.data.table import Table
 from bayesnb.kernels.cells import inspect_counts
 from bayesnb.kernels.levels import look_up
@@ -30,6 +32,15 @@ def canonical(level: Any) -> Any:
     return int(level) if isinstance(level, float) and level.is_integer() else level
 
 
+def as_levels(values: Iterable[Any]) -> tuple[Any, ...]:
+    """Declared levels as a column of them would be read, with None for a missing one."""
+    values = tuple(values)
+    if set(map(type, values)) <= {str, int, bool}:  # spares importing pandas
+        return values
+    codes, read = from_array("levels", np.fromiter(values, object)).coded()
+    return tuple(None if code < 0 else canonical(read[code]) for code in codes)
+
+
 def in_order(levels: Iterable[Any]) -> tuple[Any, ...]:
     """Sorted, also when numbers and strings are mixed."""
     levels = list(levels)
@@ -39,11 +50,27 @@ def in_order(levels: Iterable[Any]) -> tuple[Any, ...]:
         return tuple(sorted(levels, key=lambda level: (isinstance(level, str), str(level))))
 
 
-def _as_number(level: Hashable) -> Hashable:
-    try:
-        return float(level) if isinstance(level, str) else level
-    except ValueError:
-        return level
+def _respellings(level: Any) -> tuple[Any, ...]:
+    """What a level turns into when a string is parsed, or a fraction is stored as float32."""
+    if isinstance(level, float):
+        rounded = float(np.float32(level)) if abs(level) < 2**23 else level
+        return () if rounded == level or rounded.is_integer() else (rounded,)
+    if not isinstance(level, str):
+        return ()
+    if level.lower() in ("false", "true"):
+        return (level.lower() == "true",)
+    for parse in int, float:  # int first, or long codes would round to one number
+        with suppress(ValueError):
+            return (number := parse(level), *_respellings(number))
+    return ()
+
+
+def distinct(levels: Iterable[Any]) -> tuple[Any, ...]:
+    """Sorted, with one spelling of each: "1" beside 1 is 1, but "01" beside "1" is not "1"."""
+    levels = dict.fromkeys(levels)
+    if set(map(type, levels)) in ({str}, {int}):
+        return in_order(levels)
+    return in_order(v for v in levels if levels.keys().isdisjoint(_respellings(v)))
 
 
 class Coded(NamedTuple):
@@ -53,11 +80,13 @@ class Coded(NamedTuple):
     values: list[Sequence[Any]]
 
 
-def encode(table: Table) -> Coded:
+def encode(table: Table, room: int) -> Coded:
+    """Small numbers are their own codes, if there is `room` for that many, used or not."""
     if table.is_numeric():
         numbers = table.numbers()
         for width in 16, _SMALL:
-            if inspect_counts(numbers.reshape(-1), width - 1.0, True)[0]:
+            fits = width * numbers.shape[1] <= room
+            if fits and inspect_counts(numbers.reshape(-1), width - 1.0, True)[0]:
                 return Coded(numbers, [range(width)] * numbers.shape[1])
     return _encode_by_column(table)
 
@@ -92,7 +121,7 @@ class Levels:
 
     def union(self, other: "Levels") -> "Levels":
         pairs = zip(self.by_column, other.by_column, strict=True)
-        return Levels(tuple(a if a == b else in_order({*a, *b}) for a, b in pairs))
+        return Levels(tuple(a if a == b else distinct(a + b) for a, b in pairs))
 
     @cached_property
     def _entries(self) -> list[dict[Any, int]]:
@@ -108,10 +137,29 @@ class Levels:
 
     @cached_property
     def _respelt(self) -> list[dict[Any, int]]:
-        # Files spell one level as 1, 1.0 or "1". An exact match still comes first.
         return [
-            {_as_number(v): entry for v, entry in known.items()} | known for known in self._entries
+            {other: entry for level, entry in known.items() for other in _respellings(level)}
+            for known in self._entries
         ]
+
+    def match(self, values: Sequence[Sequence[Any]]) -> Ints:
+        """As `entries_of`, but a value that is no level may be one under another spelling."""
+        absent = len(self)
+
+        def respelt(j: int, value: Any) -> int:
+            known, others = self._entries[j], _respellings(value)
+            if isinstance(value, str):
+                # A file of whole numbers with gaps among them is often written as 1.0 for 1.
+                others += (value.removesuffix(".0"), f"{value}.0") if others else ()
+            elif value in self._respelt[j]:
+                return self._respelt[j][value]
+            return next((known[other] for other in others if other in known), absent)
+
+        columns = enumerate(zip(self._entries, values, strict=True))
+        found = [
+            known[v] if v in known else respelt(j, v) for j, (known, seen) in columns for v in seen
+        ]
+        return np.array(found, np.int32)
 
     @cached_property
     def _by_number(self) -> tuple[Ints, Ints] | None:
@@ -129,12 +177,7 @@ class Levels:
             codes, (starts, entries) = table.numbers(), self._by_number
         else:
             codes, values = _encode_by_column(table)
-            found = [
-                known[value] if value in known else known.get(_as_number(value), absent)
-                for known, seen in zip(self._respelt, values, strict=True)
-                for value in seen
-            ]
-            starts, entries = starts_of(values), np.array(found, np.int32)
+            starts, entries = starts_of(values), self.match(values)
         out = np.empty(codes.shape, np.int32)
         look_up(codes, starts, entries, absent, out)
         return out

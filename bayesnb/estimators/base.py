@@ -1,5 +1,6 @@
 """Fitting and predicting, as scikit-learn expects them."""
 
+import copy
 import math
 import warnings
 from collections.abc import Mapping
@@ -8,9 +9,8 @@ from numbers import Integral, Real
 from typing import Any, Self, get_args
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
 
 from bayesnb.arrays import Array, Floats
 from bayesnb.data.inputs import as_table
@@ -53,7 +53,12 @@ def seed_of(random_state: Any) -> int | None:
         return None if random_state is None else int(random_state)
     if isinstance(random_state, np.random.Generator):
         return int(random_state.integers(2**31))
-    return int(check_random_state(random_state).randint(2**31))
+    if isinstance(random_state, np.random.RandomState) or random_state is np.random:
+        return int(random_state.randint(2**31))
+    raise ValueError(
+        "random_state must be None, a whole number of 0 or more, a Generator or a RandomState, "
+        f"but it is {random_state!r}."
+    )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -79,7 +84,7 @@ class Core(ClassifierMixin, BaseEstimator):
         _check_choice("method", self.method, get_args(Method))
         _check_choice("engine", self.engine, ("auto", "exact", "pymc"))
         calibrate, n_threads = self.calibrate, self.n_threads
-        is_switch = isinstance(calibrate, bool | np.bool_) or calibrate == "temperature"
+        is_switch = isinstance(calibrate, bool | np.bool_) or str(calibrate) == "temperature"
         if not (is_switch or (isinstance(calibrate, Real) and 0 <= float(calibrate) < math.inf)):
             raise ValueError(
                 'calibrate must be True, False, "temperature" or an exponent of 0 or more, but it '
@@ -97,9 +102,9 @@ class Core(ClassifierMixin, BaseEstimator):
             )
         return Settings(
             method=self.method,
-            class_prior=self.class_prior,
+            class_prior=copy.copy(self.class_prior),
             engine=self.engine,  # type: ignore[arg-type]
-            sampler=self.sampler,
+            sampler=copy.copy(self.sampler),
             temperature=1.0 if is_switch else float(calibrate),
             n_threads=None if n_threads in (None, -1) else n_threads,
             seed=seed_of(self.random_state),
@@ -163,20 +168,27 @@ class Core(ClassifierMixin, BaseEstimator):
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows to the fit. New classes, levels and words may arrive in any call.
 
-        The families are chosen at the first call. The arguments are those of `fit`.
+        A column's family is chosen at the first call in which it has a value. After that, only
+        its prior may change. The arguments are those of `fit`.
         """
         if not hasattr(self, "fitted_"):
             self.fitted_ = self._start(X, y, sample_weight, classes)
             return self
         settings, so_far = self._settings(), self.fitted_.learned_summary("partial_fit")
-        examples = Examples.read(self._table(X), y, sample_weight, classes)
+        features, examples = (
+            self._features(),
+            Examples.read(self._table(X), y, sample_weight, classes),
+        )
+        so_far = replace(so_far, plan=so_far.plan.under(features))
+        if blank := self.fitted_.blank_columns:
+            so_far = so_far.rechosen(blank, features, examples)
         self.fitted_ = fit(
             so_far.merge(summarise(so_far.plan, examples, settings.n_threads)), settings
         )
         return self
 
     def _copy_with(self, fitted: Fitted) -> Self:
-        model: Self = clone(self)
+        model = copy.copy(self)
         model.fitted_ = fitted
         return model
 
@@ -197,13 +209,15 @@ class Core(ClassifierMixin, BaseEstimator):
         A learned calibration keeps its exponents under another class prior, but not its
         prediction sets, and does not carry over to another method.
         """
-        fitted, model = self._fitted, clone(self)
+        fitted, model = self._fitted, copy.copy(self)
         model.method = self.method if method is None else method
         model.class_prior = self.class_prior if class_prior is _UNCHANGED else class_prior
         settings = model._settings()
         if settings.method == fitted.settings.method:
             model.fitted_ = (
-                fitted if class_prior is _UNCHANGED else fitted.with_class_prior(class_prior)
+                fitted
+                if class_prior is _UNCHANGED
+                else fitted.with_class_prior(settings.class_prior)
             )
         elif self._learns_calibration:
             raise ValueError(
@@ -213,7 +227,7 @@ class Core(ClassifierMixin, BaseEstimator):
         else:
             summary = fitted.learned_summary("another method")
             model.fitted_ = fit(summary, replace(settings, seed=fitted.settings.seed))
-        return model  # type: ignore[no-any-return]
+        return model
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
@@ -239,12 +253,12 @@ class Core(ClassifierMixin, BaseEstimator):
     @property
     def features_(self) -> ByColumn:
         """The family that each column got, or why it was left out."""
-        return self._fitted.features
+        return copy.copy(self._fitted.features)
 
     @property
     def prior_(self) -> FittedPriors:
         """Each column's prior as used. Given back as a `prior`, it reproduces the fit."""
-        return self._fitted.priors
+        return copy.copy(self._fitted.priors)
 
     @property
     def class_count_(self) -> Floats:

@@ -1,9 +1,11 @@
 """What a family is: one likelihood, as a PyMC model and in closed form."""
 
+import copy
 import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
@@ -13,7 +15,7 @@ from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
 from bayesnb.conjugates import Conjugate
 from bayesnb.data.table import Table
 from bayesnb.families.statistics import Statistics
-from bayesnb.priors import FittedPriors, PriorLike
+from bayesnb.priors import Dirichlet, FittedPriors, PriorLike
 
 S = TypeVar("S", bound=Statistics)
 C = TypeVar("C", bound=Conjugate)
@@ -30,6 +32,9 @@ HeldOutScorer: TypeAlias = Callable[[Table, Ints, Floats], Floats]
 
 #: The exponents of a likelihood that is not calibrated.
 UNTEMPERED = np.ones(1)
+
+#: Why a column is left out, until a later batch has values for it.
+NO_VALUES = "no values in training"
 
 
 def tempered(log_values: Floats, exponents: Floats) -> Floats:
@@ -70,6 +75,10 @@ class Family(ABC, Generic[S]):
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> S:
         """The sufficient statistics of some rows, all of positive weight."""
 
+    def without_prior(self) -> "Family[S]":
+        """The family with only those options that its statistics may depend on."""
+        return self
+
     def usable(self, statistics: S) -> S:
         """What the model sees of the statistics, when some are only kept for later batches."""
         return statistics
@@ -98,6 +107,18 @@ class ConjugateFamily(Family[S], Generic[S, C]):
     alternatives: ClassVar[dict[str, tuple[Support, str, Callable[[Any], Any]]]] = {}
 
     prior: PriorLike = None
+
+    def __post_init__(self) -> None:
+        # Copies, so that the caller's later changes cannot reach a fitted model.
+        if isinstance(self.prior, Mapping):
+            object.__setattr__(self, "prior", copy.copy(self.prior))
+        alpha = self.pseudo_count
+        if hasattr(alpha, "__len__"):
+            with suppress(ValueError):  # fitting says what is wrong with it
+                object.__setattr__(self, "alpha", Dirichlet(alpha).alpha)
+
+    def without_prior(self) -> Family[S]:
+        return replace(self, **{f.name: None for f in fields(self) if f.name in ("prior", "alpha")})
 
     @property
     def pseudo_count(self) -> Any:

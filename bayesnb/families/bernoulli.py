@@ -59,6 +59,7 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
     binarize: float | None = 0.0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.binarize is not None and not (
             isinstance(self.binarize, Real) and math.isfinite(self.binarize)
         ):

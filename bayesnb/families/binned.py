@@ -12,6 +12,7 @@ from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.data.errors import show
 from bayesnb.data.levels import Levels
 from bayesnb.data.table import Table
+from bayesnb.families.base import ConjugateFamily
 from bayesnb.families.categorical import Categorical
 from bayesnb.families.statistics import LevelCounts, Statistics, check_table
 
@@ -35,6 +36,15 @@ class Tally(Statistics):
         width = int(labels.max(initial=0)) + 1
         pairs, codes = np.unique(codes * width + labels, return_inverse=True)
         return cls(distinct[pairs // width], pairs % width, np.bincount(codes, weights))
+
+    def is_sound(self, n_classes: int, n_columns: int = 1) -> bool:
+        values, labels, weights = self.values, self.labels, self.weights
+        return bool(
+            values.shape == labels.shape == weights.shape == (len(values),)
+            and labels.dtype.kind in "iu"
+            and ((labels >= 0) & (labels < n_classes) & (weights > 0)).all()
+            and np.isfinite([values, weights]).all()
+        )
 
     def merge(self, other: "Tally") -> "Tally":
         pairs = zip(self.arrays.values(), other.arrays.values(), strict=True)
@@ -79,6 +89,15 @@ class BinCounts(LevelCounts):
         counts = cls.at([tally.cuts(bins) for tally in tallies], tallies, n_classes)
         return replace(counts, bins=bins, tallies=tuple(tallies))
 
+    def is_sound(self, n_classes: int, n_columns: int) -> bool:
+        return (
+            super().is_sound(n_classes, n_columns)
+            and self.levels.by_column == tuple(map(_names, self.cuts))
+            and isinstance(self.bins, int)
+            and len(self.tallies) in (0, n_columns)
+            and all(tally.is_sound(n_classes) for tally in self.tallies)
+        )
+
     def merge(self, other: Self) -> Self:
         if not self.tallies:
             return super().merge(other)
@@ -90,7 +109,9 @@ class BinCounts(LevelCounts):
         return replace(super().regroup(positions, n_classes), tallies=tallies)
 
     def take(self, columns: Ints) -> Self:
-        return replace(super().take(columns), cuts=tuple(self.cuts[j] for j in columns), tallies=())
+        cuts = tuple(self.cuts[j] for j in columns)
+        tallies = tuple(self.tallies[j] for j in columns) if self.tallies else ()
+        return replace(super().take(columns), cuts=cuts, tallies=tallies)
 
 
 @dataclass(frozen=True, repr=False)
@@ -123,6 +144,7 @@ class Binned(Categorical):
     bins: int | Sequence[float] = 10
 
     def __post_init__(self) -> None:
+        ConjugateFamily.__post_init__(self)
         if isinstance(self.bins, Integral) and int(self.bins) >= 2:
             return object.__setattr__(self, "bins", int(self.bins))
         cuts = np.asarray(self.bins)

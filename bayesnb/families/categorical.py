@@ -10,10 +10,11 @@ import numpy as np
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
 from bayesnb.conjugates import Dirichlets
 from bayesnb.data.cells import for_kernels
-from bayesnb.data.levels import Levels, canonical, encode, is_infinite, starts_of
+from bayesnb.data.levels import Levels, as_levels, canonical, encode, is_infinite, starts_of
 from bayesnb.data.table import Table
 from bayesnb.families import counting
 from bayesnb.families.base import (
+    NO_VALUES,
     ConjugateFamily,
     Fit,
     HeldOutScorer,
@@ -26,6 +27,7 @@ from bayesnb.families.statistics import LevelCounts, check_table
 from bayesnb.kernels.cells import dot
 from bayesnb.kernels.jit import require_shape
 from bayesnb.kernels.levels import count_codes
+from bayesnb.limits import MAX_VALUES
 from bayesnb.priors import Hyperparameter
 
 
@@ -57,11 +59,14 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
     levels: Sequence[Any] | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.levels is not None:
-            levels = tuple(map(canonical, self.levels)) if np.iterable(self.levels) else ()
-            if isinstance(self.levels, str) or not levels or len(set(levels)) < len(levels):
+            is_list = np.iterable(self.levels) and not isinstance(self.levels, str)
+            levels = as_levels(self.levels) if is_list else ()
+            if not levels or None in levels or len(set(levels)) < len(levels):
                 raise ValueError(
-                    f"levels must be a list of distinct values, but it is {self.levels!r}."
+                    "levels must be a list of distinct values, none of them missing, but it is "
+                    f"{self.levels!r}."
                 )
             object.__setattr__(self, "levels", levels)
 
@@ -112,7 +117,7 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
         return [np.fromiter(levels, object)[codes] for levels, codes in columns]
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> LevelCounts:
-        codes, values = encode(table)
+        codes, values = encode(table, room=MAX_VALUES // 16 // n_classes)
         starts = starts_of(values)
         check_table(n_classes, int(starts[-1]))
         counts = np.zeros((n_classes, starts[-1]))
@@ -135,15 +140,15 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
         if self.levels is None:
             wrong, reason = list(filter(is_infinite, seen)), "an infinity is no level."
         else:
-            declared = set(self.levels)
-            wrong = [level for level in seen if level not in declared]
+            declared = Levels((tuple(self.levels),))
+            wrong = list(compress(seen, declared.match([seen]) == len(declared)))
             reason = f"it is not among the levels of {self!r}."
         if wrong:
             row = int(np.argmax(codes == values.index(wrong[0])))
             table.refuse_cell(row, column, wrong[0], f"{reason} Correct it, or mark it as missing.")
 
     def left_out(self, statistics: LevelCounts, columns: Names, method: Method) -> dict[int, str]:
-        reasons = ("no values in training", "constant in training")
+        reasons = (NO_VALUES, "constant in training")
         by_column = enumerate(statistics.levels.by_column)
         return {j: reasons[len(levels)] for j, levels in by_column if len(levels) < 2}
 

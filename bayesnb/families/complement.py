@@ -76,8 +76,7 @@ class Complement(Multinomial):
     def leave_one_out(self, fit: Fit[Counts, Dirichlets]) -> HeldOutScorer:
         if self.norm:
             raise ValueError(
-                "Leave-one-out and calibration are not available with norm=True. Use norm=False, "
-                "or cross-validate with compare()."
+                "Leave-one-out and calibration are not available with norm=True. Use norm=False."
             )
         mass = fit.masses("alpha", _of_others(fit.statistics).counts)
         by_entry, sums = counting.by_entry(mass), mass.sum(axis=1)

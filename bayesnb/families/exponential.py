@@ -60,10 +60,8 @@ class Exponential(ConjugateFamily[Totals, Gammas]):
         return np.asarray(rng.exponential(1 / parameters["rate"]))
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Totals:
-        present, by_class = (
-            Present.split(ArrayTable(_read(table)).stored()),
-            (labels, weights, n_classes),
-        )
+        present = Present.split(ArrayTable(_read(table)).stored())
+        by_class = labels, weights, n_classes
         return Totals(present.rows_present(*by_class), present.counts.class_sums(*by_class))
 
     def left_out(self, statistics: Totals, columns: Names, method: Method) -> dict[int, str]:
@@ -103,7 +101,8 @@ class Exponential(ConjugateFamily[Totals, Gammas]):
                     terms = np.log(alpha / beta) - (alpha + 1) * np.log1p(X / beta)
                 else:
                     overall = (pooled.total - w * X) / (pooled.n - w)
-                    rate = _mle(alpha, beta, overall) if fit.is_mle else alpha / beta
+                    rows = np.where(alpha > 1e-12 * w, alpha, 0)  # not what rounding left
+                    rate = _mle(rows, beta, overall) if fit.is_mle else alpha / beta
                     terms = np.log(np.maximum(rate, 1e-300)) - rate * X
             return fit.with_own(table, labels, np.nansum(fit.exponents * terms, axis=1))
 
@@ -111,9 +110,8 @@ class Exponential(ConjugateFamily[Totals, Gammas]):
 
 
 def _mle(n: Floats, total: Floats, overall_mean: Floats) -> Floats:
-    return 1 / np.maximum(
-        np.where(n > 1e-12, ratio(total, n), overall_mean), _LEAST_MEAN * overall_mean
-    )
+    mean = np.where(n > 0, ratio(total, n), overall_mean)
+    return np.asarray(1 / np.maximum(mean, _LEAST_MEAN * overall_mean))
 
 
 def _read(table: Table) -> Floats:

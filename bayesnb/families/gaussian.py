@@ -9,9 +9,18 @@ from scipy import special
 
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
 from bayesnb.conjugates import NormalInverseGammas
+from bayesnb.data.cells import for_kernels
 from bayesnb.data.errors import show
 from bayesnb.data.table import ArrayTable, Table
-from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Method, Scorer, Support
+from bayesnb.families.base import (
+    NO_VALUES,
+    ConjugateFamily,
+    Fit,
+    HeldOutScorer,
+    Method,
+    Scorer,
+    Support,
+)
 from bayesnb.families.statistics import Statistics
 from bayesnb.kernels import gaussian as kernels
 from bayesnb.kernels import held_out
@@ -33,6 +42,8 @@ _RANGE = 1e140
 @dataclass(frozen=True, eq=False)
 class Moments(Statistics):
     """The weight of the cells that are present, their mean, and their squares about that mean."""
+
+    signed = ("mean",)
 
     n: Floats
     mean: Floats
@@ -107,7 +118,12 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Moments:
         X = table.numbers()
         moments = np.empty((3, n_classes, X.shape[1]))
-        kernels.moments(X, labels, weights, moments)
+        if weights.min() < 1e-6 * weights.max():
+            # Sums are taken around a class's first value, which must not be a weightless outlier.
+            order = np.argsort(-weights, kind="stable")
+            kernels.moments(for_kernels(X[order]), labels[order], weights[order], moments)
+        else:
+            kernels.moments(X, labels, weights, moments)
         if not (np.abs(moments[1]).max() < _RANGE and moments[2].max() < 1e10 * _RANGE**2):
             _refuse_extreme(table, np.abs(X))
         return Moments(*moments)
@@ -121,7 +137,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
                     "to square. Multiply it by a constant."
                 )
             if method == "mle" or not self.has_given_prior(columns[j]):
-                reasons[j] = "constant in training" if pooled.n[0, j] else "no values in training"
+                reasons[j] = "constant in training" if pooled.n[0, j] else NO_VALUES
         return reasons
 
     def default_prior(self, statistics: Moments) -> NormalInverseGammas:

@@ -23,6 +23,8 @@ from bayesnb.priors import Hyperparameter
 class Counts(Statistics):
     """The weighted sum of each column, and the weight of the rows as (classes, 1)."""
 
+    by_class = ("rows",)
+
     counts: Floats
     rows: Floats
 

@@ -12,6 +12,7 @@ from bayesnb.data.cells import Cells, Stored
 from bayesnb.data.table import Table
 from bayesnb.families import counting
 from bayesnb.families.base import (
+    NO_VALUES,
     ConjugateFamily,
     Fit,
     HeldOutScorer,
@@ -29,6 +30,8 @@ from bayesnb.kernels.threads import chunks
 @dataclass(frozen=True, eq=False)
 class Events(Totals):
     """Totals, and the weighted sum of log(x!) that the evidence needs."""
+
+    signed = ("log_factorials",)  # x! is below 1 for a fraction
 
     log_factorials: Floats
 
@@ -85,7 +88,7 @@ class Poisson(ConjugateFamily[Events, Gammas]):
     def left_out(self, statistics: Events, columns: Names, method: Method) -> dict[int, str]:
         empty = np.flatnonzero(~statistics.n.any(axis=0)).tolist()
         unguided = [j for j in empty if method == "mle" or not self.has_given_prior(columns[j])]
-        return dict.fromkeys(unguided, "no values in training")
+        return dict.fromkeys(unguided, NO_VALUES)
 
     def default_prior(self, statistics: Events) -> Gammas:
         pooled = statistics.pooled()

@@ -23,6 +23,16 @@ def is_conjugate(prior: Any) -> bool:
     return not isinstance(prior, Prior)
 
 
+def has_closed_form(family: AnyFamily, columns: Names) -> bool:
+    """Whether the priors of these columns are conjugate. A `prior_` also holds those of others."""
+    prior = family.prior
+    if isinstance(prior, FittedPriors):
+        wanted = set(columns)
+        keys = ((key, {key, *key} if isinstance(key, tuple) else {key}) for key in prior)
+        return all(is_conjugate(prior[key]) for key, names in keys if names & wanted)
+    return is_conjugate(prior)
+
+
 def resolve(
     family: AnyFamily, statistics: Statistics, columns: Names, classes: Array, method: Method
 ) -> Conjugate:
@@ -46,12 +56,8 @@ def resolve(
 
 class _Reader:
     def __init__(self, family: AnyFamily, statistics: Statistics, columns: Names, classes: Array):
-        self.family, self.statistics, self.columns, self.classes = (
-            family,
-            statistics,
-            columns,
-            classes,
-        )
+        self.family, self.statistics = family, statistics
+        self.columns, self.classes = columns, classes
 
     def read(self, prior: Any) -> Conjugate:
         conjugate, starts = self.family.conjugate, self.statistics.simplexes

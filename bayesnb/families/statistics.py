@@ -1,13 +1,13 @@
 """Sufficient statistics: small, immutable and mergeable."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from bayesnb.arrays import Floats, Ints, Names
-from bayesnb.data.levels import Levels, in_order
+from bayesnb.data.levels import Levels, distinct
 from bayesnb.limits import check_size
 
 
@@ -20,9 +20,17 @@ def check_table(n_classes: int, n_entries: int) -> None:
 class Statistics:
     """Arrays of shape (classes, entries) that add up. An entry is a column unless overridden."""
 
+    #: The arrays that may be negative, and those of shape (classes, 1).
+    signed: ClassVar[tuple[str, ...]] = ()
+    by_class: ClassVar[tuple[str, ...]] = ()
+
     @property
     def arrays(self) -> dict[str, Floats]:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    @property
+    def _by_entry(self) -> dict[str, Floats]:
+        return {name: a for name, a in self.arrays.items() if name not in self.by_class}
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -48,11 +56,13 @@ class Statistics:
 
     def is_sound(self, n_classes: int, n_columns: int) -> bool:
         """Whether these could be the statistics of so many classes and columns."""
-        return self.shape == (n_classes, n_columns) and all(
+        tables = {f.name: getattr(self, f.name) for f in fields(self) if f.type == Floats}
+        return tables.keys() == self.arrays.keys() and all(
             array.dtype == float
-            and array.shape in (self.shape, (n_classes, 1))
+            and array.shape == (n_classes, 1 if name in self.by_class else n_columns)
             and np.isfinite(array).all()
-            for array in self.arrays.values()
+            and (name in self.signed or (array >= 0).all())
+            for name, array in tables.items()
         )
 
     def merge(self, other: Self) -> Self:
@@ -70,7 +80,8 @@ class Statistics:
     def take(self, columns: Ints) -> Self:
         """The statistics of the columns at these positions."""
         entries = self.entries_of(columns)
-        return replace(self, **{name: a.take(entries, axis=1) for name, a in self.arrays.items()})
+        taken = {n: a.take(entries, axis=1) for n, a in self._by_entry.items()}
+        return replace(self, **taken)
 
     def pooled(self) -> Self:
         """The statistics of one class that holds every row."""
@@ -107,22 +118,28 @@ class LevelCounts(Statistics):
         return np.concatenate([np.arange(starts[j], starts[j + 1]) for j in columns])
 
     def is_sound(self, n_classes: int, n_columns: int) -> bool:
-        sound = super().is_sound(n_classes, len(self.levels)) and (self.counts >= 0).all()
-        return bool(sound) and len(self.levels.by_column) == n_columns
+        by_column = self.levels.by_column
+        return (
+            super().is_sound(n_classes, len(self.levels))
+            and len(by_column) == n_columns
+            and all(isinstance(each, tuple) and len(set(each)) == len(each) for each in by_column)
+        )
 
     def over(self, levels: Levels) -> Self:
         """The same counts among `levels`, which include all of these."""
         if levels == self.levels:
             return self
         check_table(len(self.counts), len(levels))
-        entries = levels.entries_of(self.levels.by_column)
-        wider = {name: np.zeros((len(a), len(levels))) for name, a in self.arrays.items()}
-        for name, array in self.arrays.items():
-            wider[name][:, entries] = array
-        return replace(self, levels=levels, **wider)
+        entries, counts = levels.match(self.levels.by_column), self.counts
+        wider = np.zeros((len(counts), len(levels)))
+        if np.bincount(entries).max(initial=0) > 1:  # two spellings of one level
+            np.add.at(wider.T, entries, counts.T)
+        else:
+            wider[:, entries] = counts
+        return replace(self, counts=wider, levels=levels)
 
     def sorted(self) -> Self:
-        return self.over(Levels(tuple(map(in_order, self.levels.by_column))))
+        return self.over(Levels(tuple(map(distinct, self.levels.by_column))))
 
     def merge(self, other: Self) -> Self:
         levels = self.levels.union(other.levels)

@@ -87,6 +87,7 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
     tokenizer: str | Callable[[str], Sequence[str]] | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.event not in tuple(_EVENTS):
             self._refuse("event", '"counts", "presence" or "bernoulli"')
         if self.unit not in ("word", "char"):

@@ -1,6 +1,6 @@
 """The statistics of a column of text, and the two models of them that `Text` chooses between."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,7 +9,6 @@ from scipy import special
 
 from bayesnb.arrays import Bools, Floats, Ints
 from bayesnb.data.cells import Cells
-from bayesnb.data.levels import Levels
 from bayesnb.data.table import SparseTable
 from bayesnb.data.text import as_strings
 from bayesnb.deferred import pc
@@ -23,6 +22,8 @@ from bayesnb.families.statistics import LevelCounts
 @dataclass(frozen=True, eq=False)
 class WordCounts(LevelCounts):
     """The weighted count of each word, and the weight of the texts as (classes, 1)."""
+
+    by_class = ("rows",)
 
     rows: Floats
 
@@ -53,9 +54,8 @@ class WordCounts(LevelCounts):
     def total(self) -> Floats:
         return self.counts
 
-    def over(self, levels: Levels) -> Self:
-        wider = LevelCounts(self.counts, self.levels).over(levels)
-        return replace(self, counts=wider.counts, levels=levels)
+    def is_sound(self, n_classes: int, n_columns: int) -> bool:
+        return super().is_sound(n_classes, n_columns) and set(map(type, self.words)) <= {str}
 
     def take(self, columns: Ints) -> Self:
         return self

@@ -36,6 +36,7 @@ def check(fitted: Fitted) -> None:
     _require(fitted.settings.n_threads is None or fitted.settings.n_threads > 0, "settings")
     for counts in summary.class_counts, prior.counts, prior.concentration, prior.fixed:
         _require(counts is None or _is_table(counts, (n_classes,), least=0), "class counts")
+    _require(np.isfinite(prior.masses(prior.counts).sum()), "class counts")
     _require(0 < len(plan.names) <= MAX_VALUES, "columns")
     known = plan.names if isinstance(plan.names, range) else set(plan.names)
     for group, statistics in zip(plan.groups, summary.statistics, strict=True):
@@ -67,6 +68,7 @@ def _check_block(block: Block, method: Method) -> None:
         ):
             _require(_is_table(values, (n_classes, n_entries)), "parameters")
     else:
+        _require(block.fit.method in get_args(Method), "settings")
         prior, shapes = block.fit.prior, [(k, m) for k in (1, n_classes) for m in (1, n_entries)]
         _require(all(_is_table(v, *shapes) for v in prior.hyperparameters.values()), "priors")
         values = prior.hyperparameters.items()

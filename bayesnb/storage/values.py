@@ -12,7 +12,7 @@ import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from functools import cache
-from typing import Any
+from typing import Any, get_origin
 
 import numpy as np
 import pandas as pd
@@ -87,6 +87,11 @@ class Encoder:
             return {"type": type(value).__name__, "items": self._items(value)}
         if isinstance(value, Mapping | pd.Series):
             return self._mapping(value)
+        if isinstance(value, pd.Interval):
+            return {
+                "type": "interval",
+                "items": self._items([value.left, value.right, value.closed]),
+            }
         if isinstance(value, Prior):
             return {"type": "Prior", "items": self._items([value.name, value.dims, value.params])}
         if callable(value):
@@ -173,6 +178,8 @@ class Decoder:
                 return np.fromiter(items, object).reshape(value["shape"])
             case "range":
                 return range(*items)
+            case "interval":
+                return pd.Interval(*items)
             case "Prior":
                 return Prior(items[0], dims=items[1], **items[2])
             case "reference":
@@ -182,6 +189,10 @@ class Decoder:
         if name not in self._kinds:
             raise ValueError(f"it holds a {name!r}, which is no family or part that is known here")
         record = self._kinds[name](**{k: self.decode(v) for k, v in value["fields"].items()})
+        for field in fields(record):
+            kind = get_origin(field.type)
+            if kind in (tuple, dict) and not isinstance(getattr(record, field.name), kind):
+                raise ValueError(f"the {field.name} of its {name} are no {kind.__name__}")
         self._records[value["id"]] = record
         return record
 

@@ -1,7 +1,9 @@
+import contextlib
 import datetime
 import io
 import json
 import pickle
+import random
 import zipfile
 
 import numpy as np
@@ -167,3 +169,51 @@ def test_a_file_cannot_name_a_type_of_its_choice(saved):
     rewrite(saved, swap)
     with pytest.raises(ValueError, match=r"'Popen', which is no family"):
         bnb.load(saved)
+
+
+def slots(value):
+    """Every place in a JSON value, as a container and a key."""
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from slots(value[key])
+
+
+def test_a_file_edited_at_random_is_refused_or_works(path):
+    X, y = mixed_frame()
+    X["score"] = X["키"].round()
+    binned = {"키": bnb.Binned(bins=3), "score": bnb.Binned(bins=[0.5, 1.5])}
+    bnb.NaiveBayes(FEATURES | binned).fit(X, y).save(path)
+    whole, rng, refused = path.read_bytes(), random.Random(0), 0
+
+    def edit(members):
+        description = json.loads(members["model.json"])
+        container, key = rng.choice(list(slots(description["fitted"])))
+        old = container[key]
+        lists = [old[:-1], old + old] if isinstance(old, list) else []
+        container[key] = rng.choice(lists or [None, -1, 0, 7, "x", []])
+        members["model.json"] = json.dumps(description)
+
+    for _ in range(400):
+        path.write_bytes(whole)
+        rewrite(path, edit)
+        try:
+            model = bnb.load(path)
+        except archive.ModelFileError:
+            refused += 1
+            continue
+        # An edited name or option makes a sound model of other data, which may refuse these.
+        with contextlib.suppress(ValueError):
+            assert np.allclose(model.predict_proba(X).sum(axis=1), 1)
+    assert 200 < refused < 400
+
+
+def test_more_cuts_than_bins_are_refused_before_a_kernel_reads_past_them(path):
+    bnb.NaiveBayes(bnb.Binned(bins=[1.5])).fit([[1], [2]], [0, 1]).save(path)
+
+    def more_cuts(members):
+        members["model.json"] = members["model.json"].replace(b"[1.5]", b"[0.1,0.2,0.3,1.5]")
+
+    rewrite(path, more_cuts)
+    with pytest.raises(ValueError, match="damaged"):
+        bnb.load(path)
