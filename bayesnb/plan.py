@@ -49,6 +49,8 @@ class Plan:
         if self.named and table.named:
             return table
         if len(table.names) != len(self.names):
+            if table.named and isinstance(self.names[0], str) and self.names[0] in table.names:
+                return table  # the model was fitted on a Series, which this frame holds
             raise ValueError(
                 f"X has {len(table.names)} features, but {model} is expecting "
                 f"{len(self.names)} features as input."

@@ -60,8 +60,8 @@ def _from_other(X: Any) -> Table:
 
 
 def _from_list(rows: Any) -> Table:
-    if rows and isinstance(rows[0], dict):
-        return _from_pandas(pd.DataFrame(rows))
+    if rows and (isinstance(rows[0], dict) or nw.dependencies.is_pandas_series(rows[0])):
+        return _from_pandas(pd.DataFrame(list(rows)))
     if rows and np.ndim(rows[0]) == 0:
         return _from_array(np.fromiter(rows, dtype=object))
     try:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple
+from unicodedata import is_normalized, normalize
 
 import numpy as np
 
@@ -51,12 +52,14 @@ def in_order(levels: Iterable[Any]) -> tuple[Any, ...]:
 
 
 def _respellings(level: Any) -> tuple[Any, ...]:
-    """What a level turns into when a string is parsed, or a fraction is stored as float32."""
+    """What a level turns into when a string is parsed or composed, or a fraction is float32."""
     if isinstance(level, float):
         rounded = float(np.float32(level)) if abs(level) < 2**23 else level
         return () if rounded == level or rounded.is_integer() else (rounded,)
     if not isinstance(level, str):
         return ()
+    if not level.isascii():  # macOS writes 가 as two characters
+        return () if is_normalized("NFC", level) else (normalize("NFC", level),)
     if level.lower() in ("false", "true"):
         return (level.lower() == "true",)
     for parse in int, float:  # int first, or long codes would round to one number
@@ -68,7 +71,8 @@ def _respellings(level: Any) -> tuple[Any, ...]:
 def distinct(levels: Iterable[Any]) -> tuple[Any, ...]:
     """Sorted, with one spelling of each: "1" beside 1 is 1, but "01" beside "1" is not "1"."""
     levels = dict.fromkeys(levels)
-    if set(map(type, levels)) in ({str}, {int}):
+    types = set(map(type, levels))
+    if types == {int} or (types == {str} and is_normalized("NFC", " ".join(levels))):
         return in_order(levels)
     return in_order(v for v in levels if levels.keys().isdisjoint(_respellings(v)))
 
@@ -148,11 +152,11 @@ class Levels:
 
         def respelt(j: int, value: Any) -> int:
             known, others = self._entries[j], _respellings(value)
-            if isinstance(value, str):
-                # A file of whole numbers with gaps among them is often written as 1.0 for 1.
-                others += (value.removesuffix(".0"), f"{value}.0") if others else ()
-            elif value in self._respelt[j]:
+            if value in self._respelt[j]:
                 return self._respelt[j][value]
+            if others and isinstance(value, str):
+                # A file of whole numbers with gaps among them is often written as 1.0 for 1.
+                others += value.removesuffix(".0"), f"{value}.0"
             return next((known[other] for other in others if other in known), absent)
 
         columns = enumerate(zip(self._entries, values, strict=True))

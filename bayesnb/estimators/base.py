@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 
 from bayesnb.arrays import Array, Floats
 from bayesnb.data.inputs import as_table
+from bayesnb.data.labels import read_weights
 from bayesnb.data.table import Table
 from bayesnb.families.base import Method
 from bayesnb.fitted import Fitted, Settings, fit
@@ -175,10 +176,11 @@ class Core(ClassifierMixin, BaseEstimator):
             self.fitted_ = self._start(X, y, sample_weight, classes)
             return self
         settings, so_far = self._settings(), self.fitted_.learned_summary("partial_fit")
-        features, examples = (
-            self._features(),
-            Examples.read(self._table(X), y, sample_weight, classes),
-        )
+        features, table = self._features(), self._table(X)
+        weights = read_weights(sample_weight, len(table))
+        if weights is not None and not weights.any():
+            return self
+        examples = Examples.read(table, y, weights, classes)
         so_far = replace(so_far, plan=so_far.plan.under(features))
         if blank := self.fitted_.blank_columns:
             so_far = so_far.rechosen(blank, features, examples)

@@ -59,6 +59,7 @@ class Preset(Estimator):
         return tags
 
 
+@dataclass(eq=False, repr=False)
 class GaussianNB(Preset):
     """`NaiveBayes(Gaussian(prior))`. The other parameters are those of `NaiveBayes`."""
 
@@ -75,6 +76,7 @@ class GaussianNB(Preset):
         return self._estimate("variance")
 
 
+@dataclass(eq=False, repr=False)
 class PoissonNB(Preset):
     """`NaiveBayes(Poisson(prior))`. The other parameters are those of `NaiveBayes`."""
 

@@ -160,7 +160,8 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
         return Dirichlets(prior.alpha + statistics.counts, statistics.simplexes)
 
     def mle(self, statistics: LevelCounts) -> Parameters:
-        return {"p": Dirichlets(statistics.counts, statistics.simplexes).shares_or_equal()}
+        starts = np.unique(statistics.simplexes)  # a column without values has no levels
+        return {"p": Dirichlets(statistics.counts, starts).shares_or_equal()}
 
     def likelihood(
         self, statistics: LevelCounts, parameters: Parameters, exponents: Floats

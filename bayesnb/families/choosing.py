@@ -154,7 +154,8 @@ def _check_for_strays(table: Table, position: int, values: list[Any]) -> None:
         return
     if pd.isna(pd.to_numeric(np.array(values[:8], object), errors="coerce")).sum() > 3:
         return
-    is_word = pd.isna(pd.to_numeric(np.array(values, object), errors="coerce"))
+    numbers = pd.to_numeric(np.array(values, object), errors="coerce").astype(float)
+    is_word = np.isnan(numbers)
     if not 0 < is_word.sum() <= 3 or is_word.sum() * 2 >= len(values):
         return
     stray = values[int(is_word.argmax())]
@@ -163,7 +164,8 @@ def _check_for_strays(table: Table, position: int, values: list[Any]) -> None:
     reason = (
         "its other values are numbers. Mark it as missing, or declare the column Categorical()."
     )
-    if not all(isinstance(value, str) for value in values):
+    # Strings that spell whole numbers may well be codes, but fractions are measurements.
+    if (numbers > np.floor(numbers)).any() or not all(isinstance(value, str) for value in values):
         table.refuse_cell(row, position, stray, reason)
     warnings.warn(
         f"Column {show(table.names[position])} is read as strings because it holds {show(stray)} "

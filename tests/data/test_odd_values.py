@@ -1,6 +1,7 @@
 """Levels, labels and cells of the less usual types."""
 
 from fractions import Fraction
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,8 @@ def add_one(X, **options):
         (["007", "008"], "7", UNSEEN),
         (["1", "b"], "1.0", KNOWN),
         (["1.0", "b"], "1", KNOWN),
+        (["가", "나"], normalize("NFD", "가"), KNOWN),
+        ([normalize("NFD", "가"), "나"], "가", KNOWN),
         (["1e3", "b"], "1000", UNSEEN),
         (["12345678901234567890", "b"], "12345678901234567891", UNSEEN),
         ([2**60, 5], str(2**60 + 1), UNSEEN),
@@ -45,6 +48,11 @@ def add_one(X, **options):
 def test_which_spellings_are_the_same_level(levels, query, expected):
     model = add_one(column(np.repeat(levels, 3)))
     assert_allclose(model.predict_proba(column([query]))[0, 1], expected)
+
+
+def test_composed_and_decomposed_levels_are_counted_together():
+    model = add_one(column(["가", normalize("NFD", "가"), "가", "나", "나", "나"]))
+    assert_array_equal(model.category_count_[0], [[3, 0], [0, 3]])
 
 
 def test_equal_values_in_a_column_of_objects_are_one_level():
@@ -131,6 +139,28 @@ def test_one_row_may_be_a_series():
 def test_a_bad_argument_is_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         bnb.NaiveBayes().fit(**{"X": G, "y": Y} | arguments)
+
+
+def test_rows_that_are_series_are_matched_by_name():
+    rows = [pd.Series({"a": 1.0, "b": 5.0}), pd.Series({"b": 6.0, "a": 2.0})]
+    assert_allclose(bnb.GaussianNB(method="mle").fit(rows, [0, 0]).theta_, [[1.5, 5.5]])
+
+
+def test_a_model_of_a_series_finds_it_in_a_frame():
+    X = pd.DataFrame({"id": [1, 2], "message": ["a b", "c d"]})
+    assert_array_equal(bnb.NaiveBayes().fit(X["message"], [0, 1]).predict(X), [0, 1])
+
+
+def test_spelt_measurements_with_a_stray_cell_are_refused():
+    with pytest.raises(ValueError, match=r"holds '\?' in row 30"):
+        bnb.NaiveBayes().fit(column([*map(str, np.arange(30) / 4), "?"]), np.arange(31) % 2)
+
+
+@pytest.mark.parametrize("X", [np.c_[Y, Y * np.nan], np.c_[Y * np.nan, Y]])
+def test_a_column_without_values_has_an_empty_table(X):
+    empty, full = sorted(add_one(X).feature_log_prob_, key=np.size)
+    assert empty.shape == (2, 0)
+    assert_allclose(np.exp(full), [[0.8, 0.2], [0.2, 0.8]])
 
 
 def test_a_missing_value_is_no_declared_level():

@@ -76,6 +76,11 @@ def test_models_merge_whatever_the_order_of_their_columns(case):
     assert_allclose(first.merge(second).predict_proba(X), whole.predict_proba(X))
 
 
+def test_a_later_batch_may_weigh_nothing():
+    model = bnb.MultinomialNB().fit(COUNTS, LABELS).partial_fit(COUNTS, LABELS, sample_weight=0)
+    assert_array_equal(model.class_count_, [2, 2])
+
+
 def test_a_refused_merge_names_the_column():
     other = bnb.NaiveBayes({0: bnb.Gaussian(), (1, 2): bnb.Poisson()}).fit(COUNTS, LABELS)
     with pytest.raises(ValueError, match=r"Column 1 is Gaussian\(\) in one and Poisson\(\)"):
