@@ -1,6 +1,5 @@
 """What a diagnosis holds, and how it reads."""
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bayesnb.data.errors import show
+from bayesnb.report import Report, Section
 
 #: The chance that one kind of test raises any alarm on data that come from the model.
 FALSE_ALARM = 1e-3
@@ -38,7 +38,7 @@ def some(names: Sequence[Any]) -> str:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnosis:
+class Diagnosis(Report):
     """`table` has a row for each worry: its check, subject, value, finding and advice.
 
     The checks are "rhat", "ess", "divergences", "mode", "prior", "fit" and "dependence". `notes`
@@ -56,17 +56,11 @@ class Diagnosis:
     def ok(self) -> bool:
         return bool(self.table.empty)
 
-    def __repr__(self) -> str:
-        paragraphs = ["Nothing to worry about: no check found a problem."] if self.ok else []
+    def _sections(self) -> list[Section]:
+        sections = [Section("Nothing to worry about", notes=["Every check passed."])] * self.ok
         for check, rows in self.table.groupby("check", sort=False):
             shown = rows.head(_SHOWN)
-            lines = [f"- {finding}" for finding in shown["finding"]]
-            if len(rows) > _SHOWN:
-                lines.append(f"- {len(rows) - _SHOWN:,} more are in the table.")
-            lines += shown["advice"].unique().tolist()
-            wrapped = (
-                textwrap.fill(line, 88, initial_indent="  ", subsequent_indent="    ")
-                for line in lines
-            )
-            paragraphs.append("\n".join([_HEADINGS[check], *wrapped]))
-        return "\n\n".join([*paragraphs, *self.notes])
+            more = [f"{len(rows) - _SHOWN:,} more are in the table."] * (len(rows) > _SHOWN)
+            lines = [*shown["finding"], *more, *shown["advice"].unique()]
+            sections.append(Section(_HEADINGS[check], notes=lines))
+        return [*sections, Section.of_notes(self.notes)]

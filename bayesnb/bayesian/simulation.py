@@ -1,12 +1,12 @@
 """Labelled rows drawn from a model."""
 
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayesnb.arguments import check_count
 from bayesnb.arrays import Array, Floats, Parameters
 from bayesnb.bayesian.views import CLASS_PROBABILITY, View, entry_names, views_of
 from bayesnb.class_prior import ClassPrior
@@ -63,8 +63,7 @@ def draw_rows(fitted: Fitted, truth: Truth, n: int, rng: np.random.Generator) ->
 
     A column that the model leaves out is missing in every row.
     """
-    if not (isinstance(n, Integral) and n > 0):
-        raise ValueError(f"n must be a whole number of rows, 1 or more, but it is {n!r}.")
+    check_count("n", n, 1)
     plan = fitted.plan
     check_size(n * len(plan.names), f"{n:,} simulated rows", "Ask for fewer rows.")
     labels = rng.choice(len(fitted.classes), n, p=truth.class_probabilities)

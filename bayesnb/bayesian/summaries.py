@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Sequence
 from itertools import product
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayesnb.arguments import check_share
 from bayesnb.arrays import Array, Floats, Parameters
 from bayesnb.bayesian.views import CLASS_PROBABILITY, View, entry_names, views_of
 from bayesnb.blocks import ExactBlock
@@ -23,8 +23,7 @@ Figures = dict[str, Array]
 
 
 def summary(fitted: Fitted, prob: float = 0.9, features: Any = None) -> pd.DataFrame:
-    if not (isinstance(prob, Real) and 0 < prob < 1):
-        raise ValueError(f"prob must be between 0 and 1, such as 0.9, but it is {prob!r}.")
+    check_share("prob", prob)
     views, labels = views_of(fitted, "summary", features), fitted.classes.tolist()
     size = sum(len(view.entries) * len(view.process.dims) for view in views) * len(labels)
     check_size(

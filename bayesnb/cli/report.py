@@ -64,7 +64,7 @@ def write_report(training: Training, X: Any, y: Any, comparison: Any, progress: 
         options = {"same_prior": args.same_prior, "random_state": args.seed, "progress": progress}
         curve = bnb.learning_curve(training.model, X, y, cv=min(args.cv, 5), **options)
         images = (_image(curve.plot(metric=m), f"{m} by rows") for m in ("accuracy", "log_loss"))
-        return f'<div class="pair">{"".join(images)}</div>'
+        return f'<div class="pair">{"".join(images)}</div>' + "".join(map(_paragraph, curve.notes))
 
     def reliability() -> str:
         names = [n for n in dict.fromkeys(("mle", shown, "calibrated")) if n in predictions]
@@ -82,7 +82,7 @@ def write_report(training: Training, X: Any, y: Any, comparison: Any, progress: 
         reliability,
         confusion,
         lambda: _intervals(model, args.same_prior),
-        lambda: _diagnostics(model, X, y),
+        lambda: model.diagnose(X, y)._repr_html_(),
     ]
     page = Template(resources.files(__package__).joinpath("report.html").read_text("utf-8"))
     html = page.substitute(
@@ -153,7 +153,9 @@ def _intervals(model: Any, same_prior: bool) -> str:
     common = model.classes_[np.sort(np.argsort(-model.class_count_, kind="stable")[:_MOST_CLASSES])]
     summary = summary[summary.index.isin(common, level="label")]
     groups = summary.groupby(level=["parameter", "feature"], sort=False)
-    apart = (groups["mean"].std() / groups["sd"].mean()).dropna().nlargest(_MOST_PANELS)
+    apart = (groups["mean"].std() / groups["sd"].mean()).dropna()
+    # The two levels of a column mirror each other, and so score the same.
+    apart = apart[~apart.round(9).duplicated()].nlargest(_MOST_PANELS)
     if apart.empty:
         raise ValueError("No parameter differs between the classes.")
     height = -(-len(apart) // 2)
@@ -168,13 +170,3 @@ def _intervals(model: Any, same_prior: bool) -> str:
     chosen = f"The {len(apart)} of {groups.ngroups:,} parameters that differ most between classes"
     chosen += f", in the {len(common)} largest" * (len(common) < len(model.classes_))
     return _paragraph(f"{chosen}.") + _image(style.finish(panels), "Parameter intervals")
-
-
-def _diagnostics(model: Any, X: Any, y: Any) -> str:
-    diagnosis = model.diagnose(X, y)
-    if diagnosis.table.empty:
-        return _paragraph(diagnosis)
-    columns = ["subject", "finding", "advice"]
-    return _table(
-        ["Subject", "Finding", "What to try"], diagnosis.table[columns].to_numpy().tolist()
-    )

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from bayesnb.arguments import check_count, check_share
 from bayesnb.arrays import Array, Bools, Floats
 from bayesnb.data.labels import match_labels, read_weights
 from bayesnb.deferred import pd
 from bayesnb.estimators.base import Core, seed_of
 from bayesnb.priors import ByColumn
 from bayesnb.summary import Examples
-from bayesnb.uncertainty.arguments import check_count, check_share
 
 
 class Uncertain(Core):

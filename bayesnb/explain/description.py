@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from bayesnb.arrays import Names
-from bayesnb.explain.report import Report, Section
 from bayesnb.fitted import Fitted
+from bayesnb.report import Report, Section
 
 _LINES = 20
 

@@ -15,12 +15,12 @@ from bayesnb.arrays import Floats, Ints
 from bayesnb.data.errors import show
 from bayesnb.data.labels import match_labels
 from bayesnb.data.table import Table
-from bayesnb.explain.report import Report, Section
 from bayesnb.explain.tables import choose, labelled
 from bayesnb.explain.terms import Contrast, Terms, terms_of
 from bayesnb.fitted import Fitted
 from bayesnb.limits import check_size
 from bayesnb.priors import check_between
+from bayesnb.report import Report, Section
 
 #: How much is printed. The tables hold everything.
 _ROWS, _TERMS, _CLASSES = 3, 12, 8

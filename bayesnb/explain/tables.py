@@ -14,7 +14,6 @@ from bayesnb.conjugates import Gammas
 from bayesnb.data.errors import show
 from bayesnb.data.levels import canonical
 from bayesnb.data.table import ArrayTable, did_you_mean
-from bayesnb.explain.report import Report, Section, listed
 from bayesnb.families.base import ConjugateFamily
 from bayesnb.families.bernoulli import Bernoulli
 from bayesnb.families.categorical import Categorical
@@ -24,6 +23,7 @@ from bayesnb.families.poisson import Poisson
 from bayesnb.families.statistics import LevelCounts, Statistics
 from bayesnb.fitted import Fitted
 from bayesnb.priors import ByColumn
+from bayesnb.report import Report, Section, listed
 
 AnyFamily = ConjugateFamily[Any, Any]
 

@@ -4,11 +4,11 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from bayesnb.arguments import check_count, check_share
 from bayesnb.arrays import Parameters
 from bayesnb.families.base import Method
 from bayesnb.inference.chains import Chains, ConvergenceWarning
@@ -24,12 +24,8 @@ class NoModeError(ValueError):
 
 def check_options(sampler: Mapping[str, Any]) -> None:
     for name, least in ("draws", 4), ("chains", 1), ("tune", 1):
-        value = sampler.get(name, least)
-        if not (isinstance(value, Integral) and int(value) >= least):
-            raise ValueError(f"sampler's {name} must be {least} or more, but it is {value!r}.")
-    accept = sampler.get("target_accept", 0.8)
-    if not (isinstance(accept, Real) and 0 < float(accept) < 1):
-        raise ValueError(f"sampler's target_accept must be between 0 and 1, but it is {accept!r}.")
+        check_count(f"sampler's {name}", sampler.get(name, least), least)
+    check_share("sampler's target_accept", sampler.get("target_accept", 0.8))
 
 
 @dataclass(frozen=True, eq=False)

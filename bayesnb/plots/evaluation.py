@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from bayesnb.arguments import check_count
 from bayesnb.arrays import Floats
 from bayesnb.data.labels import as_classes, match_labels, read_labels, read_weights
 from bayesnb.limits import check_size
 from bayesnb.plots import style
-from bayesnb.uncertainty.arguments import check_count
 from bayesnb.uncertainty.reliability import calibration_error, confidence_bins
 
 #: With more classes than this, the cells are too small for their numbers and names.

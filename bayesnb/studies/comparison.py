@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnb.explain import report
-from bayesnb.explain.report import Report, Section, count, listed, score, with_spread
+from bayesnb import report
 from bayesnb.limits import check_size
 from bayesnb.plots import studies as plots
 from bayesnb.priors import ByColumn
+from bayesnb.report import Report, Section, count, listed, score, with_spread
 from bayesnb.studies.fits import Fits, read_methods
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import METRICS, PAIRED, over_folds, paired_differences

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayesnb.arguments import check_count, check_share
 from bayesnb.arrays import Floats
 from bayesnb.conjugates import ratio
 from bayesnb.estimators.base import Core, seed_of
-from bayesnb.explain.report import Report, Section, count
 from bayesnb.limits import check_size
 from bayesnb.plots import studies as plots
+from bayesnb.report import Report, Section, count
 from bayesnb.studies.fits import METHODS, Fits, read_methods
 from bayesnb.studies.parameters import ESTIMATES
 from bayesnb.studies.priors import priors_in_words
 from bayesnb.studies.progress import running
 from bayesnb.studies.truth import Truth
-from bayesnb.uncertainty.arguments import check_count, check_share
 
 _MEASURES = ("bias", "rmse", "coverage", "width")
 _COLUMNS = ("bias", "abs_bias", *_MEASURES[1:])

@@ -13,12 +13,12 @@ from sklearn.model_selection import GroupShuffleSplit, StratifiedShuffleSplit
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.labels import match_labels
-from bayesnb.explain.report import Report, Section, by_method, count, listed, number
 from bayesnb.families import stated
 from bayesnb.families.base import ConjugateFamily, Method
 from bayesnb.fitted import Fitted, ImpossibleRowWarning, fit
 from bayesnb.plots import studies as plots
 from bayesnb.priors import FittedPriors
+from bayesnb.report import Report, Section, by_method, count, listed, number
 from bayesnb.studies.fits import (
     METHODS,
     Fits,

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from bayesnb.arrays import Floats
-from bayesnb.explain.report import listed
+from bayesnb.report import listed
 from bayesnb.studies.fits import METHODS, Fits
 
 _WHY = {

@@ -13,8 +13,8 @@ from bayesnb.arrays import Floats, Ints
 from bayesnb.data.errors import CellError
 from bayesnb.data.labels import match_labels, positions_in
 from bayesnb.estimators.base import Core
-from bayesnb.explain.report import count, listed
 from bayesnb.families import counting
+from bayesnb.report import count, listed
 from bayesnb.studies.fits import METHODS, Fits, log_proba
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import Scores, scores

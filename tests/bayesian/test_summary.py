@@ -71,5 +71,5 @@ def test_what_has_no_summary_says_so():
     X, y = [[1, 2], [3, 1]], [0, 1]
     with pytest.raises(ValueError, match="generative"):
         bnb.ComplementNB().fit(X, y).summary()
-    with pytest.raises(ValueError, match="prob must be"):
+    with pytest.raises(ValueError, match="prob must lie between 0 and 1"):
         bnb.MultinomialNB().fit(X, y).summary(prob=90)

@@ -64,3 +64,10 @@ def test_a_model_file_fits_and_predicts(cli):
     table = cli("predict", "m", "iris", "--keep", "species", *model).table
     assert (table["prediction"] == table["species"]).mean() > 0.9
     assert "--model" in cli("predict", "m", "iris").error
+
+
+def test_compare_runs_a_model_file_by_every_method(cli):
+    options = ["--cv", "2", "--sampler", "draws=400,tune=300,chains=2", "--json"]
+    result = cli("compare", "iris", "--model", MODELS / "robust_gaussian.py", *options)
+    table = json.loads(result.out)["table"]
+    assert all(table[method]["accuracy"] > 0.9 for method in ("mle", "map", "mean", "posterior"))

@@ -194,7 +194,7 @@ def test_a_wrong_prior_is_refused_at_fit(family, message):
 
 
 def test_wrong_sampler_options_are_refused():
-    with pytest.raises(ValueError, match="draws must be 4 or more"):
+    with pytest.raises(ValueError, match="draws must be a whole number of 4 or more"):
         bnb.GaussianNB(prior=HEAVY, sampler={"draws": 0}).fit(X, y)
     with pytest.raises(ValueError, match="fewer draws"):
         bnb.GaussianNB(prior=HEAVY, sampler={"draws": 10**8}).fit(X, y)

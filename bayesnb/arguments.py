@@ -1,4 +1,4 @@
-"""Checks of the shares and counts that intervals, sets and studies take."""
+"""Checks of arguments that are shares or counts."""
 
 from numbers import Integral, Real
 from typing import Any
