@@ -57,7 +57,7 @@ class Summary:
         if len(classes) == len(self.classes):
             return self
         positions = positions_in(classes, self.classes)
-        counts = np.bincount(positions, self.class_counts, len(classes))
+        counts = np.bincount(positions, self.class_counts, len(classes)).astype(float)
         statistics = tuple(part.regroup(positions, len(classes)) for part in self.statistics)
         return Summary(self.plan, classes, counts, statistics)
 

@@ -154,7 +154,7 @@ def read_labels(
         raise ValueError(f"y holds {show(undeclared[0])}, which is not in classes. Add it there.")
     if declared is None and values.dtype.kind in "iuf":
         classes = classes.astype(values.dtype)
-    counts = np.bincount(positions[totals > 0], totals[totals > 0], len(classes))
+    counts = np.bincount(positions[totals > 0], totals[totals > 0], len(classes)).astype(float)
     same = np.array_equal(positions, np.arange(len(values)))
     return classes, codes.astype(np.int32) if same else positions.take(codes), counts
 

@@ -35,7 +35,9 @@ class Tally(Statistics):
         distinct, codes = np.unique(values, return_inverse=True)
         width = int(labels.max(initial=0)) + 1
         pairs, codes = np.unique(codes * width + labels, return_inverse=True)
-        return cls(distinct[pairs // width], pairs % width, np.bincount(codes, weights))
+        return cls(
+            distinct[pairs // width], pairs % width, np.bincount(codes, weights).astype(float)
+        )
 
     def is_sound(self, n_classes: int, n_columns: int = 1) -> bool:
         values, labels, weights = self.values, self.labels, self.weights

@@ -122,7 +122,7 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
         check_table(n_classes, int(starts[-1]))
         counts = np.zeros((n_classes, starts[-1]))
         count_codes(codes, starts, labels, weights, counts)
-        used = counts.any(axis=0)
+        used = np.asarray(counts.any(axis=0))
         flags, seen = used.tolist(), []
         for j, (first, last) in enumerate(pairwise(starts.tolist())):
             levels = tuple(compress(values[j], flags[first:last]))

@@ -54,7 +54,8 @@ class LogNormal(Gaussian):
         like: Floats | None,
     ) -> Array:
         # A vague posterior draws logarithms whose exponentials would be 0 or infinite.
-        return np.exp(np.clip(super().sample(statistics, parameters, rng, like), -700, 700))
+        logs = np.clip(super().sample(statistics, parameters, rng, like), -700, 700)
+        return np.asarray(np.exp(logs))
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Moments:
         return super().summarise(_logs(table), labels, weights, n_classes)
@@ -93,7 +94,7 @@ def _logs(table: Table) -> Table:
 
 
 def _log_jacobian(logs: Table, exponents: Floats) -> Floats:
-    return -np.nansum(logs.numbers() * exponents, axis=1, keepdims=True)
+    return np.asarray(-np.nansum(logs.numbers() * exponents, axis=1, keepdims=True))
 
 
 def _of_logs(score_logs: Scorer, exponents: Floats) -> Scorer:

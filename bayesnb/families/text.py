@@ -222,7 +222,7 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         indices, values = for_kernels(counts.indices), for_kernels(counts.data)
         cells = Cells(counts.indptr.astype(np.int64), indices, values, len(words))
         sums = cells.class_sums(labels, weights, n_classes)
-        rows = np.bincount(labels, weights * present, n_classes)[:, None]
+        rows = np.bincount(labels, weights * present, n_classes)[:, None].astype(float)
         if self.vocabulary is not None:
             levels = Levels((tuple(self.vocabulary),))
             check_table(n_classes, len(levels))
@@ -230,7 +230,9 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
             declared[:, levels.entries_of([words.to_pylist()])] = sums
             return WordCounts(declared[:, :-1].copy(), levels, rows)
         order = pc.sort_indices(words).to_numpy()
-        order = order[sums.any(axis=0)[order]]  # stop words are among `words`, but never counted
+        order = order[
+            sums.sum(axis=0)[order] > 0
+        ]  # stop words are among `words`, but never counted
         vocabulary = tuple(words.take(order).to_numpy(zero_copy_only=False).tolist())
         return WordCounts(sums[:, order], Levels((vocabulary,)), rows)
 

@@ -63,10 +63,12 @@ def _check_block(block: Block, method: Method) -> None:
     _require(_is_table(block.exponents, (1,), (n_parts,), least=0), "exponents")
     n_classes, n_entries = block.statistics.shape
     if not isinstance(block, ExactBlock):
-        for values in (
-            block.estimate(method).values() if isinstance(block.family, ConjugateFamily) else ()
-        ):
-            _require(_is_table(values, (n_classes, n_entries)), "parameters")
+        if isinstance(block.family, ConjugateFamily):
+            estimate = block.estimate(method)
+            for name, support in block.family.parameters.items():
+                least = -np.inf if support == "real" else 0
+                sound = _is_table(estimate.get(name), (n_classes, n_entries), least=least)
+                _require(sound, "parameters")
     else:
         _require(block.fit.method in get_args(Method), "settings")
         prior, shapes = block.fit.prior, [(k, m) for k in (1, n_classes) for m in (1, n_entries)]

@@ -208,6 +208,18 @@ def test_a_file_edited_at_random_is_refused_or_works(path):
     assert 200 < refused < 400
 
 
+def test_stated_tables_must_hold_their_familys_parameters(path):
+    tables = bnb.GaussianNB().fit(*bnb.datasets.load("iris")).tables()
+    bnb.from_tables(tables, class_prior="uniform").save(path)
+
+    def rename(members):
+        members["model.json"] = members["model.json"].replace(b'"variance"', b'"spread"')
+
+    rewrite(path, rename)
+    with pytest.raises(ValueError, match="parameters do not fit"):
+        bnb.load(path)
+
+
 def test_more_cuts_than_bins_are_refused_before_a_kernel_reads_past_them(path):
     bnb.NaiveBayes(bnb.Binned(bins=[1.5])).fit([[1], [2]], [0, 1]).save(path)
 
