@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from bayesnb import families
-from bayesnb.arrays import Array
+from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.blocks import ExactBlock
 from bayesnb.class_prior import ClassPrior
 from bayesnb.conjugates import Conjugate
@@ -54,6 +54,7 @@ _SPELT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
 }
 _COLLECTIONS = {kind.__name__: kind for kind in (tuple, frozenset, set)}
 _MAPPINGS: dict[str, type] = {kind.__name__: kind for kind in (FittedPriors, ByColumn, dict)}
+_CHECKED = (tuple, dict, np.ndarray)
 _PLAIN = (str, int, bool, type(None))
 
 
@@ -190,8 +191,8 @@ class Decoder:
             raise ValueError(f"it holds a {name!r}, which is no family or part that is known here")
         record = self._kinds[name](**{k: self.decode(v) for k, v in value["fields"].items()})
         for field in fields(record):
-            kind = get_origin(field.type)
-            if kind in (tuple, dict) and not isinstance(getattr(record, field.name), kind):
+            kind = np.ndarray if field.type in (Array, Floats, Ints) else get_origin(field.type)
+            if kind in _CHECKED and not isinstance(getattr(record, field.name), kind):
                 raise ValueError(f"the {field.name} of its {name} are no {kind.__name__}")
         self._records[value["id"]] = record
         return record
