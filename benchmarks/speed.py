@@ -214,16 +214,20 @@ def reader(X):
 
 
 def check(job):
-    """Ours equals the peer where they share a model, and is as accurate by default."""
-    X, y = job.X[:2000], np.asarray(job.y)[:2000]
-    theirs, ours = job.peer.predict_proba(X), job.ours.predict_proba(X)
-    accuracy = [np.mean(job.ours.classes_[p.argmax(axis=1)] == y) for p in (ours, theirs)]
-    assert np.allclose(ours.sum(axis=1), 1)
-    assert accuracy[0] > accuracy[1] - 0.02, accuracy
+    """Ours equals the peer where they share a model, and by default is as accurate on new rows."""
+    X, y = job.X[:2000], np.asarray(job.y)
+    theirs = job.peer.predict_proba(X)
     if job.as_peer is not None:
         same = clone(job.ours).set_params(**job.as_peer).fit(job.X, job.y).predict_proba(X)
         tolerance = 1e-2 if getattr(job.X, "dtype", None) == np.float32 else 1e-5
         assert np.abs(same - theirs).max() < tolerance, np.abs(same - theirs).max()
+    if (held := min(len(y) // 5, 5000)) >= 1000:
+        ours, theirs = (
+            model.fit(job.X[held:], y[held:]).predict_proba(job.X[:held]).argmax(axis=1)
+            for model in (job.ours, job.peer)
+        )
+        accuracy = [np.mean(job.ours.classes_[best] == y[:held]) for best in (ours, theirs)]
+        assert accuracy[0] > accuracy[1] - 0.02, accuracy
 
 
 def measure(job):

@@ -36,7 +36,7 @@ class Cells:
     @classmethod
     def from_dense(cls, X: Array) -> "Cells":
         starts = np.empty(len(X) + 1, np.int64)
-        indices, values = np.empty(X.size, np.int32), np.empty(X.size, X.dtype)
+        indices, values = np.empty(X.size + 1, np.int32), np.empty(X.size, X.dtype)
         kernels.compress(X, starts, indices, values)
         size = starts[-1]
         return cls(starts, for_kernels(indices[:size]), for_kernels(values[:size]), X.shape[1])

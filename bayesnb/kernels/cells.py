@@ -10,18 +10,23 @@ import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.kernels.jit import inner, kernel
-from bayesnb.kernels.lanes import WIDTH, every, full, load, prefetch, store, where
+from bayesnb.kernels.lanes import WIDTH, bits, every, full, load, prefetch, store, where
 from bayesnb.kernels.special import log, log_rising
 
 SOUND, REPEATED, OUT_OF_RANGE = 0, 1, 2
 
 #: Whole counts up to this are multiplied out; the rest go through the gamma function.
-_STEP_BITS = 5
-_STEPS = 2**_STEP_BITS
+_STEPS = 32
 _COUNTING = np.arange(float(_STEPS))
 
 #: Tables of more numbers than this outgrow the cache, and are fetched so many cells ahead.
 _CACHED, _AHEAD = 2**17, 24
+
+
+#: For each set of lanes, as bits: the positions of the other lanes first, and how many those are.
+_LANES_SET = np.arange(2**WIDTH)[:, None] >> np.arange(WIDTH) & 1
+_OTHER_LANES = np.argsort(_LANES_SET, kind="stable").astype(np.uint8)
+_N_OTHER_LANES = (WIDTH - _LANES_SET.sum(axis=1)).astype(np.uintp)
 
 _LOG_FACTORIALS = np.array([math.lgamma(count + 1) for count in range(256)])
 
@@ -56,9 +61,13 @@ def compress(X: Array, starts: Ints, indices: Ints, values: Array) -> None:
     cell = np.uintp(0)
     starts[0] = 0
     for i in range(X.shape[0]):
-        for j in range(X.shape[1]):
-            indices[cell], values[cell] = j, X[i, j]
-            cell += np.uintp(X[i, j] != 0)
+        first = cell
+        for j in range(0, X.shape[1], WIDTH):
+            zeros = bits(load(X, (i, j)) == 0)
+            store(indices, (cell,), load(_OTHER_LANES, (zeros, 0)) + j)
+            cell += _N_OTHER_LANES[zeros]
+        for kept in range(first, cell):
+            values[kept] = X[i, np.uintp(indices[kept])]
         starts[i + 1] = cell
 
 
@@ -145,27 +154,24 @@ def rising(
     far, last, widest = table.size > _CACHED, (out.shape[1] - 1) // WIDTH * WIDTH, 0
     for i in range(out.shape[0]):
         widest = max(widest, starts[i + 1] - starts[i])
-    factors, others = np.empty(_STEPS * widest, np.int64), np.empty(widest + 1, np.uintp)
+    entries = np.empty(_STEPS * widest + WIDTH, np.int32)
+    steps = np.empty_like(entries)
+    others, counting = np.empty(widest, np.uintp), load(_COUNTING, (0,))
     for i in range(out.shape[0]):
-        # List each factor as entry * _STEPS + step, so that the loops over classes do not branch.
-        n_factors, n_others = np.uintp(0), np.uintp(0)
+        # List the factors table[entry] + step first, so that the loops over classes do not branch.
+        n_factors, n_left = np.uintp(0), 0
         for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
             if far:
                 _fetch_ahead(table, indices, cell)
-            value, first = values[cell], indices[cell] * _STEPS
-            factors[n_factors], factors[n_factors + np.uintp(1)] = first, first + 1
-            few = exponents is None and (value == 1) | (value == 2)
-            others[n_others] = cell
-            n_factors += np.uintp(value) if few else np.uintp(0)
-            n_others += np.uintp(not few)
-        n_left = 0
-        for other in range(n_others):
-            cell = others[other]
-            value = values[cell]
+            value, entry = values[cell], full(indices[cell])
             if exponents is None and 0 <= value <= _STEPS and value == int(value):
-                for step in range(int(value)):
-                    factors[n_factors] = indices[cell] * _STEPS + step
-                    n_factors += np.uintp(1)
+                store(entries, (n_factors,), entry)
+                store(steps, (n_factors,), counting)
+                if value > WIDTH:
+                    for step in range(WIDTH, int(value), WIDTH):
+                        store(entries, (n_factors + np.uintp(step),), entry)
+                        store(steps, (n_factors + np.uintp(step),), counting + step)
+                n_factors += np.uintp(value)
             else:
                 others[n_left] = cell
                 n_left += 1
@@ -175,20 +181,20 @@ def rising(
             while done < n_factors:
                 end, lows, highs = min(done + np.uintp(longest), n_factors), full(1), full(1)
                 for f in range(done, end):
-                    entry, offset = factors[f] >> _STEP_BITS, _COUNTING[factors[f] & (_STEPS - 1)]
-                    lows *= load(table, (entry, k)) + offset
+                    offset = _COUNTING[np.uintp(steps[f])]
+                    lows *= load(table, (entries[f], k)) + offset
                     if second > k:
-                        highs *= load(table, (entry, second)) + offset
+                        highs *= load(table, (entries[f], second)) + offset
                 low, done = low + log(lows), end
                 if second > k:
                     high += log(highs)
             store(out, (i, second), high)
             store(out, (i, k), low)
         for other in range(n_left):
-            entry, value = indices[others[other]], values[others[other]]
+            row, value = indices[others[other]], values[others[other]]
             for k in range(0, out.shape[1], WIDTH):
-                term = log_rising(load(table, (entry, k)), full(value))
-                term = term if exponents is None else term * exponents[entry]
+                term = log_rising(load(table, (row, k)), full(value))
+                term = term if exponents is None else term * exponents[row]
                 store(out, (i, k), load(out, (i, k)) + term)
 
 

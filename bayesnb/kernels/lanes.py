@@ -136,6 +136,16 @@ def every(typer: Any, mask: Any) -> Any:
 
 
 @_intrinsic
+def bits(typer: Any, mask: Any) -> Any:
+    """The comparison as a whole number, with one bit for each lane."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.width)), _INT64)
+
+    return types.uint64(mask), lower
+
+
+@_intrinsic
 def total(typer: Any, lanes: Any) -> Any:
     """The sum of the lanes."""
 
@@ -229,19 +239,21 @@ load, load_wide = _loader(WIDTH), _loader(WIDE)
 
 @_intrinsic
 def store(typer: Any, array: Any, index: Any, lanes: Any) -> Any:
-    """Write the lanes to a row of a float64 array from `index` on, stopping at the row's end."""
+    """Write the lanes to a row of float64 or int32 from `index` on, stopping at the row's end."""
+    is_float = array.dtype == types.float64
 
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, _, fits, inside = _locate(context, builder, signature, args, lanes.width)
+        address, vector, fits, inside = _locate(context, builder, signature, args, lanes.width)
+        values = args[2] if is_float else builder.fptosi(args[2], vector)
         with builder.if_else(fits) as (whole, partial):
             with whole:
-                builder.store(args[2], address, align=1)
+                builder.store(values, address, align=1)
             with partial:
-                name = f"llvm.masked.store.v{lanes.width}f64.p0"
-                _call(builder, name, ir.VoidType(), args[2], address, _INT32(1), inside)
+                name = f"llvm.masked.store.v{lanes.width}{'f64' if is_float else 'i32'}.p0"
+                _call(builder, name, ir.VoidType(), values, address, _INT32(1), inside)
         return context.get_dummy_value()
 
-    if array.layout == "C" and array.dtype == types.float64 and array.mutable:
+    if array.layout == "C" and array.dtype in (types.float64, types.int32) and array.mutable:
         return types.void(array, index, lanes), lower
     return None
 
