@@ -310,7 +310,7 @@ class ByColumn(dict[Hashable, Any]):
         ]
         if len(self) > len(rows):
             rows.append(f"<tr><td>... and {len(self) - len(rows):,} more</td></tr>")
-        return f'<table class="{NO_MATH}">{"".join(rows)}</table>'
+        return f'<table class="{NO_MATH}" style="margin-left: 0">{"".join(rows)}</table>'
 
 
 class FittedPriors(ByColumn):
