@@ -40,7 +40,7 @@ def mean_words(values: list[Any]) -> float:
     texts = [value[:100] for value in values[:: 1 + len(values) // 200] if isinstance(value, str)]
     if all(text.isascii() and " " not in text for text in texts):  # spares importing Polars
         return float(any(character.isalpha() for text in texts for character in text))
-    return float(_series(as_strings(texts)).str.count_matches(_ROUGH_WORD).mean())
+    return float(as_series(as_strings(texts)).str.count_matches(_ROUGH_WORD).mean())
 
 
 def pattern_error(pattern: str) -> str | None:
@@ -219,7 +219,7 @@ class Tokeniser:
 
     def _words(self, pieces: Any) -> Tokens:
         """The words of each piece. Most are one word as they stand, which is quicker to tell."""
-        plain = _series(pieces).str.contains(_PLAIN).to_numpy()
+        plain = as_series(pieces).str.contains(_PLAIN).to_numpy()
         lists = self._cased(pieces.filter(~plain)).str.extract_all(_WORD).to_arrow()
         n_plain, ends = int(plain.sum()), lists.offsets.to_numpy()
         starts = np.concatenate([np.arange(n_plain), n_plain + ends - ends[0]])
@@ -228,7 +228,7 @@ class Tokeniser:
         return Tokens(np.arange(len(pieces) + 1), place, pieces).expand(found)
 
     def _cased(self, strings: Any) -> Any:
-        return _series(strings).str.to_lowercase() if self.lowercase else _series(strings)
+        return as_series(strings).str.to_lowercase() if self.lowercase else as_series(strings)
 
 
 def as_strings(strings: Sequence[str]) -> Any:
@@ -242,7 +242,7 @@ def as_strings(strings: Sequence[str]) -> Any:
         ) from None
 
 
-def _series(strings: Any) -> Any:
+def as_series(strings: Any) -> Any:
     import polars as pl  # a model without text starts sooner without it
 
     return pl.Series(strings)

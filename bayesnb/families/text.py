@@ -16,8 +16,7 @@ from bayesnb.data.cells import Cells, for_kernels
 from bayesnb.data.errors import show
 from bayesnb.data.levels import Levels
 from bayesnb.data.table import SparseTable, Table
-from bayesnb.data.text import Documents, Tokeniser, pattern_error
-from bayesnb.deferred import pc
+from bayesnb.data.text import Documents, Tokeniser, as_series, pattern_error
 from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Method, Scorer, Support
 from bayesnb.families.statistics import check_table
 from bayesnb.families.words import Bag, Checklist, WordCounts
@@ -229,7 +228,7 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
             declared = np.zeros((n_classes, len(levels) + 1))  # the last takes all other words
             declared[:, levels.entries_of([words.to_pylist()])] = sums
             return WordCounts(declared[:, :-1].copy(), levels, rows)
-        order = pc.sort_indices(words).to_numpy()
+        order = as_series(words).arg_sort().to_numpy()
         order = order[
             sums.sum(axis=0)[order] > 0
         ]  # stop words are among `words`, but never counted

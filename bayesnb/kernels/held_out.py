@@ -1,12 +1,13 @@
 """Each row's log likelihood under its own class, once `removed` of the row has left it."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.kernels.jit import inner, kernel
-from bayesnb.kernels.lanes import WIDTH, Lanes, every, full, load, store, total, where
+from bayesnb.kernels.lanes import WIDTH, Lanes, every, full, load, prefetch, store, total, where
 from bayesnb.kernels.special import log, log1p, log_rising
 
 MODE, MEAN, PREDICTIVE = 0, 1, 2
@@ -16,7 +17,7 @@ NOTHING = 1e-9
 
 
 @inner
-def _factors(posterior: Floats, k: int, j: int, w: float, rule: int) -> tuple[Lanes, Lanes]:
+def _factors(posterior: Floats, k: Any, j: int, w: float, rule: int) -> tuple[Lanes, Lanes]:
     """The two numbers of a term that do not depend on x.
 
     For the predictive: its log constant, and what turns (x - mu)**2 into x's share of beta. Else:
@@ -53,8 +54,9 @@ def own_gaussian(
             store(whole_row, (k, 0, j), first)
             store(whole_row, (k, 1, j), second)
     for i in range(X.shape[0]):
-        k, w, score = labels[i], removed[i], full(0)
+        k, w, score = np.uintp(labels[i]), removed[i], full(0)
         for j in range(0, n_columns, WIDTH):
+            prefetch(X, (i + 8, j))
             x, alpha = load(X, (i, j)), load(posterior, (k, 2, j)) - w / 2
             near = x - load(posterior, (k, 0, j))
             first, second = load(whole_row, (k, 0, j)), load(whole_row, (k, 1, j))
