@@ -1,7 +1,6 @@
 """Each row's log likelihood under its own class, once `removed` of the row has left it."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -17,7 +16,7 @@ NOTHING = 1e-9
 
 
 @inner
-def _factors(posterior: Floats, k: Any, j: int, w: float, rule: int) -> tuple[Lanes, Lanes]:
+def _factors(posterior: Floats, k: int, j: int, w: float, rule: int) -> tuple[Lanes, Lanes]:
     """The two numbers of a term that do not depend on x.
 
     For the predictive: its log constant, and what turns (x - mu)**2 into x's share of beta. Else:
@@ -54,7 +53,7 @@ def own_gaussian(
             store(whole_row, (k, 0, j), first)
             store(whole_row, (k, 1, j), second)
     for i in range(X.shape[0]):
-        k, w, score = np.uintp(labels[i]), removed[i], full(0)
+        k, w, score = labels[i], removed[i], full(0)
         for j in range(0, n_columns, WIDTH):
             prefetch(X, (i + 8, j))
             x, alpha = load(X, (i, j)), load(posterior, (k, 2, j)) - w / 2
