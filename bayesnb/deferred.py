@@ -1,4 +1,4 @@
-"""pandas and Arrow, imported on first use: a model of a NumPy array starts sooner without them."""
+"""Libraries imported on first use: Dask is optional, and the others are slow to import."""
 
 import importlib
 from typing import Any
@@ -19,3 +19,5 @@ class _Deferred:
 pd: Any = _Deferred("pandas")
 pa: Any = _Deferred("pyarrow")
 pc: Any = _Deferred("pyarrow.compute")
+dask: Any = _Deferred("dask")
+da: Any = _Deferred("dask.array")

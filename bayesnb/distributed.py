@@ -15,17 +15,10 @@ from scipy import sparse
 from bayesnb import fitted as fitting
 from bayesnb.data.errors import CellError
 from bayesnb.data.inputs import as_table
+from bayesnb.deferred import da, dask
 from bayesnb.estimators.base import Core
 from bayesnb.plan import Plan, make_plan
 from bayesnb.summary import Examples, Summary, summarise
-
-try:
-    import dask
-    import dask.array
-except ImportError as error:
-    raise ImportError(
-        "bayesnb.distributed needs Dask. Install bayesnb with its extra named dask."
-    ) from error
 
 M = TypeVar("M", bound=Core)
 
@@ -41,7 +34,7 @@ def _partitions(collection: Any, name: str) -> list[Any]:
             f"{name} must be a Dask frame, series or array, but it is a "
             f"{type(collection).__name__}. For data in memory, call the model's own methods."
         )
-    if isinstance(collection, dask.array.Array):
+    if isinstance(collection, da.Array):
         return list(_whole_rows(collection).to_delayed().ravel())
     return list(collection.to_delayed())
 
@@ -53,7 +46,7 @@ def _whole_rows(array: Any) -> Any:
 def _beside(X: Any, collection: Any, name: str, n_partitions: int) -> list[Any]:
     if collection is None and name == "sample_weight":
         return [None] * n_partitions
-    both_arrays = all(isinstance(c, dask.array.Array) for c in (X, collection))
+    both_arrays = all(isinstance(c, da.Array) for c in (X, collection))
     if both_arrays and X.shape[0] == collection.shape[0]:
         collection = collection.rechunk({0: X.chunks[0]})
     partitions = _partitions(collection, name)
@@ -144,7 +137,7 @@ def predict_proba(model: Core, X: Any) -> Any:
     _partitions(X, "X")
     fitted = model._fitted
     fitted = replace(fitted, settings=replace(fitted.settings, n_threads=1))
-    if not isinstance(X, dask.array.Array):
+    if not isinstance(X, da.Array):
         meta = pd.DataFrame(np.empty((0, len(fitted.classes))), X._meta.index, fitted.classes)
         return X.map_partitions(_proba, _opaque(fitted), meta=meta)
     X = _whole_rows(X)
