@@ -47,7 +47,7 @@ def test_words_keep_their_names():
 
 
 def test_a_large_vocabulary_is_narrowed_or_refused():
-    X = sparse.random_array((40, 130_000), density=0.002, rng=0, format="csr").ceil()
+    X = sparse.random_array((40, 130_000), density=0.002, random_state=0, format="csr").ceil()
     model = bnb.MultinomialNB(alpha=1, random_state=0).fit(X, np.arange(40) % 20)
     with pytest.raises(ValueError, match="features="):
         model.to_arviz()
