@@ -136,7 +136,7 @@ def _summarise(plan: Plan, group: Group, examples: Examples, n_threads: int | No
     # A chunk must be large beside its statistics, or merging them would be most of the work.
     width = table.stored_width() if group.family.reads_sparse else len(group.columns)
     cells = max(2 * CHUNK_CELLS, 8 * n_classes * len(group.columns), 512 * width)
-    parts = chunks(len(table), width, cells)
+    parts = chunks(len(table), max(width, 16), cells)  # each row also has a weight to hold
     if examples.weights is not None:
         parts = [rows for rows in parts if examples.weights[rows].any()]
     return reduce(lambda a, b: a.merge(b), in_threads(summarise_rows, parts, n_threads))
