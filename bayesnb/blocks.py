@@ -157,8 +157,7 @@ class ExactBlock(Block):
         return self.family.named(self.fit.posterior.draw(n, rng))
 
     def scorer_at(self, draws: Parameters) -> Scorer:
-        stacked = {name: values.reshape(-1, values.shape[-1]) for name, values in draws.items()}
-        return self.family.likelihood(self.statistics, stacked, self.exponents)
+        return self.family.likelihood_of_draws(self.statistics, draws, self.exponents)
 
     def select(self, positions: Ints) -> Self:
         """The block of some of the columns, which must not be joint."""

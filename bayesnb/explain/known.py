@@ -54,8 +54,7 @@ class KnownBlock(Block):
         return {name: np.broadcast_to(v, (n, *v.shape)) for name, v in self.parameters.items()}
 
     def scorer_at(self, draws: Parameters) -> Scorer:
-        stacked = {name: values.reshape(-1, values.shape[-1]) for name, values in draws.items()}
-        return self.family.likelihood(self.empty, stacked, self.powers)
+        return self.family.likelihood_of_draws(self.empty, draws, self.powers)
 
     def parts(self) -> list[Self]:
         return [self]

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
+from bayesnb.arrays import Array, Bools, Floats, Ints, Names, Parameters
 from bayesnb.conjugates import Conjugate
 from bayesnb.data.table import Table
 from bayesnb.families.statistics import Statistics
@@ -129,6 +129,16 @@ class ConjugateFamily(Family[S], Generic[S, C]):
         if isinstance(self.prior, FittedPriors):
             return column in self.prior
         return self.prior is not None and self.prior != "flat"
+
+    def unguided(self, lacking: Bools | np.bool_, columns: Names, method: Method) -> list[int]:
+        """The positions of the columns `lacking` data where no given prior stands in for it."""
+        positions = np.flatnonzero(lacking).tolist()
+        return [j for j in positions if method == "mle" or not self.has_given_prior(columns[j])]
+
+    def likelihood_of_draws(self, statistics: S, draws: Parameters, exponents: Floats) -> Scorer:
+        """Scores under (draws, classes, entries) parameters, as if each pair were a class."""
+        stacked = {name: values.reshape(-1, values.shape[-1]) for name, values in draws.items()}
+        return self.likelihood(statistics, stacked, exponents)
 
     def named(self, values: tuple[Floats, ...]) -> Parameters:
         return dict(zip(self.parameters, values, strict=True))

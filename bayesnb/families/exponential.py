@@ -65,8 +65,7 @@ class Exponential(ConjugateFamily[Totals, Gammas]):
         return Totals(present.rows_present(*by_class), present.counts.class_sums(*by_class))
 
     def left_out(self, statistics: Totals, columns: Names, method: Method) -> dict[int, str]:
-        empty = np.flatnonzero(~statistics.total.any(axis=0)).tolist()
-        unguided = [j for j in empty if method == "mle" or not self.has_given_prior(columns[j])]
+        unguided = self.unguided(~statistics.total.any(axis=0), columns, method)
         return dict.fromkeys(unguided, "no values above 0 in training")
 
     def default_prior(self, statistics: Totals) -> Gammas:

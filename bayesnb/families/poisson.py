@@ -86,8 +86,7 @@ class Poisson(ConjugateFamily[Events, Gammas]):
         )
 
     def left_out(self, statistics: Events, columns: Names, method: Method) -> dict[int, str]:
-        empty = np.flatnonzero(~statistics.n.any(axis=0)).tolist()
-        unguided = [j for j in empty if method == "mle" or not self.has_given_prior(columns[j])]
+        unguided = self.unguided(~statistics.n.any(axis=0), columns, method)
         return dict.fromkeys(unguided, NO_VALUES)
 
     def default_prior(self, statistics: Events) -> Gammas:
