@@ -4,39 +4,53 @@ Each partition is summarised where it lies, and the summaries are merged in a tr
 pure, so Dask simply repeats those that a lost worker held.
 """
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from bayesnb import fitted as fitting
+from bayesnb.arrays import Array
 from bayesnb.data.errors import CellError
 from bayesnb.data.inputs import as_table
+from bayesnb.data.labels import NO_WEIGHT, joined_classes, read_labels, read_weights
 from bayesnb.deferred import da, dask
 from bayesnb.estimators.base import Core
-from bayesnb.plan import Plan, make_plan
+from bayesnb.plan import Plan, Profile
 from bayesnb.summary import Examples, Summary, summarise
+from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
 
 M = TypeVar("M", bound=Core)
 
 _FAN_IN = 4
 
-#: The families are chosen from this many rows, taken evenly from the partitions' heads.
-_SAMPLE_ROWS = 20_000
+
+class _Summarised(NamedTuple):
+    """Some partitions' classes, and their summary unless all their rows weigh 0."""
+
+    classes: Array
+    summary: Summary | None
 
 
-def _partitions(collection: Any, name: str) -> list[Any]:
+def _require_dask(collection: Any, name: str) -> None:
     if not dask.is_dask_collection(collection):
         raise TypeError(
             f"{name} must be a Dask frame, series or array, but it is a "
             f"{type(collection).__name__}. For data in memory, call the model's own methods."
         )
+
+
+def _partitions(collection: Any, name: str) -> list[Any]:
+    _require_dask(collection, name)
+    # Optimised apart, X and y would each get their own shuffle and their own fusion of files, and
+    # their rows would no longer match. Unoptimised, they share the tasks of their common source.
     if isinstance(collection, da.Array):
-        return list(_whole_rows(collection).to_delayed().ravel())
-    return list(collection.to_delayed())
+        return list(_whole_rows(collection).to_delayed(optimize_graph=False).ravel())
+    return list(collection.to_delayed(optimize_graph=False))
 
 
 def _whole_rows(array: Any) -> Any:
@@ -58,35 +72,72 @@ def _beside(X: Any, collection: Any, name: str, n_partitions: int) -> list[Any]:
     return partitions
 
 
-def _head(X: Any, weights: Any, n_rows: int) -> Any:
-    rows = np.arange(X.shape[0]) if weights is None else np.flatnonzero(np.asarray(weights))
-    return X.iloc[rows[:n_rows]] if hasattr(X, "iloc") else X[rows[:n_rows]]
+def _require_same_rows(X: Any, other: Any, name: str, number: int) -> None:
+    """Refuse a partition whose index shows that its rows come in another order than X's."""
+    if not (hasattr(X, "iloc") and hasattr(other, "iloc")) or X.index.equals(other.index):
+        return
+    renumbered = any(each.index.equals(pd.RangeIndex(len(each))) for each in (X, other))
+    if not renumbered or X.index.sort_values().equals(other.index.sort_values()):
+        raise ValueError(
+            f"In partition {number}, X and {name} have different indexes, so their rows may not "
+            "match. Take both from one frame, after any shuffle, merge or persist."
+        )
 
 
-def _plan(heads: list[Any], features: Any) -> Plan:
-    stack = pd.concat if hasattr(heads[0], "iloc") else np.concatenate
-    sample = (sparse.vstack if sparse.issparse(heads[0]) else stack)(heads)
-    return make_plan(as_table(sample), features, None, 1)
+@contextmanager
+def _in_partition(number: int) -> Iterator[None]:
+    try:
+        yield
+    except CellError as error:
+        reason = f"{error.reason} (The row is counted within partition {number}.)"
+        raise CellError(error.column, error.value, error.row, reason) from None
 
 
-def _in_partition(number: int, error: CellError) -> CellError:
-    reason = f"{error.reason} (The row is counted within partition {number}.)"
-    return CellError(error.column, error.value, error.row, reason)
-
-
-def _summarise(plan: Plan, X: Any, y: Any, weights: Any, number: int) -> Summary | None:
+def _profile(features: Any, X: Any, weights: Any, number: int) -> Profile | None:
     if not X.shape[0] or (weights is not None and not np.any(weights)):
         return None
-    try:
-        return summarise(plan, Examples.read(plan.align(X), y, weights), n_threads=1)
-    except CellError as error:
-        raise _in_partition(number, error) from None
+    with _in_partition(number):
+        return Profile.of(as_table(X), features, read_weights(weights, X.shape[0]), n_threads=1)
 
 
-def _merge(plan: Plan, *summaries: Summary | None) -> Summary | None:
+def _summarise(plan: Plan, X: Any, y: Any, weights: Any, number: int) -> _Summarised | None:
+    _require_same_rows(X, y, "y", number)
+    _require_same_rows(X, weights, "sample_weight", number)
+    if not (X.shape[0] or y.shape[0]):
+        return None
+    if weights is not None and not np.any(weights):
+        return _Summarised(read_labels(y, X.shape[0])[0], None)
+    with _in_partition(number):
+        summary = summarise(plan, Examples.read(plan.align(X), y, weights), n_threads=1)
+    return _Summarised(summary.classes, summary)
+
+
+def _merge_profiles(*profiles: Profile | None) -> Profile | None:
+    present = [profile for profile in profiles if profile is not None]
+    return reduce(Profile.merge, present) if present else None
+
+
+def _merge_summaries(*parts: _Summarised | None) -> _Summarised | None:
+    present = [part for part in parts if part is not None]
+    if not present:
+        return None
+    summaries = [part.summary for part in present if part.summary is not None]
     # A plan that has travelled may not equal itself: a user's tokenizer is then another object.
-    present = [replace(summary, plan=plan) for summary in summaries if summary is not None]
-    return reduce(Summary.merge, present) if present else None
+    summaries = [replace(summary, plan=summaries[0].plan) for summary in summaries]
+    classes = reduce(joined_classes, (part.classes for part in present))
+    return _Summarised(classes, reduce(Summary.merge, summaries) if summaries else None)
+
+
+def _reduce(work: Callable[..., Any], shared: Any, merge: Callable[..., Any], *columns: Any) -> Any:
+    """`work(shared, a partition of each column, its number)` for all partitions, merged."""
+    shared = _opaque(shared)
+    parts = enumerate(zip(*columns, strict=True))
+    level = [dask.delayed(work)(shared, *part, number) for number, part in parts]
+    while len(level) > 1:
+        level = [
+            dask.delayed(merge)(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)
+        ]
+    return level[0].compute()
 
 
 def fit(model: M, X: Any, y: Any, sample_weight: Any = None) -> M:
@@ -98,26 +149,19 @@ def fit(model: M, X: Any, y: Any, sample_weight: Any = None) -> M:
     X : Dask frame, series of texts, or array of shape (rows, columns)
     y, sample_weight : Dask series or array, partitioned like `X`
 
-    Columns that `model` does not declare get their families from the first rows of every partition.
+    The partitions are read twice: to choose the families as `model.fit` would, and to fit them.
     """
     model._require_streaming()
-    settings, rows = model._settings(), _partitions(X, "X")
+    settings, features, rows = model._settings(), model._features(), _partitions(X, "X")
     labels = _beside(X, y, "y", len(rows))
     weights = _beside(X, sample_weight, "sample_weight", len(rows))
-    each = -(-_SAMPLE_ROWS // len(rows))
-    heads = [dask.delayed(_head)(part, w, each) for part, w in zip(rows, weights, strict=True)]
     # Computed first, so that no partition has to stay in memory while it waits for the plan.
-    plan = _plan(list(dask.compute(*heads)), model._features())
-    shared = _opaque(plan)
-    parts = zip(rows, labels, weights, range(len(rows)), strict=True)
-    level = [dask.delayed(_summarise)(shared, *part) for part in parts]
-    while len(level) > 1:
-        level = [
-            dask.delayed(_merge)(shared, *level[i : i + _FAN_IN])
-            for i in range(0, len(level), _FAN_IN)
-        ]
-    summary = level[0].compute()
-    model.fitted_ = fitting.fit(replace(summary, plan=plan), settings)
+    profile = _reduce(_profile, features, _merge_profiles, rows, weights)
+    if profile is None:
+        raise ValueError("X has no rows." if sample_weight is None else NO_WEIGHT)
+    plan = profile.plan(features)
+    classes, summary = _reduce(_summarise, plan, _merge_summaries, rows, labels, weights)
+    model.fitted_ = fitting.fit(replace(summary, plan=plan).with_classes(classes), settings)
     return model
 
 
@@ -127,14 +171,16 @@ def _opaque(value: Any) -> Any:
 
 
 def _proba(X: Any, fitted: fitting.Fitted) -> Any:
-    no_rows = np.empty((0, len(fitted.classes)))
-    proba = fitted.proba(fitted.plan.align(X)) if X.shape[0] else no_rows
+    proba: Array = np.empty((0, len(fitted.classes)))
+    if X.shape[0]:
+        warn_of_unfamiliar(fitted, table := fitted.plan.align(X))
+        proba = fitted.proba(table)
     return pd.DataFrame(proba, X.index, fitted.classes) if hasattr(X, "iloc") else proba
 
 
 def predict_proba(model: Core, X: Any) -> Any:
     """Lazy class probabilities: a Dask array for an array, else a frame with a column a class."""
-    _partitions(X, "X")
+    _require_dask(X, "X")
     fitted = model._fitted
     fitted = replace(fitted, settings=replace(fitted.settings, n_threads=1))
     if not isinstance(X, da.Array):

@@ -23,6 +23,8 @@ from bayesnb.summary import Summary
 
 R = TypeVar("R")
 
+Repeats = Literal["auto", "counts", "copies"]
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -35,16 +37,18 @@ class Settings:
     temperature: float = 1.0
     n_threads: int | None = None
     seed: int | None = None
+    repeats: Repeats = "auto"
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     """What calibration keeps for prediction sets: for each training row that it scored out of
-    fold, its label, weight, and score."""
+    fold, its label, weight and score, and how many observations it `counts` as."""
 
     labels: Ints
     weights: Floats
     scores: Floats
+    counts: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +98,15 @@ class Fitted:
         given = self.settings.class_prior
         priors.class_prior = Dirichlet(1) if given is None else given
         return priors
+
+    @property
+    def exponents(self) -> ByColumn:
+        """The power of each used column's likelihood."""
+        found: dict[Hashable, float] = {}
+        for block in self.blocks:
+            powers = np.broadcast_to(block.exponents, len(block.columns))
+            found.update(zip(block.columns, powers.tolist(), strict=True))
+        return ByColumn((name, found[name]) for name in self.plan.names if name in found)
 
     @property
     def blank_columns(self) -> Names:

@@ -1,5 +1,6 @@
 """Which family each column gets. The choice is made on the first rows seen, then frozen."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
@@ -10,13 +11,14 @@ import numpy as np
 from bayesnb.arrays import Floats, Names
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
+from bayesnb.data.profile import ColumnProfile, profile_columns
 from bayesnb.data.table import Table, positions_of
 from bayesnb.families.base import Family
-from bayesnb.families.choosing import Choice, LeftOut, choose, is_bare
+from bayesnb.families.choosing import Choice, LeftOut, choose, largest_identifier
 from bayesnb.limits import check_size
 from bayesnb.priors import ConjugatePrior, Prior
 
-__all__ = ["Group", "LeftOut", "Plan", "by_column", "make_plan"]
+__all__ = ["Group", "LeftOut", "Plan", "Profile", "by_column", "make_plan"]
 
 _DROPPED = LeftOut.because("dropped")
 
@@ -63,9 +65,9 @@ class Plan:
         view.load(n_threads)
         if self.dates or view.has_dates():
             for j, (name, kind) in enumerate(zip(columns, view.kinds(), strict=True)):
-                if (kind == "date") != (name in self.dates) and (
-                    view.column(j).coded()[0] >= 0
-                ).any():
+                if kind == "string" and name in self.dates:
+                    view = view.with_dates(j)
+                elif (kind == "date") != (name in self.dates) and not view.column(j).is_blank():
                     was = "dates" if name in self.dates else "no dates"
                     raise ValueError(
                         f"Column {show(name)} holds {kind}s, but it held {was} in training. "
@@ -106,29 +108,72 @@ class Plan:
         return replace(self, groups=tuple(groups))
 
 
-def make_plan(table: Table, features: Any, weights: Floats | None, n_threads: int | None) -> Plan:
-    """Take the families that `features` declares, and choose the others from the data."""
-    left_out: dict[Hashable, LeftOut]
-    if isinstance(features, Family) and features.groups_columns:
-        groups, left_out = [Group(features, table.names)], {}
-    else:
-        check_size(len(table.names), "One row of X", "Use fewer columns.")
-        choices = _declared(table.names, features)
-        declared = {name for key in choices for name in _members(key, table.names)}
-        if rest := tuple(name for name in table.names if name not in declared):
-            undeclared = table.select(rest if declared else table.names)
-            undeclared.load(n_threads)
-            if weights is not None and not weights.all():
-                undeclared = undeclared.rows(np.flatnonzero(weights))
-            choices |= dict(zip(rest, choose(undeclared, is_bare(table)), strict=True))
-        groups, left_out = _group(choices, table.names)
-    dates: list[Hashable] = []
-    for group in groups:
-        view = table.select(group.columns)
+@dataclass(frozen=True)
+class Profile:
+    """All that a plan is made from: X's columns, its dates, and the undeclared columns' values."""
+
+    names: Names
+    named: bool
+    dates: tuple[Hashable, ...]
+    undeclared: dict[Hashable, ColumnProfile]
+
+    @classmethod
+    def of(
+        cls,
+        table: Table,
+        features: Any,
+        weights: Floats | None = None,
+        n_threads: int | None = None,
+        is_whole: bool = False,
+    ) -> "Profile":
+        """The profile of some rows. They are `is_whole` if no others will be merged in."""
+        used: Names = table.names
+        undeclared: dict[Hashable, ColumnProfile] = {}
+        if not _serves_all(features):
+            check_size(len(table.names), "One row of X", "Use fewer columns.")
+            declared = by_column(table.names, features)
+            used = tuple(n for n in table.names if not isinstance(declared.get(n), LeftOut))
+            if rest := tuple(name for name in table.names if name not in declared):
+                view = table.select(rest if declared else table.names)
+                view.load(n_threads)
+                if weights is not None and not weights.all():
+                    view = view.rows(np.flatnonzero(weights))
+                n_rows = len(view) if is_whole else math.inf
+                largest = np.array([largest_identifier(name, n_rows) for name in rest])
+                profiles = profile_columns(view, largest, is_whole)
+                undeclared = dict(zip(rest, profiles, strict=True))
+        view = table if len(used) == len(table.names) else table.select(used)
         view.load(n_threads)
-        if view.has_dates():
-            dates += [n for n, kind in zip(view.names, view.kinds(), strict=True) if kind == "date"]
-    return Plan(table.names, table.named, tuple(dates), tuple(groups), left_out)
+        kinds = zip(used, view.kinds(), strict=True) if view.has_dates() else ()
+        dates = tuple(name for name, kind in kinds if kind == "date")
+        return cls(table.names, table.named, dates, undeclared)
+
+    def merge(self, other: "Profile") -> "Profile":
+        positions_of(self.names, other.names)
+        undeclared = {n: ours.merge(other.undeclared[n]) for n, ours in self.undeclared.items()}
+        dates = tuple(dict.fromkeys(self.dates + other.dates))
+        return replace(self, dates=dates, undeclared=undeclared)
+
+    def plan(self, features: Any) -> Plan:
+        """Take the families that `features` declares, and choose the others."""
+        if _serves_all(features):
+            return Plan(self.names, self.named, self.dates, (Group(features, self.names),), {})
+        alone = len(self.names) == 1
+        # A list or a Series has a name for its one column, but is matched by position.
+        bare = alone and not self.named and not isinstance(self.names, range)
+        chosen = {n: choose(n, column, alone, bare) for n, column in self.undeclared.items()}
+        groups, left_out = _group(_declared(self.names, features) | chosen, self.names)
+        return Plan(self.names, self.named, self.dates, tuple(groups), left_out)
+
+
+def make_plan(table: Table, features: Any, weights: Floats | None, n_threads: int | None) -> Plan:
+    """The plan of a table that holds all the rows."""
+    return Profile.of(table, features, weights, n_threads, is_whole=True).plan(features)
+
+
+def _serves_all(features: Any) -> bool:
+    """Whether `features` is one family that takes all the columns as one group."""
+    return isinstance(features, Family) and features.groups_columns
 
 
 def _is_row(X: Any, names: Names) -> bool:

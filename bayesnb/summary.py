@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints, Names
-from bayesnb.data.labels import as_classes, positions_in, read_labels, read_weights
+from bayesnb.data.labels import (
+    joined_classes,
+    positions_in,
+    read_labels,
+    read_weights,
+    require_weight,
+)
 from bayesnb.data.table import ArrayTable, Table, positions_of
 from bayesnb.families.statistics import Statistics, check_table
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
@@ -29,8 +35,13 @@ class Examples:
         cls, table: Table, y: Any, sample_weight: Any = None, classes: Any = None
     ) -> "Examples":
         weights = read_weights(sample_weight, len(table))
+        require_weight(weights)
         classes, labels, class_counts = read_labels(y, len(table), weights, classes)
         return cls(table, classes, labels, weights, class_counts)
+
+    @property
+    def all_weights(self) -> Floats:
+        return np.ones(len(self.labels)) if self.weights is None else self.weights
 
     def rows(self, rows: Ints) -> "Examples":
         """Some of the rows, with the same classes."""
@@ -54,12 +65,23 @@ class Summary:
 
     def among(self, classes: Array) -> "Summary":
         """The same summary among `classes`, which include all of its own."""
-        if len(classes) == len(self.classes):
+        if classes is self.classes:
             return self
         positions = positions_in(classes, self.classes)
+        if np.array_equal(positions, np.arange(len(classes))):
+            return replace(self, classes=classes)
+        if len(set(positions.tolist())) < len(positions):
+            raise ValueError(
+                "A model has two classes that are one label, in composed and in decomposed "
+                "Unicode. Fit it again, which makes them one."
+            )
         counts = np.bincount(positions, self.class_counts, len(classes)).astype(float)
         statistics = tuple(part.regroup(positions, len(classes)) for part in self.statistics)
         return Summary(self.plan, classes, counts, statistics)
+
+    def with_classes(self, others: Array) -> "Summary":
+        """The same summary, with an empty class for each of `others` that it lacks."""
+        return self.among(joined_classes(self.classes, others))
 
     def _arranged_as(self, plan: Plan) -> "Summary":
         """The same summary with its columns in the order of another plan's."""
@@ -104,9 +126,7 @@ class Summary:
 
     def merge(self, other: "Summary") -> "Summary":
         other = other._arranged_as(self.plan)
-        classes = as_classes([*self.classes.tolist(), *other.classes.tolist()])
-        if self.classes.dtype == other.classes.dtype:
-            classes = classes.astype(self.classes.dtype)
+        classes = joined_classes(self.classes, other.classes)
         ours, theirs = self.among(classes), other.among(classes)
         statistics = tuple(
             a.merge(b) for a, b in zip(ours.statistics, theirs.statistics, strict=True)

@@ -4,10 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 
 import bayesnb as bnb
 
 pytest.importorskip("distributed", reason="needs the dask extra")
+import dask
 import dask.array as da
 import dask.dataframe as dd
 from distributed import Client, LocalCluster
@@ -90,3 +92,79 @@ def test_a_cluster_that_loses_a_worker_midway_gives_the_local_fit(frame, tmp_pat
     assert marker.exists()
     local = bnb.NaiveBayes(FEATURES).fit(frame.drop(columns=["label", "weight"]), frame["label"])
     assert_allclose(proba, local.predict_proba(frame), atol=1e-12)
+
+
+@pytest.fixture(scope="module")
+def iris():
+    X, y = bnb.datasets.load("iris")
+    return X.assign(label=y.astype(str), key=np.random.default_rng(0).permutation(150))
+
+
+REARRANGEMENTS = {
+    "merge": lambda lazy: lazy.drop(columns="label").merge(lazy[["key", "label"]], on="key"),
+    "shuffle": lambda lazy: lazy.shuffle("key"),
+    "set_index": lambda lazy: lazy.assign(group=lazy["key"] % 7).set_index("group"),
+    "sort": lambda lazy: lazy.sort_values("key"),
+    "sample": lambda lazy: lazy.sample(frac=1.0),
+}
+
+
+def assert_fits_as_in_memory(lazy, iris):
+    columns = list(iris.columns[:4])
+    model = bnb.distributed.fit(bnb.GaussianNB(), lazy[columns], lazy["label"])
+    assert_allclose(model.theta_, bnb.GaussianNB().fit(iris[columns], iris["label"]).theta_)
+
+
+@pytest.mark.parametrize("how", REARRANGEMENTS)
+@pytest.mark.parametrize("method", ["disk", "tasks"])
+def test_rows_keep_their_labels_when_rearranged(iris, how, method):
+    with dask.config.set({"dataframe.shuffle.method": method}):
+        assert_fits_as_in_memory(REARRANGEMENTS[how](dd.from_pandas(iris, npartitions=8)), iris)
+
+
+def test_rows_keep_their_labels_when_a_cluster_rearranges_them(iris, tmp_path):
+    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
+        for rearrange in REARRANGEMENTS.values():
+            assert_fits_as_in_memory(rearrange(dd.from_pandas(iris, npartitions=8)), iris)
+
+
+def test_a_folder_of_parquet_files(iris, tmp_path):
+    dd.from_pandas(iris, npartitions=8).to_parquet(tmp_path)
+    assert_fits_as_in_memory(dd.read_parquet(tmp_path), iris)
+
+
+def test_labels_in_another_order_are_refused(iris):
+    lazy = dd.from_pandas(iris, npartitions=3)
+    backwards = lazy["label"].map_partitions(lambda part: part[::-1])
+    with pytest.raises(ValueError, match="different indexes"):
+        bnb.distributed.fit(bnb.GaussianNB(), lazy[list(iris.columns[:4])], backwards)
+
+
+@pytest.mark.parametrize("kind", [sparse.coo_matrix, sparse.coo_array, sparse.csc_array])
+def test_sparse_blocks_of_any_format(kind):
+    X, y = np.random.default_rng(0).poisson(1, (60, 5)), np.arange(60) % 3
+    lazy = da.from_array(X, chunks=(25, 5)).map_blocks(kind)
+    model = bnb.distributed.fit(bnb.MultinomialNB(), lazy, da.from_array(y, chunks=25))
+    expected = bnb.MultinomialNB().fit(X, y).predict_proba(X)
+    assert_allclose(bnb.distributed.predict_proba(model, lazy).compute(), expected)
+
+
+def test_families_come_from_all_the_rows():
+    rng = np.random.default_rng(0)
+    code = rng.integers(30_000, size=400_000)
+    X = pd.DataFrame({"product": [f"P{c}" for c in code], "X": np.arange(len(code))})
+    X["late"] = np.where(X["X"] < 399_990, code % 2, 5)
+    lazy = dd.from_pandas(X.assign(label=code % 2), npartitions=8)
+    model = bnb.distributed.fit(bnb.NaiveBayes(), lazy[list(X)], lazy["label"])
+    assert list(model.features_.values()) == [
+        bnb.Categorical(),
+        "left out: it numbers the rows",
+        bnb.Gaussian(),
+    ]
+
+
+def test_a_class_of_weightless_partitions_stays(iris):
+    lazy = dd.from_pandas(iris.assign(w=np.repeat([0, 1, 1], 50)), npartitions=3)
+    model = bnb.distributed.fit(bnb.GaussianNB(), lazy[[iris.columns[0]]], lazy["label"], lazy["w"])
+    assert model.class_count_.tolist() == [0, 50, 50]

@@ -128,7 +128,7 @@ def test_batches_change_nothing(problem):
 @given(problems())
 def test_a_weight_is_a_repeat(problem):
     weights = problem.rng.integers(0, 4, len(problem.y))
-    weights[0] += 1
+    weights[np.unique(problem.y, return_index=True)[1]] += 1  # a weightless class would stay
     rows = np.arange(len(weights)).repeat(weights)
     same(
         problem.answer(weights=weights),

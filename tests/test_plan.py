@@ -1,6 +1,7 @@
 """Which family a column gets when none is declared."""
 
 import json
+from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 
 import bayesnb as bnb
 from bayesnb.data.inputs import as_table
-from bayesnb.plan import make_plan
+from bayesnb.plan import Profile, make_plan
 
 ROWS = range(100)
 
@@ -97,3 +98,45 @@ def test_no_real_column_of_the_classic_tables_is_dropped_or_read_as_text(data_fi
         X = pd.read_csv(path, dtype=nominal, keep_default_na=False, na_values=[""], nrows=2500)
         X = X.drop(columns=["class", *about["identifiers"]]).sample(frac=1, random_state=0)
         assert set(choices(X[:rows]).values()) <= {"Gaussian", "Categorical"}, name
+
+
+@pytest.mark.parametrize("name", ["X", "column_1", "obs", "순서", "anything"])
+@pytest.mark.parametrize("kept", [150, 110])
+def test_row_numbers_are_left_out_under_any_name_and_in_any_order(name, kept):
+    X = pd.DataFrame({name: range(1, 151), "width": np.linspace(2, 4, 150)})
+    assert choices(X.sample(kept, random_state=0)) == {name: "left out", "width": "Gaussian"}
+
+
+@pytest.mark.parametrize(
+    "values", [range(1990, 2020), range(18, 68), range(0, 300, 10), range(1, 11), [*ROWS, *ROWS]]
+)
+def test_other_runs_of_whole_numbers_are_measurements(values):
+    assert choices({"dose": list(values), "other": 0.5})["dose"] == "Gaussian"
+
+
+def test_an_identifier_may_have_a_gap():
+    assert choices({"id": [1001, 1002, None, 1004, 1007]}) == {"id": "left out"}
+
+
+@pytest.mark.parametrize("n_parts", [2, 7, 50])
+def test_profiles_of_parts_merge_into_the_choice_for_the_whole(n_parts):
+    rng, n = np.random.default_rng(0), 12_000
+    X = pd.DataFrame(
+        {
+            "counter": np.arange(n),
+            "user_id": rng.permutation(n) * 1000,
+            "flag": np.arange(n) // (n // 2),
+            "three": np.arange(n) // (n // 3),
+            "late": np.where(np.arange(n) < n - 5, None, rng.choice(["a", "b"], n)),
+            "day": pd.Timestamp("2020") + pd.to_timedelta(np.arange(n) % 2, "D"),
+            "shop": [f"s{i % 5000}" for i in range(n)],
+            "ticket": [f"t{i % 9000}" for i in range(n)],
+            "note": [f"call me at gate {i}" for i in range(n)],
+        }
+    )
+    expected = ["left out", "left out", "Categorical", "Gaussian", "Categorical", "Gaussian"]
+    expected += ["Categorical", "left out", "Text"]
+    assert choices(X) == dict(zip(X, expected, strict=True))
+    parts = [Profile.of(as_table(X.iloc[rows]), None) for rows in np.array_split(range(n), n_parts)]
+    for ordered in parts, parts[::-1]:
+        assert reduce(Profile.merge, ordered).plan(None) == make_plan(as_table(X), None, None, 1)

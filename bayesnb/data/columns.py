@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import fractions
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
@@ -18,6 +19,19 @@ Kind: TypeAlias = Literal["number", "boolean", "date", "string"]
 
 _NUMBERS = (int, float, decimal.Decimal, fractions.Fraction)
 _SCALARS = (str, bytes, tuple, datetime.date, datetime.time, datetime.timedelta, *_NUMBERS)
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+
+BOOLEAN_WORDS = {
+    **dict.fromkeys(["true", "yes", "예", "네"], True),
+    **dict.fromkeys(["false", "no", "아니오", "아니요"], False),
+}
+
+
+def as_boolean(value: Any) -> bool | None:
+    """The truth value of a boolean, or of a word such as "yes". None for anything else."""
+    if isinstance(value, str):
+        return BOOLEAN_WORDS.get(value.lower())
+    return value if isinstance(value, bool) else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +49,31 @@ class Column:
         """Each cell's position among the values, or -1, and the values."""
         if self.values is not None:
             return self.data, self.values
-        data = self.data.astype(np.float32) if self.data.dtype == np.float16 else self.data
+        native = np.float32 if self.data.dtype == np.float16 else self.data.dtype.newbyteorder("=")
+        data = self.data.astype(native, copy=False)
         codes, values = pd.factorize(data)
         return codes, values.tolist()
+
+    def is_blank(self) -> bool:
+        return bool((self.coded()[0] < 0).all())
+
+    def as_dates(self) -> "Column":
+        """ISO 8601 strings as dates. What is no date is missing."""
+        codes, values = self.coded()
+        # pandas would take "2024" for its first day, and "now" for this moment.
+        texts = [text if _ISO_DATE.match(text := str(v).strip()) else None for v in values]
+        series = pd.Series([*texts, None], dtype=object)
+        stamps = pd.to_datetime(series, format="ISO8601", utc=True, errors="coerce")
+        return Column("date", _days(stamps)[codes])
 
     def numbers(self) -> Array:
         """The cells as numbers. What is missing, or no number, is NaN."""
         if self.values is None:
             return self.data
-        numbers = pd.to_numeric(np.array([*self.values, None], dtype=object), errors="coerce")
+        values = self.values
+        if all(as_boolean(value) is not None for value in values):
+            values = list(map(as_boolean, values))
+        numbers = pd.to_numeric(np.array([*values, None], dtype=object), errors="coerce")
         return np.asarray(numbers, dtype=float)[self.data]
 
 

@@ -1,6 +1,7 @@
 """Whatever a user passes as X, as a `Table`."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import narwhals as nw
@@ -12,7 +13,7 @@ from bayesnb.data import columns
 from bayesnb.data.cells import MALFORMED
 from bayesnb.data.errors import show
 from bayesnb.data.table import ArrayTable, FrameTable, SparseTable, Table
-from bayesnb.deferred import pd
+from bayesnb.deferred import pa, pd
 from bayesnb.kernels.threads import CHUNK_CELLS
 
 #: The name of the one column of a list of texts.
@@ -40,9 +41,9 @@ def _from_other(X: Any) -> Table:
         return _from_sparse(X)
     if nw.dependencies.is_pandas_series(X):
         return _from_texts(columns.from_pandas(X.name, X), X.name)
-    if isinstance(X, dict):
+    if isinstance(X, Mapping):
         one_row = all(np.ndim(value) == 0 for value in X.values())
-        return _from_pandas(pd.DataFrame([X] if one_row else X))
+        return _from_pandas(pd.DataFrame([dict(X)] if one_row else dict(X)))
     if isinstance(X, list | tuple):
         return _from_list(X)
     if isinstance(X, str):
@@ -56,12 +57,25 @@ def _from_other(X: Any) -> Table:
         raise TypeError(
             "X is a lazy frame. Collect it first, or use bayesnb.distributed for a Dask frame."
         )
+    if hasattr(X, "__arrow_c_stream__") and hasattr(X, "schema"):  # record batches and the like
+        return _from_narwhals(nw.from_native(pa.table(X), eager_only=True))
+    if hasattr(X, "coords") and len(X.dims) == 2 and X.dims[1] in X.coords:  # labelled by xarray
+        return _from_pandas(X.to_pandas())
     return _from_array(np.asarray(X))
 
 
+def _by_name(row: Any) -> dict[Any, Any] | None:
+    """The cells of a row that names them: a mapping, a Series or a named tuple."""
+    if hasattr(row, "keys"):
+        return dict(row)
+    # A named tuple numbers the fields whose names it cannot hold, as in _1.
+    named = hasattr(row, "_fields") and not any(name.startswith("_") for name in row._fields)
+    return row._asdict() if named else None
+
+
 def _from_list(rows: Any) -> Table:
-    if rows and (isinstance(rows[0], dict) or nw.dependencies.is_pandas_series(rows[0])):
-        return _from_pandas(pd.DataFrame(list(rows)))
+    if rows and _by_name(rows[0]) is not None:
+        return _from_pandas(pd.DataFrame(list(map(_by_name, rows))))
     if rows and np.ndim(rows[0]) == 0:
         return _from_array(np.fromiter(rows, dtype=object))
     try:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Any
+from unicodedata import normalize
 
 import narwhals as nw
 import numpy as np
@@ -11,9 +12,11 @@ from sklearn.exceptions import DataConversionWarning
 
 from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.data.errors import show
-from bayesnb.data.levels import in_order
+from bayesnb.data.levels import in_order, loosely
 from bayesnb.deferred import pd
 from bayesnb.limits import MAX_CLASSES, MAX_COUNT
+
+NO_WEIGHT = "Every weight in sample_weight is zero, so there is nothing to fit."
 
 
 def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
@@ -37,6 +40,11 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
             "rows, from 0 to 2**53. Use 0 to leave a row out."
         )
     return weights
+
+
+def require_weight(weights: Floats | None) -> None:
+    if weights is not None and not weights.any():
+        raise ValueError(NO_WEIGHT)
 
 
 def _as_vector(y: Any) -> Any:
@@ -124,10 +132,50 @@ def _read(y: Any, n_rows: int) -> tuple[Ints, Array]:
     return codes, values
 
 
+def _composed(label: Any) -> Any:
+    return normalize("NFC", label) if isinstance(label, str) else label
+
+
 def positions_in(classes: Array, labels: Array) -> Ints:
-    """Each label's position among the classes, or -1."""
+    """Each label's position among the classes, or -1. Equal Unicode is one label."""
     known = {label: position for position, label in enumerate(classes.tolist())}
-    return np.array([known.get(label, -1) for label in labels.tolist()], np.int32)
+    positions = [known.get(label, -1) for label in labels.tolist()]
+    if -1 in positions and classes.dtype == object:
+        known = {_composed(label): position for label, position in known.items()} | known
+        positions = [known.get(v, known.get(_composed(v), -1)) for v in labels.tolist()]
+    return np.array(positions, np.int32)
+
+
+def _spelt_once(labels: list[Any]) -> list[Any]:
+    """One spelling of each label: the composed one, where macOS's decomposed one occurs too."""
+    spellings: dict[Any, Any] = {}
+    for label in labels:
+        if (composed := _composed(label)) == label or composed not in spellings:
+            spellings[composed] = label
+    return list(spellings.values())
+
+
+def _warn_of_twins(classes: Array) -> None:
+    """Only the user knows whether "low" and "Low" are one class."""
+    first: dict[str, Any] = {}
+    for label in classes.tolist() if classes.dtype == object else ():
+        if (twin := first.setdefault(loosely(label), label)) != label:
+            warnings.warn(
+                f"The labels {show(twin)} and {show(label)} count as different classes. If they "
+                "are one, spell them alike.",
+                stacklevel=2,
+            )
+            return
+
+
+def joined_classes(classes: Array, others: Array) -> Array:
+    """The classes of both, sorted."""
+    new = others[positions_in(classes, others) < 0]
+    if not new.size:
+        return classes
+    joined = as_classes([*classes.tolist(), *new.tolist()])
+    _warn_of_twins(joined)
+    return joined.astype(classes.dtype) if classes.dtype == others.dtype else joined
 
 
 def read_labels(
@@ -135,20 +183,20 @@ def read_labels(
 ) -> tuple[Array, Ints, Floats]:
     """The classes, each row's position among them, and their total weights.
 
-    A class whose rows all weigh 0 is no class, unless it is `declared`.
+    A class whose rows all weigh 0 is still a class, unless the `declared` ones leave it out.
     """
     codes, values = _read(y, n_rows)
-    totals = np.bincount(codes.astype(np.intp, copy=False), weights, len(values))
-    seen = values[totals > 0]
-    if not seen.size:
-        raise ValueError("Every weight in sample_weight is zero, so there is nothing to fit.")
+    codes_as_index = codes.astype(np.intp, copy=False)
+    rows = np.bincount(codes_as_index, minlength=len(values))
+    totals = rows if weights is None else np.bincount(codes_as_index, weights, len(values))
     if declared is not None:
         is_list = np.iterable(declared) and not isinstance(declared, str)
         if not is_list or pd.isna(np.fromiter(declared := list(declared), object)).any():
             raise ValueError(
                 f"classes must be a list of labels, none missing, but it is {show(declared)}."
             )
-    classes = as_classes(seen.tolist() if declared is None else declared)
+    classes = as_classes(_spelt_once(values[rows > 0].tolist() if declared is None else declared))
+    _warn_of_twins(classes)
     positions = positions_in(classes, values)
     if (undeclared := values[(totals > 0) & (positions < 0)]).size:
         raise ValueError(f"y holds {show(undeclared[0])}, which is not in classes. Add it there.")
@@ -159,14 +207,22 @@ def read_labels(
     return classes, codes.astype(np.int32) if same else positions.take(codes), counts
 
 
-def match_labels(y: Any, n_rows: int, classes: Array) -> Ints:
-    """Each row's position among a fitted model's classes. Another label is an error."""
+def find_labels(y: Any, n_rows: int, classes: Array) -> tuple[Ints, str]:
+    """Each row's position among a model's classes or -1, and a sentence on the first -1."""
     codes, values = _read(y, n_rows)
     labels: Ints = positions_in(classes, values).take(codes)
-    if labels.min() < 0:
-        row = int(np.argmax(labels < 0))
-        raise ValueError(
-            f"y holds {show(values[codes[row]])} in row {row}, but the model's classes are "
-            f"{show(classes.tolist())}."
-        )
+    if labels.min() >= 0:
+        return labels, ""
+    row = int(np.argmax(labels < 0))
+    return labels, (
+        f"y holds {show(values[codes[row]])} in row {row}, but the model's classes are "
+        f"{show(classes.tolist())}."
+    )
+
+
+def match_labels(y: Any, n_rows: int, classes: Array) -> Ints:
+    """Each row's position among a fitted model's classes. Another label is an error."""
+    labels, unknown = find_labels(y, n_rows, classes)
+    if unknown:
+        raise ValueError(unknown)
     return labels

@@ -13,7 +13,7 @@ import numpy as np
 
 from bayesnb.arrays import Array, Ints
 from bayesnb.data.cells import for_kernels
-from bayesnb.data.columns import from_array
+from bayesnb.data.columns import as_boolean, from_array
 from bayesnb.data.table import Table
 from bayesnb.kernels.cells import inspect_counts
 from bayesnb.kernels.levels import look_up
@@ -58,10 +58,10 @@ def _respellings(level: Any) -> tuple[Any, ...]:
         return () if rounded == level or rounded.is_integer() else (rounded,)
     if not isinstance(level, str):
         return ()
+    if (truth := as_boolean(level)) is not None:
+        return (truth,)
     if not level.isascii():  # macOS writes 가 as two characters
         return () if is_normalized("NFC", level) else (normalize("NFC", level),)
-    if level.lower() in ("false", "true"):
-        return (level.lower() == "true",)
     for parse in int, float:  # int first, or long codes would round to one number
         with suppress(ValueError):
             return (number := parse(level), *_respellings(number))
@@ -185,6 +185,11 @@ class Levels:
         out = np.empty(codes.shape, np.int32)
         look_up(codes, starts, entries, absent, out)
         return out
+
+
+def loosely(value: Any) -> str:
+    """A spelling that ignores letter case, spaces around it and the width of characters."""
+    return normalize("NFKC", str(value)).casefold().strip().rstrip(".")
 
 
 def is_infinite(level: Any) -> bool:

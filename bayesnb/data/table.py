@@ -90,6 +90,10 @@ class Table(ABC):
     def has_dates(self) -> bool:
         return False
 
+    def with_dates(self, position: int) -> "Table":
+        """The table with a column of ISO 8601 strings read as dates."""
+        return self
+
     def is_numeric(self) -> bool:
         """Whether `numbers` gives every cell's own value."""
         return True
@@ -212,6 +216,17 @@ class FrameTable(Table):
 
     def has_dates(self) -> bool:
         return "date" in self.kinds()
+
+    def with_dates(self, position: int) -> Table:
+        strings = self._whole(self.positions[position])
+        dates = strings.as_dates()
+        view = self._with(_columns=self._columns | {self.positions[position]: dates})
+        cells = self.column(position)
+        if (unread := np.isnan(view.column(position).data) & (cells.data >= 0)).any():
+            row = int(unread.argmax())
+            reason = 'it held dates in training. Write them as "2024-01-31", or convert the column.'
+            self.refuse_cell(row, position, cells.coded()[1][cells.data[row]], reason)
+        return view
 
     def is_numeric(self) -> bool:
         return all(self._whole(position).values is None for position in self.positions)

@@ -14,13 +14,14 @@ from sklearn.exceptions import NotFittedError
 
 from bayesnb.arrays import Array, Floats
 from bayesnb.data.inputs import as_table
-from bayesnb.data.labels import read_weights
+from bayesnb.data.labels import find_labels, read_labels, read_weights
 from bayesnb.data.table import Table
 from bayesnb.families.base import Method
-from bayesnb.fitted import Fitted, Settings, fit
+from bayesnb.fitted import Fitted, Repeats, Settings, fit
 from bayesnb.plan import make_plan
 from bayesnb.priors import ByColumn, FittedPriors
 from bayesnb.summary import Examples, summarise
+from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
 
 _UNCHANGED: Any = object()
 
@@ -71,6 +72,7 @@ class Core(ClassifierMixin, BaseEstimator):
     engine: str = "auto"
     sampler: Mapping[str, Any] | None = None
     calibrate: bool | str | float = False
+    repeats: Repeats = "auto"
     n_threads: int | None = None
     random_state: Any = None
 
@@ -84,6 +86,7 @@ class Core(ClassifierMixin, BaseEstimator):
     def _settings(self) -> Settings:
         _check_choice("method", self.method, get_args(Method))
         _check_choice("engine", self.engine, ("auto", "exact", "pymc"))
+        _check_choice("repeats", self.repeats, get_args(Repeats))
         calibrate, n_threads = self.calibrate, self.n_threads
         is_switch = isinstance(calibrate, bool | np.bool_) or str(calibrate) == "temperature"
         if not (is_switch or (isinstance(calibrate, Real) and 0 <= float(calibrate) < math.inf)):
@@ -109,6 +112,7 @@ class Core(ClassifierMixin, BaseEstimator):
             temperature=1.0 if is_switch else float(calibrate),
             n_threads=None if n_threads in (None, -1) else n_threads,
             seed=seed_of(self.random_state),
+            repeats=self.repeats,
         )
 
     @property
@@ -123,6 +127,12 @@ class Core(ClassifierMixin, BaseEstimator):
 
     def _table(self, X: Any) -> Table:
         return self._fitted.plan.align(X, type(self).__name__)
+
+    def _query(self, X: Any) -> Table:
+        """Rows to predict, with a warning if a column is unlike its training values."""
+        table = self._table(X)
+        warn_of_unfamiliar(self.fitted_, table)
+        return table
 
     def _start(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Fitted:
         settings = self._settings()
@@ -145,7 +155,7 @@ class Core(ClassifierMixin, BaseEstimator):
             one column.
         y : array-like of shape (rows,)
         sample_weight : array-like of shape (rows,), optional
-            Counts: weight 2 is the row twice, and weight 0 is no row.
+            Weight 2 is the row twice, and weight 0 is no row, though its label stays a class.
         classes : array-like, optional
             All the labels, including any that `y` lacks.
         """
@@ -179,6 +189,9 @@ class Core(ClassifierMixin, BaseEstimator):
         features, table = self._features(), self._table(X)
         weights = read_weights(sample_weight, len(table))
         if weights is not None and not weights.any():
+            # Weightless rows add nothing but their classes.
+            labels = read_labels(y, len(table), weights, classes)[0]
+            self.fitted_ = fit(so_far.with_classes(labels), settings)
             return self
         examples = Examples.read(table, y, weights, classes)
         so_far = replace(so_far, plan=so_far.plan.under(features))
@@ -233,19 +246,29 @@ class Core(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Array:
         """The most probable class of each row."""
-        return self._fitted.predict(self._table(X))
+        return self._fitted.predict(self._query(X))
 
     def predict_proba(self, X: Any) -> Floats:
         """P(class | row), of shape (rows, classes), in the order of `classes_`."""
-        return self._fitted.proba(self._table(X))
+        return self._fitted.proba(self._query(X))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """log P(class | row), of shape (rows, classes). It stays exact where P underflows."""
-        return self._fitted.proba(self._table(X), as_log=True)
+        return self._fitted.proba(self._query(X), as_log=True)
 
     def predict_joint_log_proba(self, X: Any) -> Floats:
         """log P(class) + log P(row | class), of shape (rows, classes)."""
-        return self._fitted.joint_log_proba(self._table(X))
+        return self._fitted.joint_log_proba(self._query(X))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. A label that the model never saw counts as a mistake, with a warning."""
+        predicted, classes = self.predict(X), self.classes_
+        labels, unknown = find_labels(y, len(predicted), classes)
+        if unknown:
+            count = f"{np.count_nonzero(labels < 0):,} of {len(labels):,}"
+            warnings.warn(f"{unknown} Such rows ({count}) count as mistakes.", stacklevel=2)
+        right = (labels >= 0) & (classes[labels] == predicted)
+        return float(np.average(right, weights=read_weights(sample_weight, len(labels))))
 
     @property
     def classes_(self) -> Array:

@@ -36,6 +36,10 @@ class NaiveBayes(Estimator):
     calibrate : bool, "temperature" or float, default False
         Temper the overconfidence that correlated columns cause. True learns an exponent on the
         likelihood of each column, "temperature" learns one for all, and a number fixes that one.
+    repeats : {"auto", "counts", "copies"}, default "auto"
+        What weights and equal rows mean to calibration and leave-one-out. "counts" are separate
+        observations, as in a frequency table. "copies" are one observation, as after weighting or
+        oversampling a class, and are held out together. "auto" judges by the rows.
     n_threads : int, optional
         By default, all cores. Results do not depend on it.
     random_state : int, Generator or RandomState, optional

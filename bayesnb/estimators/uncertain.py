@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from bayesnb.arguments import check_count, check_share
 from bayesnb.arrays import Array, Bools, Floats
 from bayesnb.data.labels import match_labels, read_weights
@@ -17,22 +15,24 @@ class Uncertain(Core):
     @property
     def exponents_(self) -> ByColumn:
         """The power of each column's likelihood: 1 unless calibrated, and 0 if it is ignored."""
-        exponents = ByColumn()
-        for block in self._fitted.blocks:
-            powers = np.broadcast_to(block.exponents, len(block.columns))
-            exponents.update(zip(block.columns, powers.tolist(), strict=True))
-        return ByColumn((n, exponents[n]) for n in self._fitted.plan.names if n in exponents)
+        return self._fitted.exponents
 
     def loo_predict_proba(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
         """Each training row's probabilities under the model without it, as (rows, classes).
 
-        The result is exact and nothing is refitted. The priors in `prior_` and any exponents stay
-        as all the rows chose them. The arguments must be those that `fit` was given; a row of
-        weight 3 is three rows, of which one leaves.
+        The row is subtracted from the statistics, exactly, and the priors in `prior_` stay. A model
+        that learns its calibration learns exponents and priors again, without the row's fold. The
+        arguments must be those that `fit` was given. A row leaves with all its weight, unless that
+        is a count (see `repeats`).
         """
-        from bayesnb.uncertainty.leave_one_out import loo_proba
+        from bayesnb.uncertainty.calibration import calibrated_loo_proba
+        from bayesnb.uncertainty.leave_one_out import among_classes, loo_proba
 
-        return loo_proba(self._fitted, Examples.read(self._table(X), y, sample_weight))
+        fitted = self._fitted
+        examples = among_classes(fitted, Examples.read(self._table(X), y, sample_weight))
+        if self._learns_calibration:
+            return calibrated_loo_proba(fitted, examples, self.calibrate != "temperature")
+        return loo_proba(fitted, examples)
 
     def log_evidence(self) -> float:
         """The exact log marginal likelihood of the training rows and labels, given `prior_`.
@@ -70,7 +70,7 @@ class Uncertain(Core):
         from bayesnb.uncertainty.intervals import intervals
 
         seed = self._seed_for_draws("predict_interval", prob, draws, random_state)
-        return intervals(self._fitted, self._table(X), float(prob), int(draws), seed)
+        return intervals(self._fitted, self._query(X), float(prob), int(draws), seed)
 
     def predict_uncertainty(
         self, X: Any, prob: float = 0.9, *, draws: int = 1000, random_state: Any = None
@@ -92,7 +92,7 @@ class Uncertain(Core):
         from bayesnb.uncertainty.novelty import familiarity
 
         seed = self._seed_for_draws("predict_uncertainty", prob, draws, random_state)
-        fitted, table = self._fitted, self._table(X)
+        fitted, table = self._fitted, self._query(X)
         proba = fitted.proba(table)
         labels = proba.argmax(axis=1)
         columns = {
@@ -121,7 +121,7 @@ class Uncertain(Core):
         from bayesnb.uncertainty.sets import predict_set
 
         check_share("coverage", coverage)
-        return predict_set(self._fitted, self._table(X), float(coverage), by_class)
+        return predict_set(self._fitted, self._query(X), float(coverage), by_class)
 
     def decide(self, X: Any, costs: Any = None, *, abstain: float | None = None) -> Array:
         """The action of least expected cost for each row, of shape (rows,).

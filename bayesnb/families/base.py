@@ -14,7 +14,7 @@ import numpy as np
 from bayesnb.arrays import Array, Bools, Floats, Ints, Names, Parameters
 from bayesnb.conjugates import Conjugate
 from bayesnb.data.table import Table
-from bayesnb.families.statistics import Statistics
+from bayesnb.families.statistics import LevelCounts, Statistics
 from bayesnb.priors import Dirichlet, FittedPriors, PriorLike
 
 S = TypeVar("S", bound=Statistics)
@@ -86,6 +86,14 @@ class Family(ABC, Generic[S]):
     def left_out(self, statistics: S, columns: Names, method: Method) -> dict[int, str]:
         """The positions of the columns that the data so far cannot model, with the reasons."""
         return {}
+
+    def plausible_range(self, statistics: S) -> tuple[Floats, Floats] | None:
+        """For numbers: the bounds of each column beyond which a changed unit is likely."""
+        return None
+
+    def seen_levels(self, statistics: S) -> LevelCounts | None:
+        """For cells that are matched by value: the levels, of which any other is skipped."""
+        return None
 
     def observed(self, table: Table, statistics: S) -> Floats:
         """The cells as the PyMC model sees them, with NaN for missing."""

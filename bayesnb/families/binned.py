@@ -179,6 +179,11 @@ class Binned(Categorical):
         cuts = [tuple(self.bins)] * len(cells)
         return BinCounts.at(cuts, [Tally(*each) for each in cells], n_classes)
 
+    def plausible_range(self, statistics: Any) -> tuple[Floats, Floats]:
+        first, last = np.array([(cuts[0], cuts[-1]) for cuts in statistics.cuts]).T
+        margin = np.where(last > first, 10 * (last - first), np.inf)
+        return first - margin, last + margin
+
     def usable(self, statistics: Any) -> LevelCounts:
         return replace(statistics, tallies=())  # type: ignore[no-any-return]
 

@@ -152,6 +152,9 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
         by_column = enumerate(statistics.levels.by_column)
         return {j: reasons[len(levels)] for j, levels in by_column if len(levels) < 2}
 
+    def seen_levels(self, statistics: LevelCounts) -> LevelCounts | None:
+        return statistics
+
     def default_prior(self, statistics: LevelCounts) -> Dirichlets:
         starts = statistics.simplexes
         return Dirichlets(counting.learned_pseudo_counts(statistics.counts, starts), starts)
@@ -187,11 +190,12 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
         whole_row = tempered(counting.log_share_without(mass, total, 1, sizes), exponents)
         add_own = _adder(np.pad(whole_row, [(0, 0), (0, 1)]).reshape(1, -1))
         pooled = np.append(statistics.counts.sum(axis=0), np.inf)
-        rare = self.levels is None and pooled.min() <= 1 + 1e-12
+        rarest = pooled.min() if self.levels is None else np.inf
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
             entries = self.entries(table, statistics)
-            if rare:  # a level that only this row has is unseen without it
+            # A level that only this row has is unseen without it.
+            if rarest <= removed.max() * (1 + 1e-12):
                 entries[pooled[entries] <= removed[:, None] * (1 + 1e-12)] = absent
             scores, own = np.zeros((len(entries), n_classes)), np.zeros((len(entries), 1))
             add_all(entries, scores)

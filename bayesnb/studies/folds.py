@@ -15,6 +15,8 @@ from sklearn.utils import _safe_indexing, indexable
 from bayesnb.arrays import Array, Ints
 from bayesnb.data.inputs import as_table
 from bayesnb.estimators.base import Core, seed_of
+from bayesnb.families.choosing import ROW_NUMBERS
+from bayesnb.plan import make_plan
 from bayesnb.summary import Examples
 
 Split = tuple[Ints, Ints]
@@ -48,6 +50,8 @@ class Study:
                 f"y holds only the class {examples.classes.tolist()[0]!r}, but a study needs at "
                 "least two."
             )
+        if steps is None:
+            model = _without_row_numbers(model, examples)
         (X,) = indexable(pd.DataFrame(X) if isinstance(X, dict) else X)
         return cls(model, steps, X, examples, seed)
 
@@ -103,6 +107,14 @@ class Study:
             raise ValueError("cv gives no fold that has both training rows and test rows.")
         by = f"of {type(cv).__name__}" if hasattr(cv, "split") else "as given"
         return splits, f"{len(splits):,} fold{'s' * (len(splits) > 1)} {by}"
+
+
+def _without_row_numbers(model: Core, examples: Examples) -> Core:
+    """All the rows show that a column numbers them, as the few of a small fold would not."""
+    features = model._features()
+    plan = make_plan(examples.table, features, examples.weights, None)
+    numbers = {name: why for name, why in plan.left_out.items() if why == ROW_NUMBERS}
+    return clone(model).set_params(features={**(features or {}), **numbers}) if numbers else model
 
 
 def _named(model: Any) -> str:

@@ -9,11 +9,12 @@ import numpy as np
 
 from bayesnb.arrays import Floats, Ints
 from bayesnb.blocks import ExactBlock
-from bayesnb.fitted import Fitted, HeldOut, fit
+from bayesnb.fitted import Fitted, HeldOut, ImpossibleRowWarning, fit
 from bayesnb.kernels.threads import chunks, in_threads, one_blas_thread
 from bayesnb.summary import Examples, summarise
 from bayesnb.uncertainty.exponents import Problem, separate_exponents, shared_exponent
-from bayesnb.uncertainty.leave_one_out import log_class_masses, removed_weights
+from bayesnb.uncertainty.leave_one_out import log_class_masses, loo_proba
+from bayesnb.uncertainty.observations import Observations, effective
 
 _FOLDS = 5
 
@@ -31,28 +32,58 @@ def calibrate(fitted: Fitted, examples: Examples, per_column: bool, sets: bool =
     """The model with learned exponents and, for `sets`, scores from folds that relearn all."""
     fitted.exact_blocks("Learning a calibration (unlike a fixed one, such as calibrate=0.5)")
     rng = np.random.default_rng(fitted.settings.seed or 0)
-    calibrated = _temper(fitted, examples, per_column, rng)
+    observations = Observations.find(fitted, examples)
+    calibrated = _temper(fitted, observations, per_column, rng)
     if not sets:
         return calibrated
-    folds = [
-        _score_fold(fitted, examples, rows, held, per_column, rng)
-        for rows, held in _folds(examples, rng)
-    ]
+    folds = []
+    for rows, held in _folds(observations, max(_MOST_ROWS, 100 * len(fitted.classes)), rng):
+        model = _relearn(fitted, observations.without(rows, held), per_column, rng)
+        scores = _log_losses(model, examples.rows(rows))
+        folds.append((examples.labels[rows], held, scores, held / observations.units[rows]))
     return replace(calibrated, held_out=HeldOut(*map(np.concatenate, zip(*folds, strict=True))))
 
 
-def _weights(examples: Examples) -> Floats:
-    return np.ones(len(examples.labels)) if examples.weights is None else examples.weights
+def calibrated_loo_proba(fitted: Fitted, examples: Examples, per_column: bool) -> Floats:
+    """Leave-one-out probabilities under priors and exponents learned without each row's fold.
+
+    The model's own exponents were fitted to these very scores, and would flatter them.
+    """
+    rng = np.random.default_rng(fitted.settings.seed or 0)
+    observations = Observations.find(fitted, examples)
+    proba = loo_proba(fitted, examples, removed=observations.units)  # weightless rows keep this
+    for rows, held in _folds(observations, len(proba), rng):
+        model = _relearn(fitted, observations.without(rows, held), per_column, rng)
+        if model is not None:
+            tempered = _with_hyperparameters(fitted, model)
+            proba[rows] = loo_proba(tempered, examples.rows(rows), removed=observations.units[rows])
+    return proba[observations.first]
+
+
+def _with_hyperparameters(fitted: Fitted, other: Fitted) -> Fitted:
+    """The model's statistics under another's exponents and, where their shapes agree, its priors.
+
+    A column that the other left out gets the exponent 0.
+    """
+    exponents, blocks = other.exponents, []
+    fits = {(b.columns, b.statistics.shape): b.fit for b in other.exact_blocks("calibrate")}
+    for block in fitted.exact_blocks("calibrate"):
+        columns = block.columns[:1] if block.family.joint else block.columns
+        theirs = fits.get((block.columns, block.statistics.shape))
+        if theirs and np.array_equal(theirs.statistics.simplexes, block.statistics.simplexes):
+            block = replace(block, fit=replace(block.fit, prior=theirs.prior))
+        blocks.append(block.tempered(np.array([exponents.get(name, 0.0) for name in columns])))
+    return replace(fitted, blocks=tuple(blocks))
 
 
 def _sample(examples: Examples, most: int, rng: np.random.Generator) -> Ints:
     """At most so many of the rows that have weight, at random, in their original order."""
-    rows = np.flatnonzero(_weights(examples))
+    rows = np.flatnonzero(examples.all_weights)
     return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
 
 
 def _temper(
-    fitted: Fitted, examples: Examples, per_column: bool, rng: np.random.Generator
+    fitted: Fitted, observations: Observations, per_column: bool, rng: np.random.Generator
 ) -> Fitted:
     """The model with the exponents that maximise its leave-one-out log score."""
     blocks, n_classes = fitted.exact_blocks("calibrate"), len(fitted.classes)
@@ -62,8 +93,10 @@ def _temper(
     parts = _split(blocks, most_parts)
     every_part = [part for of_block in parts for part in of_block]
     affordable = _MOST_TERMS // (n_classes * (len(every_part) + 3))  # 3 for working arrays
-    sample = examples.rows(_sample(examples, min(_MOST_ROWS, max(affordable, 32)), rng))
-    problem = _problem(fitted, every_part, sample)
+    rows = _sample(observations.examples, min(_MOST_ROWS, max(affordable, 32)), rng)
+    problem = _problem(
+        fitted, every_part, observations.examples.rows(rows), observations.units[rows]
+    )
     with one_blas_thread():
         if per_column:
             ends = np.cumsum([len(of_block) for of_block in parts])
@@ -82,8 +115,8 @@ def _split(blocks: list[ExactBlock], most_parts: int) -> list[list[ExactBlock]]:
     return [b.parts() if size > 1 else [b] for b, size in zip(blocks, sizes, strict=True)]
 
 
-def _problem(fitted: Fitted, parts: list[ExactBlock], sample: Examples) -> Problem:
-    labels, removed = sample.labels, removed_weights(sample)
+def _problem(fitted: Fitted, parts: list[ExactBlock], sample: Examples, removed: Floats) -> Problem:
+    labels, weights = sample.labels, sample.all_weights
     terms = np.empty((len(labels), len(fitted.classes), len(parts)))
     views = fitted.views(sample.table, parts)
 
@@ -95,54 +128,56 @@ def _problem(fitted: Fitted, parts: list[ExactBlock], sample: Examples) -> Probl
     n_threads = fitted.settings.n_threads if len(labels) > 5000 else 1
     list(in_threads(fill, range(len(parts)), n_threads))
     log_prior = log_class_masses(fitted.class_prior, labels, removed, np.empty(terms.shape[:2]))
-    return Problem.build(terms, log_prior, labels, _weights(sample))
+    return Problem.build(terms, log_prior, labels, effective(weights, weights / removed))
 
 
-def _folds(examples: Examples, rng: np.random.Generator) -> Iterator[tuple[Ints, Floats]]:
+def _folds(
+    observations: Observations, most_rows: int, rng: np.random.Generator
+) -> Iterator[tuple[Ints, Floats]]:
     """Each fold's rows, and the weight of each that it holds out.
 
-    The rows of a class are dealt out like cards, and a row of weight 3 is dealt three times. Of
-    many rows only a sample is dealt, to as few folds as leave each four fifths to train on.
+    The observations of a class are dealt out like cards, so a row that counts 3 is dealt three
+    times. Of many rows only a sample is dealt, to as few folds as leave four fifths to train on.
     """
-    weights, n_classes = _weights(examples), len(examples.classes)
-    rows = rng.permutation(_sample(examples, max(_MOST_ROWS, 100 * n_classes), rng))
+    examples = observations.examples
+    weights = examples.all_weights
+    rows = rng.permutation(_sample(examples, most_rows, rng))
     rows = rows[np.argsort(examples.labels[rows], kind="stable")]
     n_folds = math.ceil(_FOLDS * len(rows) / np.count_nonzero(weights))
-    copies = np.ceil(weights[rows])
-    rounds, extra = np.divmod(copies, n_folds)
+    cards = np.ceil(observations.counts[rows])
+    rounds, extra = np.divmod(cards, n_folds)
     first = np.cumsum(extra) - extra
     for fold in range(n_folds):
-        share = (rounds + ((fold - first) % n_folds < extra)) / copies
+        share = (rounds + ((fold - first) % n_folds < extra)) / cards
         if (dealt := np.flatnonzero(share)).size:
             dealt = dealt[np.argsort(rows[dealt])]
             yield rows[dealt], weights[rows[dealt]] * share[dealt]
 
 
-def _score_fold(
-    fitted: Fitted,
-    examples: Examples,
-    rows: Ints,
-    held: Floats,
-    per_column: bool,
-    rng: np.random.Generator,
-) -> tuple[Ints, Floats, Floats]:
-    """The labels, weights and log losses of some rows, under a model learned without them."""
-    labels, weights = examples.labels[rows], _weights(examples).copy()
-    weights[rows] -= held
-    if not weights.any():
-        return labels, held, np.full(len(rows), np.inf)
-    counts = np.bincount(examples.labels.clip(0), weights, len(examples.classes))
-    rest = replace(examples, weights=weights, class_counts=counts.astype(float))
+def _relearn(
+    fitted: Fitted, rest: Observations, per_column: bool, rng: np.random.Generator
+) -> Fitted | None:
+    """The model with its statistics, priors and exponents from the `rest` alone, if any is left."""
+    if not rest.examples.class_counts.any():
+        return None
+    summary = summarise(fitted.plan, rest.examples, fitted.settings.n_threads)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the whole fit has warned
         try:
-            model = fit(summarise(fitted.plan, rest, fitted.settings.n_threads), fitted.settings)
+            model = fit(summary, fitted.settings)
         except ValueError as error:
             raise ValueError(
                 f"Calibration refits the model without a fifth of the rows, which failed: {error}"
             ) from error
-        model = _temper(model, rest, per_column, rng)
-        scores = np.empty(len(rows))
-        for part in chunks(len(rows), len(counts), _MOST_TERMS / 4):
-            log_proba = model.proba(examples.table.rows(rows[part]), as_log=True)
-            scores[part] = -log_proba[np.arange(len(log_proba)), labels[part]]
-    return labels, held, scores
+        return _temper(model, rest, per_column, rng)
+
+
+def _log_losses(model: Fitted | None, examples: Examples) -> Floats:
+    """Each row's negative log probability of its own label. Without a model it is infinite."""
+    losses = np.full(len(examples.labels), np.inf)
+    if model is None:
+        return losses
+    with warnings.catch_warnings(action="ignore", category=ImpossibleRowWarning):
+        for rows in chunks(len(losses), len(model.classes), _MOST_TERMS / 4):
+            log_proba = model.proba(examples.table.rows(rows), as_log=True)
+            losses[rows] = -log_proba[np.arange(len(log_proba)), examples.labels[rows]]
+    return losses

@@ -1,5 +1,7 @@
 """Exact predictions for each training row by the model that never saw it, and the evidence."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
@@ -14,17 +16,12 @@ from bayesnb.fitted import Fitted, warn_impossible
 from bayesnb.kernels.normalise import normalise
 from bayesnb.kernels.own_class import own_or_other
 from bayesnb.summary import Examples
+from bayesnb.uncertainty.observations import removed_weights
 
 _SAME_ROWS = (
     "Pass the X, y and sample_weight that the model was fitted on, or use predict_proba for new "
     "rows."
 )
-
-
-def removed_weights(examples: Examples) -> Floats:
-    """How much of each row leaves. A row of weight 3 is three rows, of which two stay."""
-    weights = examples.weights
-    return np.ones(len(examples.labels)) if weights is None else np.minimum(weights, 1)
 
 
 def log_class_masses(prior: ClassPrior, labels: Ints, removed: Floats, out: Floats) -> Floats:
@@ -41,11 +38,12 @@ def log_class_masses(prior: ClassPrior, labels: Ints, removed: Floats, out: Floa
     return out
 
 
-def _training_labels(fitted: Fitted, examples: Examples) -> Ints:
-    """The labels among the model's classes, provided that they can be those of its own rows."""
+def among_classes(fitted: Fitted, examples: Examples) -> Examples:
+    """The examples among the model's classes, provided that they can be its own training rows."""
     positions = positions_in(fitted.classes, examples.classes)
-    if (unknown := examples.classes[positions < 0]).size:
+    if (unknown := examples.classes[(positions < 0) & (examples.class_counts > 0)]).size:
         raise ValueError(f"y holds {show(unknown[0])}, which the model never saw. {_SAME_ROWS}")
+    positions = positions.clip(0)  # a weightless row may get any class: nothing leaves
     given = np.bincount(positions, examples.class_counts, len(fitted.classes))
     trained = fitted.summary.class_counts
     if (differing := np.flatnonzero(np.abs(given - trained) > 1e-9 * trained)).size:
@@ -55,15 +53,22 @@ def _training_labels(fitted: Fitted, examples: Examples) -> Ints:
             f"{show(fitted.classes[k])} has {given[k]:,.10g} rows here and had {trained[k]:,.10g} "
             f"in training. {_SAME_ROWS}"
         )
-    if len(positions) == len(trained) and examples.weights is None:
-        return examples.labels
-    return positions.take(examples.labels)  # a weightless row may get any class: nothing leaves
+    if np.array_equal(positions, np.arange(len(trained))):
+        return examples
+    labels = positions.take(examples.labels)
+    return replace(examples, classes=fitted.classes, labels=labels, class_counts=given)
 
 
-def loo_proba(fitted: Fitted, examples: Examples, as_log: bool = False) -> Floats:
-    """(rows, classes) probabilities, each row's without that row. Hyperparameters stay fixed."""
+def loo_proba(
+    fitted: Fitted, examples: Examples, as_log: bool = False, removed: Floats | None = None
+) -> Floats:
+    """(rows, classes) probabilities, each row's without the weight `removed` of that row.
+
+    By default, one observation is removed. Hyperparameters and exponents stay fixed.
+    """
     blocks = fitted.exact_blocks("Leave-one-out")
-    labels, removed = _training_labels(fitted, examples), removed_weights(examples)
+    labels = examples.labels
+    removed = removed_weights(fitted, examples) if removed is None else removed
     out = np.empty((len(labels), len(fitted.classes)))
     # Under an improper prior, a predictive of zero means that no proper posterior is left.
     fragile = [b.fit.method == "posterior" and b.fit.prior.improper().any() for b in blocks]

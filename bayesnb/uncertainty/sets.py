@@ -5,6 +5,7 @@ import numpy as np
 from bayesnb.arrays import Bools, Floats
 from bayesnb.data.table import Table
 from bayesnb.fitted import Fitted
+from bayesnb.uncertainty.observations import effective
 
 
 def predict_set(fitted: Fitted, table: Table, coverage: float, by_class: bool) -> Bools:
@@ -16,9 +17,12 @@ def predict_set(fitted: Fitted, table: Table, coverage: float, by_class: bool) -
     groups = held.labels if by_class else np.zeros_like(held.labels)
     order = np.lexsort((held.scores, groups))
     ends = np.cumsum(np.bincount(groups, minlength=len(fitted.classes) if by_class else 1))
-    limits = np.array(
-        [_limit(held.scores[at], held.weights[at], coverage) for at in np.split(order, ends[:-1])]
-    )
+    limits = np.zeros(len(ends))
+    for group, rows in enumerate(np.split(order, ends[:-1])):
+        # Survey weights describe the rows to come, and class weights do not: cover either way.
+        counts = held.counts[rows]
+        weightings = counts, effective(held.weights[rows], counts)
+        limits[group] = max(_limit(held.scores[rows], each, coverage) for each in weightings)
     log_proba = fitted.proba(table, as_log=True)
     sets: Bools = log_proba >= -limits * (1 + 1e-9)  # rounding must not break a tie
     empty = np.flatnonzero(~sets.any(axis=1))

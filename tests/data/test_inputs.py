@@ -1,12 +1,14 @@
 """Every way of passing the same data gives the same model, and bad input says what is wrong."""
 
 import datetime
+from types import MappingProxyType
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import xarray as xr
 from numpy.testing import assert_allclose
 from scipy import sparse
 
@@ -124,7 +126,7 @@ def test_rows_of_weight_zero_are_not_even_read():
     X = {"x": [1.0, 2.5, 8.0, 9.5, np.inf], "c": ["a", "b", "a", "a", "z"], "b": [0, 1, 1, 0, 7]}
     weighted = bnb.NaiveBayes().fit(X, [0, 0, 1, 1, 2], [1, 1, 1, 1, 0])
     kept = pd.DataFrame(X)[:4]
-    plain = bnb.NaiveBayes().fit(kept, [0, 0, 1, 1])
+    plain = bnb.NaiveBayes().fit(kept, [0, 0, 1, 1], classes=[0, 1, 2])
     assert_allclose(weighted.predict_proba(kept), plain.predict_proba(kept))
 
 
@@ -147,3 +149,37 @@ def test_too_many_classes_or_statistics_are_refused_before_any_allocation():
         bnb.GaussianNB().fit(np.zeros((200_000, 1)), np.arange(200_000))
     with pytest.raises(ValueError, match="limit is 536,870,912"):
         bnb.MultinomialNB().fit(sparse.csr_array((1000, 10**9)), np.arange(1000))
+
+
+IRIS = bnb.datasets.load("iris")[0].set_axis(list("abcd"), axis=1), bnb.datasets.load("iris")[1]
+
+NAMED = {
+    "record batch": lambda X: pa.RecordBatch.from_pandas(X),
+    "record batch reader": lambda X: pa.Table.from_pandas(X).to_reader(),
+    "named tuples": lambda X: list(X.itertuples()),
+    "mappings": lambda X: list(map(MappingProxyType, X.to_dict("records"))),
+    "mapping of columns": lambda X: MappingProxyType(X.to_dict("list")),
+    "xarray": xr.DataArray,
+}
+
+
+@pytest.mark.parametrize("form", NAMED)
+def test_whatever_names_its_columns_is_matched_by_name(form):
+    X, y = IRIS
+    model = bnb.NaiveBayes().fit(X, y)
+    assert_allclose(model.predict_proba(NAMED[form](X[list("dcba")])), model.predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    "family", [bnb.Categorical(), bnb.Bernoulli(), bnb.Bernoulli(binarize=None)]
+)
+def test_a_row_from_json_may_spell_dates_and_booleans(family):
+    days = pd.to_datetime(["2024-01-01", "2024-01-09", "2024-02-01", "2024-02-20"])
+    model = bnb.NaiveBayes({"member": family})
+    model.fit({"day": days, "member": [False, False, True, True]}, [0, 0, 1, 1])
+    expected = model.predict_proba({"day": pd.Timestamp("2024-01-20"), "member": True})
+    for day, member in ("2024-01-20", "yes"), ("2024-01-20T09:00:00+09:00", "예"):
+        assert_allclose(model.predict_proba({"day": day, "member": member}), expected)
+    for day in "01/02/2024", "2024", "2024-13-01":
+        with pytest.raises(ValueError, match=f"'day' holds '{day}' in row 0, but it held dates"):
+            model.predict({"day": day, "member": True})

@@ -89,3 +89,23 @@ def test_a_conjugate_model_imports_neither_pymc_arviz_nor_matplotlib():
         "print({'pymc', 'pytensor', 'arviz', 'matplotlib'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("least", [2, 6])
+def test_min_categories_is_a_range_of_levels_for_each_column(least):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers([2, 4, 9], size=(30, 3)), np.arange(30) % 2
+    sizes = np.maximum(X.max(axis=0) + 1, least)
+    features = {j: bnb.Categorical(alpha=1, levels=range(n)) for j, n in enumerate(sizes)}
+    ours = bnb.NaiveBayes(features, method="map").fit(X, y)
+    theirs = naive_bayes.CategoricalNB(min_categories=least).fit(X, y)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X))
+
+
+def test_scikit_learns_complement_ignores_its_class_prior_and_ours_uses_it():
+    X, y, prior = [[3, 1], [1, 1], [0, 2]], [0, 0, 1], [0.9, 0.1]
+    theirs = naive_bayes.ComplementNB(class_prior=prior).fit(X, y).predict_proba(X)
+    ours = bnb.ComplementNB(alpha=1, method="map").fit(X, y)
+    assert_allclose(ours.predict_proba(X), theirs)
+    weighted = theirs * prior / (theirs @ prior)[:, None]
+    assert_allclose(ours.with_params(class_prior=prior).predict_proba(X), weighted)

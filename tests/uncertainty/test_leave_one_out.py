@@ -14,7 +14,7 @@ def refitted(model, X, y, weights):
     rows = []
     for i in range(len(y)):
         left = weights.copy()
-        left[i] -= min(left[i], 1)
+        left[i] -= min(left[i], 1) if model.repeats == "counts" else left[i]
         rows.append(model.fit(X, y, left, classes=np.unique(y)).predict_proba(X[[i]])[0])
     return np.array(rows)
 
@@ -22,11 +22,13 @@ def refitted(model, X, y, weights):
 @pytest.mark.filterwarnings("ignore::bayesnb.fitted.ImpossibleRowWarning")
 @every_family
 @every_method
-@pytest.mark.parametrize("weighted", [False, True])
-def test_equals_refitting(case, method, weighted):
+@pytest.mark.parametrize(
+    ("weighted", "repeats"), [(False, "auto"), (True, "auto"), (True, "counts")]
+)
+def test_equals_refitting(case, method, weighted, repeats):
     X, y = case.data(rows=30)
     weights = np.resize([1, 0.5, 3, 0, 1] if weighted else [1.0], len(y))
-    model = bnb.NaiveBayes(case.given(), method=method)
+    model = bnb.NaiveBayes(case.given(), method=method, repeats=repeats)
     found = model.fit(X, y, weights).loo_predict_proba(X, y, weights if weighted else None)
     assert_allclose(found, refitted(model, X, y, weights), atol=1e-9, rtol=0)
 

@@ -1,0 +1,196 @@
+"""What the choice of a family needs to know about a column, in bounded memory.
+
+Profiles of batches or partitions merge into the profile of the whole table, in any order. So `fit`,
+Dask and the command line choose the same families.
+"""
+
+import warnings
+import zlib
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from bayesnb.arrays import Array, Bools, Floats, Ints
+from bayesnb.data.columns import Column, Kind
+from bayesnb.data.errors import show
+from bayesnb.data.table import Table
+from bayesnb.deferred import pd
+from bayesnb.kernels.threads import CHUNK_CELLS, chunks
+
+#: A profile keeps so many distinct values, which count all of them to within about 1.6%.
+SAMPLE_SIZE = 4096
+
+#: Fewer cells than this cannot show whether a column's values are meant to be distinct.
+ENOUGH_CELLS = 20
+
+#: Cells are nearly all distinct when at least this share of them is.
+NEARLY_ALL = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class ColumnProfile:
+    """`counts` holds the values with the smallest hashes: a sample that ignores the rows' order.
+
+    Columns of numbers stop short of that as soon as their first rows settle the choice. Then
+    `varied` says that there is a fraction or a third value, and `repeats` that it is no identifier.
+    """
+
+    kind: Kind
+    cells: int = 0
+    counts: dict[Any, int] = field(default_factory=dict)
+    varied: bool = False
+    repeats: bool = False
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.counts or self.varied)
+
+    @property
+    def distinct(self) -> float:
+        """The number of distinct values: exact, or estimated from the k smallest hashes."""
+        if len(self.counts) < SAMPLE_SIZE:
+            return len(self.counts)
+        covered = float(_hashes(list(self.counts), self.kind).max()) / 2.0**64
+        return min(self.cells, (SAMPLE_SIZE - 1) / covered)
+
+    def merge(self, other: "ColumnProfile") -> "ColumnProfile":
+        if self.is_blank or other.is_blank:
+            return other if self.is_blank else self
+        kinds = {self.kind, other.kind}
+        kind: Kind = self.kind if len(kinds) == 1 else "string" if "string" in kinds else "number"
+        counts = Counter(self.counts)
+        counts.update(other.counts)
+        return ColumnProfile(
+            kind,
+            self.cells + other.cells,
+            _sample(list(counts), np.array(list(counts.values()), int), kind),
+            self.varied or other.varied,
+            self.repeats or other.repeats,
+        )
+
+
+_MEASUREMENTS = ColumnProfile("number", varied=True, repeats=True)
+
+
+def _hashes(values: list[Any], kind: Kind) -> Array:
+    """Hashes that are the same in every process, as Python's own are not."""
+    if kind == "string":
+        values = [zlib.crc32(str(value).encode(errors="replace")) for value in values]
+    return np.asarray(pd.util.hash_array(np.array(values, float)))
+
+
+def _sample(values: list[Any], counts: Ints, kind: Kind) -> dict[Any, int]:
+    if len(values) > SAMPLE_SIZE:
+        kept = np.argpartition(_hashes(values, kind), SAMPLE_SIZE)[:SAMPLE_SIZE]
+        values, counts = [values[i] for i in kept.tolist()], counts[kept]
+    return dict(zip(values, counts.tolist(), strict=True))
+
+
+def _tally(column: Column) -> tuple[list[Any], Ints]:
+    """The values that occur, and how often each does."""
+    codes, values = column.coded()
+    counts = np.bincount(codes.astype(np.intp) + 1, minlength=len(values) + 1)[1:]
+    return list(compress(values, counts.tolist())), counts[counts > 0]
+
+
+def _in_full(kind: Kind, values: list[Any], counts: Ints) -> ColumnProfile:
+    return ColumnProfile(kind, int(counts.sum()), _sample(values, counts, kind))
+
+
+def profile_columns(
+    table: Table, largest_identifier: Floats, is_whole: bool
+) -> list[ColumnProfile]:
+    """The profile of each column. The table `is_whole` if no other rows will be merged in.
+
+    A column with a number of greater size than its `largest_identifier` is no identifier.
+    """
+    kinds = table.kinds()
+    numbers = np.array([j for j, kind in enumerate(kinds) if kind == "number"], np.intp)
+    identifying = _may_identify(table, numbers, largest_identifier, is_whole)
+    profiles = _few_values(table, numbers[~identifying])
+    for j, kind in enumerate(kinds):
+        if j in profiles:
+            continue
+        column = table.column(j)
+        if kind == "date" and column.values is None:
+            dated = not np.isnan(column.data).all()
+            profiles[j] = ColumnProfile(kind, varied=dated)
+            continue
+        values, counts = _tally(column)
+        if kind == "string":
+            _check_for_strays(table, j, values)
+        profiles[j] = _in_full(kind, values, counts)
+    return [profiles[j] for j in range(len(kinds))]
+
+
+def _numbers(table: Table, columns: Ints, rows: slice) -> Array:
+    if len(columns) < len(table.names):
+        table = table.select([table.names[j] for j in columns.tolist()])
+    return table.rows(rows).numbers()
+
+
+def _may_identify(table: Table, columns: Ints, largest: Floats, is_whole: bool) -> Bools:
+    """Which columns' first rows are whole numbers that are nearly all distinct."""
+    possible = np.ones(len(columns), bool)
+    for size in 256, 4096, 65536:
+        remaining = np.flatnonzero(possible)
+        for part in chunks(len(remaining), min(size, len(table))) if remaining.size else ():
+            chosen = columns[remaining[part]]
+            X = np.sort(_numbers(table, chosen, slice(0, size)), axis=0).astype(float)
+            cells = (X == X).sum(axis=0)
+            repeating = (X[1:] == X[:-1]).sum(axis=0) > (1 - NEARLY_ALL) * cells
+            repeating &= is_whole | (cells >= ENOUGH_CELLS)
+            unfit = ((np.floor(X) < X) | (np.abs(X) > largest[chosen])).any(axis=0)
+            possible[remaining[part]] = ~(repeating | unfit)
+        if size >= len(table):
+            break
+    return possible
+
+
+def _few_values(table: Table, columns: Ints) -> dict[int, ColumnProfile]:
+    """Profiles of numbers that identify nothing. Most show a third value in their first rows."""
+    low, high = np.full((2, len(table.names)), np.nan)
+    profiles, first, size = dict.fromkeys(columns.tolist(), _MEASUREMENTS), 0, 256
+    while columns.size and first < len(table):
+        size = max(1, min(size, CHUNK_CELLS // len(columns)))
+        X = _numbers(table, columns, slice(first, first + size))
+        before = np.stack([low[columns], high[columns]])
+        low[columns] = least = np.fmin(before[0], np.fmin.reduce(X))
+        high[columns] = most = np.fmax(before[1], np.fmax.reduce(X))
+        varied = (least > np.floor(least)) | (most > np.floor(most))
+        for values in X, before:
+            varied |= ((least < values) & (most > values)).any(axis=0)
+        columns, first, size = columns[~varied], first + size, 8 * size
+    for j in columns.tolist():
+        ends = (low[j].item(), high[j].item())
+        profiles[j] = ColumnProfile("number", counts=dict.fromkeys(ends, 0), repeats=True)
+    return profiles
+
+
+def _check_for_strays(table: Table, position: int, values: list[Any]) -> None:
+    """Stop a column of numbers from passing for categories because of a few stray cells."""
+    if len(values) <= ENOUGH_CELLS and all(isinstance(value, str) for value in values):
+        return
+    if pd.isna(pd.to_numeric(np.array(values[:8], object), errors="coerce")).sum() > 3:
+        return
+    numbers = pd.to_numeric(np.array(values, object), errors="coerce").astype(float)
+    is_word = np.isnan(numbers)
+    if not 0 < is_word.sum() <= 3 or is_word.sum() * 2 >= len(values):
+        return
+    stray = values[int(is_word.argmax())]
+    codes, all_values = table.column(position).coded()
+    row = int(np.argmax(codes == all_values.index(stray)))
+    reason = (
+        "its other values are numbers. Mark it as missing, or declare the column Categorical()."
+    )
+    # Strings that spell whole numbers may well be codes, but fractions are measurements.
+    if (numbers > np.floor(numbers)).any() or not all(isinstance(value, str) for value in values):
+        table.refuse_cell(row, position, stray, reason)
+    warnings.warn(
+        f"Column {show(table.names[position])} is read as strings because it holds {show(stray)} "
+        f"in row {table.row_numbers[row]}, but {reason}",
+        stacklevel=2,
+    )

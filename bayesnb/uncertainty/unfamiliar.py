@@ -1,0 +1,113 @@
+"""Warnings about columns that hold other values at prediction than they did in training.
+
+An unseen level is skipped, and a number in another unit outweighs every other column. Neither shows
+in the probabilities, and only the user knows which spelling or unit was meant.
+"""
+
+import warnings
+from collections.abc import Callable
+from functools import cache, partial
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import special
+
+from bayesnb.arrays import Floats
+from bayesnb.blocks import Block
+from bayesnb.data.errors import show
+from bayesnb.data.levels import loosely
+from bayesnb.data.table import Table
+from bayesnb.families.statistics import LevelCounts
+from bayesnb.fitted import Fitted
+
+#: So many cells are looked at, in rows spread evenly over X, within these numbers of rows.
+_CELLS, _FEWEST_ROWS, _MOST_ROWS = 8192, 16, 256
+
+#: The share of a column's cells that must be out of range. Fewer are taken for outliers.
+_OUT_OF_RANGE = 0.2
+
+Check = Callable[[Table], None]
+
+_checks: WeakKeyDictionary[Fitted, list[Check | None]] = WeakKeyDictionary()
+
+
+class UnseenLevelWarning(UserWarning):
+    """A column's levels are spelt otherwise than in training."""
+
+
+class OutOfRangeWarning(UserWarning):
+    """A column's numbers lie far from those of training."""
+
+
+def warn_of_unfamiliar(fitted: Fitted, table: Table) -> None:
+    """Look at a sample of an aligned table's rows."""
+    if (checks := _checks.get(fitted)) is None:
+        checks = _checks[fitted] = list(map(_check_of, fitted.blocks))
+    for block, check in zip(fitted.blocks, checks, strict=True):
+        if check is not None:
+            view = fitted.plan.view(table, block.columns, fitted.settings.n_threads)
+            most = min(max(_CELLS // len(block.columns), _FEWEST_ROWS), _MOST_ROWS)
+            if len(view) > most:
+                view = view.rows(np.linspace(0, len(view) - 1, most).astype(np.intp))
+            check(view)
+
+
+def _check_of(block: Block) -> Check | None:
+    if (bounds := block.family.plausible_range(block.statistics)) is not None:
+        return partial(_check_range, *bounds)
+    if (levels := block.family.seen_levels(block.statistics)) is not None:
+        return _level_check(levels)
+    return None
+
+
+def _check_range(low: Floats, high: Floats, table: Table) -> None:
+    if table.stored_width() < len(table.names):  # a sparse matrix has no units to mistake
+        return
+    X = table.numbers()
+    outside = (low > X) | (high < X)
+    if not np.count_nonzero(outside):
+        return
+    for j in np.flatnonzero(outside.sum(axis=0) > _OUT_OF_RANGE * (X == X).sum(axis=0))[:5]:
+        warnings.warn(
+            f"Column {show(table.names[j])} holds values far outside those of training, which can "
+            "outweigh every other column. Check that its unit is the same, and that no number "
+            "stands for a missing value.",
+            OutOfRangeWarning,
+            stacklevel=5,
+        )
+
+
+def _level_check(statistics: LevelCounts) -> Check:
+    levels = statistics.levels
+
+    @cache
+    def spellings(column: int) -> dict[str, object]:
+        return {loosely(level): level for level in levels.by_column[column]}
+
+    def chance_of_new(column: int) -> float:
+        """Good and Turing's estimate: the share of training cells whose level occurred once."""
+        counts = statistics.counts[:, levels.starts[column] : levels.starts[column + 1]].sum(axis=0)
+        if not counts.any():  # the levels were stated, so there are no others
+            return 0.0
+        return min(1.0, float(np.count_nonzero(counts <= 1) + 1) / float(counts.sum() + 1))
+
+    def check(table: Table) -> None:
+        skipped = levels.find(table) == len(levels)
+        for j in np.flatnonzero(skipped.any(axis=0)).tolist():
+            codes, values = table.column(j).coded()
+            unseen = [values[code] for code in codes[skipped[:, j] & (codes >= 0)]]
+            misspelt = [value for value in unseen if loosely(value) in spellings(j)]
+            cells = np.count_nonzero(codes >= 0)
+            mostly = 2 * len(unseen) > cells
+            if misspelt or (
+                mostly and special.bdtrc(len(unseen) - 1, cells, chance_of_new(j)) < 0.01
+            ):
+                warnings.warn(
+                    f"Column {show(table.names[j])} holds values never seen in training, such as "
+                    f"{show((misspelt or unseen)[0])}. They count as missing. Its levels are "
+                    f"{show(list(levels.by_column[j][:7]))}.",
+                    UnseenLevelWarning,
+                    stacklevel=5,
+                )
+
+    return check
