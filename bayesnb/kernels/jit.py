@@ -1,12 +1,13 @@
 """How every kernel is compiled."""
 
+import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar, cast
+from functools import cache
+from importlib import resources
+from typing import Any, NoReturn, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -17,12 +18,53 @@ def inner(function: F) -> F:
     return cast(F, numba.njit(error_model="numpy", **options)(function))
 
 
-class _Loading:
-    """Numba's context, as far as loading machine code needs it.
+def kernel(function: F) -> F:
+    """Compile a function on first use, without the GIL, and keep it on disk."""
+    if numba.config.DISABLE_JIT:
+        return cast(F, _refuse_to_interpret)
+    # Numba watches only the function's own file, but machine code also holds what it calls. The
+    # cache's files are named after the function, so this name ties them to every source here.
+    function.__qualname__ += f"_{_digest_of_sources()}"
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        compiled = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # Numba found no folder that it may write to
+        return cast(F, numba.njit(**options)(function))
+    with suppress(AttributeError):
+        compiled._cache.load_overload = _without_compiler(compiled._cache.load_overload)
+    return cast(F, compiled)
 
-    The real `refresh` imports the whole compiler, which would be a fifth of a short script's time.
-    Numba calls that itself whenever something has to be compiled.
+
+def _refuse_to_interpret(*arguments: Any) -> NoReturn:
+    raise ValueError("bayesnb needs Numba's compiler, which NUMBA_DISABLE_JIT turns off. Unset it.")
+
+
+@cache
+def _digest_of_sources() -> str:
+    digest = hashlib.sha256()
+    for file in sorted(resources.files(__package__).iterdir(), key=lambda file: file.name):
+        if file.name.endswith((".py", ".pyc")) and file.is_file():
+            digest.update(file.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def _without_compiler(load: Callable[..., Any]) -> Callable[..., Any]:
+    """Load machine code without importing the compiler, a fifth of a short script's time.
+
+    This shortcut is not public API, so on any failure Numba loads the code in its own way.
     """
+
+    def load_quickly(*arguments: Any, **keywords: Any) -> Any:
+        with suppress(Exception):
+            signature, context = arguments
+            return load(signature, _LoadingContext(context), **keywords)
+        return load(*arguments, **keywords)
+
+    return load_quickly
+
+
+class _LoadingContext:
+    """Numba's context, with a `refresh` that starts the runtime and imports nothing else."""
 
     def __init__(self, context: Any) -> None:
         self._context = context
@@ -31,20 +73,9 @@ class _Loading:
         return getattr(self._context, name)
 
     def refresh(self) -> None:
+        from numba.core.runtime import rtsys
+
         rtsys.initialize(self._context)
-
-
-class _Cache(FunctionCache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        return super().load_overload(signature, _Loading(context))
-
-
-def kernel(function: F) -> F:
-    """Compile a function on first use, without the GIL, and keep it on disk."""
-    compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
-    with suppress(RuntimeError):  # Numba found no folder that it may write to
-        compiled._cache = _Cache(function)
-    return cast(F, compiled)
 
 
 def require_shape(array: Any, *shape: int) -> None:

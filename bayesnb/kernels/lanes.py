@@ -1,8 +1,7 @@
 """Short vectors of float64 for Numba, with arithmetic, comparisons, loads and stores.
 
 LLVM does not vectorise loops of ten classes, or loops that take a logarithm, by itself. These
-values compile to the vector instructions of whichever processor runs them. Numba's cache does
-not notice edits here: after one, delete the `__pycache__` folders.
+values compile to the vector instructions of whichever processor runs them.
 """
 
 import operator
