@@ -1,11 +1,14 @@
-"""A column of raw strings as counts of words or characters. Polars and Arrow do the scanning."""
+"""A column of raw strings as counts of words or characters.
+
+Arrow and `regex` do the scanning. Polars would hang in a forked process.
+"""
 
 import string
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from functools import partial
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 from scipy import sparse
@@ -13,17 +16,36 @@ from scipy import sparse
 from bayesnb.arrays import Bools, Ints
 from bayesnb.data.cells import for_kernels
 from bayesnb.data.errors import show
+from bayesnb.data.patterns import finder
+from bayesnb.data.spelling import respell
 from bayesnb.data.table import Table
 from bayesnb.deferred import pa, pc, pd
 from bayesnb.kernels.tokens import expand, tally
 
 #: These scripts put no spaces between words, so each of their characters stands alone.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = (
-    rf"[\w--[\p{{M}}\p{{Cf}}{_UNSPACED}]][\w--[{_UNSPACED}]]*"
-    rf"|[\w&&[{_UNSPACED}]]\p{{M}}*|\p{{Extended_Pictographic}}"
+_SINGLE, _EMOJI = rf"[[{_UNSPACED}]&&\w]\p{{M}}*", r"\p{Extended_Pictographic}"
+
+#: These are written right up against words of other scripts, as in iPhoneケース and TV에서.
+_KATAKANA, _HANGUL = r"[\w&&[\p{Katakana}ー]]", r"[\w&&\p{Hangul}]"
+
+
+def _run_without(scripts: str) -> str:
+    """A pattern for a run of word characters of any other script."""
+    return rf"[\w--[\p{{M}}\p{{Cf}}{scripts}]][\w--[{scripts}]]*"
+
+
+_WORD = f"{_SINGLE}|{_run_without(_UNSPACED)}|{_EMOJI}"
+_WORD_OF_ONE_SCRIPT = (
+    rf"{_SINGLE}|\d*{_HANGUL}[{_HANGUL}\d\p{{M}}]*|{_KATAKANA}[{_KATAKANA}\p{{M}}]*"
+    f"|{_run_without(_UNSPACED + _KATAKANA + _HANGUL)}|{_EMOJI}"
 )
-_PLAIN = rf"^[\p{{Ll}}\p{{Lo}}\d--[{_UNSPACED}]]+$"
+
+#: In Arrow's syntax: common pieces that are one lower-case word under both patterns.
+_PLAIN = "^(?:[0-9a-zß-öø-ÿά-ώа-џא-תء-ي]+|[0-9ㄱ-ㅣ가-힣]+)$"
+
+#: In Arrow's syntax: any white space but a single ordinary space.
+_SPACING = r"[\t-\r\x85\pZ]{2,}|[^ \P{Z}]|[\t-\r\x85]"
 
 #: A piece with a letter in it, where three characters of an unspaced script make one word.
 _ROUGH_WORD = rf"[{_UNSPACED}\p{{Katakana}}]{{1,3}}|\p{{L}}[^\s{_UNSPACED}]*"
@@ -38,20 +60,9 @@ _BATCH = 2**24
 def mean_words(values: list[Any]) -> float:
     """Roughly how many words the values have, to tell prose from codes. Numbers have none."""
     texts = [value[:100] for value in values[:: 1 + len(values) // 200] if isinstance(value, str)]
-    if all(text.isascii() and " " not in text for text in texts):  # spares importing Polars
+    if all(text.isascii() and " " not in text for text in texts):  # spares compiling the pattern
         return float(any(character.isalpha() for text in texts for character in text))
-    return float(as_series(as_strings(texts)).str.count_matches(_ROUGH_WORD).mean())
-
-
-def pattern_error(pattern: str) -> str | None:
-    """Why Polars cannot use a regular expression, if it cannot."""
-    import polars as pl
-
-    try:
-        pl.Series([""]).str.extract_all(pattern)
-    except pl.exceptions.ComputeError as error:
-        return str(error).split("error: ")[-1].splitlines()[0]
-    return None
+    return float(np.mean([len(words) for words in map(finder(_ROUGH_WORD), texts)]))
 
 
 def refuse_texts(table: Table, family: str) -> None:
@@ -120,6 +131,21 @@ class Tokens(NamedTuple):
         starts = lists.offsets.to_numpy()
         return cls.of(starts - starts[0], lists.flatten())
 
+    @classmethod
+    def found(cls, find: Callable[[str], list[str]], texts: Iterable[str]) -> "Tokens":
+        """The words that a function finds in each text."""
+        lists = list(map(find, texts))
+        starts = np.cumsum([0, *map(len, lists)])
+        return cls.of(starts, as_strings(list(chain.from_iterable(lists))))
+
+    @classmethod
+    def characters(cls, texts: Any) -> "Tokens":
+        """The characters of each string of an Arrow array."""
+        starts = np.append(0, pc.utf8_length(texts).to_numpy().cumsum())
+        points = np.frombuffer("".join(texts.to_pylist()).encode("utf-32-le"), "<u4")
+        codes, distinct = pd.factorize(points)
+        return cls(starts, codes.astype(np.int32), as_strings(list(map(chr, distinct.tolist()))))
+
     def expand(self, inner: "Tokens") -> "Tokens":
         """With each of `words` replaced by its own tokens, which are those of `inner`."""
         codes = for_kernels(self.codes), for_kernels(inner.codes)
@@ -157,6 +183,7 @@ class Tokeniser:
     unit: str
     ngrams: tuple[int, int]
     lowercase: bool
+    normalize: bool
     stop_words: Sequence[str]
     tokenizer: str | Callable[[str], Sequence[str]] | None
 
@@ -188,28 +215,24 @@ class Tokeniser:
         batch = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum() * cost // _BATCH
         firsts = np.flatnonzero(np.diff(batch, prepend=-1)).tolist()
         for first, last in pairwise([*firsts, len(texts)]):
-            composed = [normalize("NFC", text) for text in texts[first:last]]
-            tokens = self._tokens(as_strings(composed))
+            tokens = self._tokens([respell(text, self.normalize) for text in texts[first:last]])
             if self.stop_words or self.tokenizer is not None:
                 stopped = pc.is_in(tokens.words, as_strings(["", *self.stop_words]))
                 tokens = tokens.keep(~np.asarray(stopped)[tokens.codes])
             for grams in islice(tokens.ngrams(self.separator), shortest - 1, longest):
                 yield first, grams
 
-    def _tokens(self, texts: Any) -> Tokens:
-        if self.unit == "word" and self.tokenizer is None:
-            # Most pieces between spaces repeat, so the costly steps see each of them only once.
-            pieces = Tokens.from_lists(pc.ascii_split_whitespace(self._spaced(texts)))
-            return pieces.expand(self._words(pieces.words))
-        cased = self._cased(texts)
+    def _tokens(self, texts: list[str]) -> Tokens:
         if self.unit == "char":
-            lists = cased.str.replace_all(r"\s\s+|[\s&&[^ ]]", " ").str.split("").to_arrow()
-        elif callable(self.tokenizer):
-            words = [_call(self.tokenizer, text) for text in cased.to_list()]
-            lists = pa.array(words, pa.large_list(pa.large_string()))
-        else:
-            lists = cased.str.extract_all(self.tokenizer).to_arrow()
-        return Tokens.from_lists(lists)
+            cased = as_strings(self._cased(texts))
+            return Tokens.characters(pc.replace_substring_regex(cased, _SPACING, " "))
+        if callable(self.tokenizer):
+            return Tokens.found(partial(_call, self.tokenizer), self._cased(texts))
+        if self.tokenizer is not None:
+            return Tokens.found(finder(self.tokenizer), self._cased(texts))
+        # Most pieces between spaces repeat, so the costly steps see each of them only once.
+        pieces = Tokens.from_lists(pc.ascii_split_whitespace(self._spaced(as_strings(texts))))
+        return pieces.expand(self._words(pieces.words))
 
     def _spaced(self, texts: Any) -> Any:
         """With spaces for ASCII punctuation. No other character of UTF-8 has those bytes."""
@@ -219,16 +242,18 @@ class Tokeniser:
 
     def _words(self, pieces: Any) -> Tokens:
         """The words of each piece. Most are one word as they stand, which is quicker to tell."""
-        plain = as_series(pieces).str.contains(_PLAIN).to_numpy()
-        lists = self._cased(pieces.filter(~plain)).str.extract_all(_WORD).to_arrow()
-        n_plain, ends = int(plain.sum()), lists.offsets.to_numpy()
-        starts = np.concatenate([np.arange(n_plain), n_plain + ends - ends[0]])
-        found = Tokens.of(starts, pa.concat_arrays([pieces.filter(plain), lists.flatten()]))
+        plain = np.asarray(pc.match_substring_regex(pieces, _PLAIN))
+        find = finder(_WORD_OF_ONE_SCRIPT if self.normalize else _WORD)
+        rest = Tokens.found(find, self._cased(pieces.filter(~plain).to_pylist()))
+        n_plain = int(plain.sum())
+        starts = np.concatenate([np.arange(n_plain), n_plain + rest.starts])
+        words = pa.concat_arrays([pieces.filter(plain), rest.words.take(rest.codes)])
+        found = Tokens.of(starts, words)
         place = np.where(plain, plain.cumsum(), n_plain + (~plain).cumsum()).astype(np.int32) - 1
         return Tokens(np.arange(len(pieces) + 1), place, pieces).expand(found)
 
-    def _cased(self, strings: Any) -> Any:
-        return as_series(strings).str.to_lowercase() if self.lowercase else as_series(strings)
+    def _cased(self, texts: list[str]) -> list[str]:
+        return list(map(str.lower, texts)) if self.lowercase else texts
 
 
 def as_strings(strings: Sequence[str]) -> Any:
@@ -240,12 +265,6 @@ def as_strings(strings: Sequence[str]) -> Any:
             f"The text {show(error.object)} is not valid Unicode. Read its file again with the "
             "right encoding."
         ) from None
-
-
-def as_series(strings: Any) -> Any:
-    import polars as pl  # a model without text starts sooner without it
-
-    return pl.Series(strings)
 
 
 def _call(tokenizer: Callable[[str], Sequence[str]], text: str) -> list[str]:

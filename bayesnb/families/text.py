@@ -5,7 +5,6 @@ from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress
 from numbers import Integral, Real
 from typing import Any, Literal, NoReturn
-from unicodedata import normalize
 
 import numpy as np
 from scipy import sparse
@@ -15,8 +14,11 @@ from bayesnb.conjugates import Conjugate
 from bayesnb.data.cells import Cells, for_kernels
 from bayesnb.data.errors import show
 from bayesnb.data.levels import Levels
+from bayesnb.data.patterns import pattern_error
+from bayesnb.data.spelling import respell
 from bayesnb.data.table import SparseTable, Table
-from bayesnb.data.text import Documents, Tokeniser, as_series, pattern_error
+from bayesnb.data.text import Documents, Tokeniser
+from bayesnb.deferred import pc
 from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Method, Scorer, Support
 from bayesnb.families.statistics import check_table
 from bayesnb.families.words import Bag, Checklist, WordCounts
@@ -58,9 +60,12 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
     stop_words : "english" or collection of str, optional
         Words to drop, before n-grams are formed.
     lowercase : bool, default True
+    normalize : bool, default True
+        Read full-width, half-width and styled letters as the usual ones, drop invisible characters
+        such as soft hyphens, and end a word where katakana or Hangul meets another script.
     tokenizer : str or callable, optional
         A regular expression that matches each word, or a function from a text to its words.
-        It sees the text in composed form (NFC), after `lowercase`.
+        It sees the text in composed form (NFC), after `normalize` and `lowercase`.
 
     Examples
     --------
@@ -83,6 +88,7 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
     vocabulary: Sequence[str] | None = None
     stop_words: str | Collection[str] | None = None
     lowercase: bool = True
+    normalize: bool = True
     tokenizer: str | Callable[[str], Sequence[str]] | None = None
 
     def __post_init__(self) -> None:
@@ -91,6 +97,8 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
             self._refuse("event", '"counts", "presence" or "bernoulli"')
         if self.unit not in ("word", "char"):
             self._refuse("unit", '"word" or "char"')
+        if not isinstance(self.normalize, bool | np.bool_):
+            self._refuse("normalize", "True or False")
         if isinstance(self.ngrams, list):
             object.__setattr__(self, "ngrams", tuple(self.ngrams))
         span = self._span
@@ -113,6 +121,10 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
             if self.unit == "char" and getattr(self, name):
                 self._refuse(name, 'None when unit="char"')
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle from before `normalize` existed counted its words without it.
+        vars(self).update({"normalize": False} | state)
+
     def _tidy(self, name: str, rule: str) -> None:
         """Spell a list of words as the tokens will be spelt."""
         if (given := getattr(self, name)) is None:
@@ -120,7 +132,8 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         words: Any = list(given) if np.iterable(given) and not isinstance(given, str) else [None]
         if not all(isinstance(word, str) for word in words):
             self._refuse(name, rule)
-        tidy = [normalize("NFC", word.lower() if self.lowercase else str(word)) for word in words]
+        tidy = [respell(str(word), self.normalize) for word in words]
+        tidy = [word.lower() for word in tidy] if self.lowercase else tidy
         ordered = sorted(tidy) if isinstance(given, Set) else tidy
         object.__setattr__(self, name, tuple(dict.fromkeys(ordered)))
 
@@ -138,7 +151,9 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
             from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
             stop_words = ENGLISH_STOP_WORDS
-        return Tokeniser(self.unit, self._span, self.lowercase, tuple(stop_words), self.tokenizer)
+        return Tokeniser(
+            self.unit, self._span, self.lowercase, self.normalize, tuple(stop_words), self.tokenizer
+        )
 
     @property
     def counts_model(self) -> ConjugateFamily[Any, Any]:
@@ -228,10 +243,8 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
             declared = np.zeros((n_classes, len(levels) + 1))  # the last takes all other words
             declared[:, levels.entries_of([words.to_pylist()])] = sums
             return WordCounts(declared[:, :-1].copy(), levels, rows)
-        order = as_series(words).arg_sort().to_numpy()
-        order = order[
-            sums.sum(axis=0)[order] > 0
-        ]  # stop words are among `words`, but never counted
+        order = pc.array_sort_indices(words).to_numpy()
+        order = order[sums.sum(axis=0)[order] > 0]  # `words` has the stop words too, uncounted
         vocabulary = tuple(words.take(order).to_numpy(zero_copy_only=False).tolist())
         return WordCounts(sums[:, order], Levels((vocabulary,)), rows)
 

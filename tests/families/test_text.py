@@ -1,3 +1,4 @@
+import multiprocessing
 import pickle
 import unicodedata
 from dataclasses import replace
@@ -108,13 +109,88 @@ def test_equals_a_count_vectorizer_before_scikit_learns_model(ours, theirs, batc
         ("我爱python。", "我 爱 python"),
         ("これはテスト", "こ れ は テスト"),
         ("ดีมาก", "ดี ม า ก"),
-        ("good👍❤️", "good 👍 ❤"),
+        ("good👍❤️ ★♡", "good 👍 ❤ ★ ♡"),
+        ("ｶﾒﾗ ５０ ＯＦＦ ｶﾞｰﾄﾞ", "カメラ 50 off ガード"),
+        ("iPhoneケース TV에서 10점", "iphone ケース tv 에서 10점"),
+        ("co\xadop in\u200bside \ufeffstart", "coop inside start"),
+        ("ﬁne 𝐅𝐑𝐄𝐄 ⼈", "fine free 人"),
+        ("좋아ㅋㅋ ㅋㅠ \uffbb\uffbb!\u3164끝", "좋아ㅋㅋ ㅋㅠ ㅋㅋ 끝"),
+        ("brand™ x² 1½", "brand ™ x 1"),
     ],
 )
 @pytest.mark.parametrize("form", ["NFC", "NFD"])
 def test_any_script_gives_words_whether_composed_or_not(text, words, form):
     model = bnb.NaiveBayes(bnb.Text()).fit([unicodedata.normalize(form, text)], [0])
     assert words_of(model) == sorted(words.split())
+
+
+def test_without_normalize_characters_stay_as_typed():
+    model = bnb.NaiveBayes(bnb.Text(normalize=False)).fit(["ｶﾒﾗ ＯＦＦ iPhoneケース co\xadop"], [0])
+    assert words_of(model) == sorted(["ｶﾒﾗ", "ｏｆｆ", "iphoneケース", "co", "op"])
+
+
+def test_a_pickle_without_normalize_keeps_its_words():
+    family = bnb.Text()
+    assert pickle.loads(pickle.dumps(family)).normalize
+    del vars(family)["normalize"]
+    assert not pickle.loads(pickle.dumps(family)).normalize
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"stop_words": ["ｶﾒﾗ", "𝐎𝐅𝐅"]}, ["5"]),
+        ({"vocabulary": ["ｶﾒﾗ", "ＯＦＦ", "off"]}, ["カメラ", "off"]),
+        ({"tokenizer": str.split}, ["5", "off", "カメラ"]),
+        ({"tokenizer": "[0-9a-z]+"}, ["5", "off"]),
+        ({"unit": "char"}, sorted(" 5ofカメラ")),
+    ],
+    ids=str,
+)
+def test_every_option_sees_the_usual_spelling(options, words):
+    model = bnb.NaiveBayes(bnb.Text(**options)).fit(["ｶﾒﾗ\u3000５ ＯＦＦ"], [0])
+    assert words_of(model) == words
+    assert model.fitted_.blocks[0].statistics.counts.all()
+
+
+def test_emoji_of_several_characters_stay_whole():
+    emoji = ["❤️", "👩\u200d👧", "1\ufe0f\u20e3", "ℹ️"]
+    model = bnb.NaiveBayes(bnb.Text(tokenizer=str.split, lowercase=False)).fit(emoji, [0] * 4)
+    assert words_of(model) == sorted(emoji)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        *(r"\b\w\w+\b", r"(\w)(\w)", r"\p{Hangul}+|\pL", r"[\w--\d]+", r"[\w&&[^a]]+", r"[a||]"),
+        *(r"[[:alpha:]]+", r"[[:^alpha:]]", r"\w+$", r"(?m)\w+$", r"(?m:^\w)|\w$", r"(?i)ss"),
+        *(r"\x{c601}", r"\<\w", r"\w\b{end}", r"(?-u:\w)+", "(?x)[a b]+ # [ (\n | x$"),
+        r"\p{Extended_Pictographic}",
+    ],
+)
+def test_a_pattern_matches_what_it_matches_in_polars(pattern):
+    texts = ["a b|ab 12 x\n", "Straße ss\n영화 हिन्दी ★👍 café"]
+    expected = pl.Series(texts).str.extract_all(pattern).to_list()
+    model = bnb.NaiveBayes(bnb.Text(tokenizer=pattern, lowercase=False)).fit(texts, [0, 1])
+    assert words_of(model) == sorted({word for words in expected for word in words})
+
+
+def fit_predict_and_explain():
+    texts = ["Good ｶﾒﾗ, 정말 좋아 ㅋㅋ", "Bad film; 별로 다 ㅠㅠ"]
+    options = [{}, {"ngrams": 2}, {"unit": "char"}, {"tokenizer": r"\w+"}, {"tokenizer": str.split}]
+    for family in None, *(bnb.Text(**each) for each in options):
+        model = bnb.NaiveBayes(family).fit(texts, ["good", "bad"])
+        assert model.predict(texts).tolist() == ["good", "bad"]
+        assert "ㅋ" in str(model.explain(["ㅋㅋ"]))
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_text_works_in_a_forked_child_of_a_process_that_used_polars():
+    pl.Series(["starts its threads"] * 1000).str.extract_all(r"\w+").sort()
+    fit_predict_and_explain()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        pool.apply_async(fit_predict_and_explain).get(timeout=120)
 
 
 @every_event
@@ -242,7 +318,9 @@ def test_families_of_counts_point_to_text(name):
         {"stop_words": "korean"},
         {"vocabulary": [1]},
         {"tokenizer": "("},
+        {"tokenizer": "(?U)a+"},
         {"tokenizer": 3},
+        {"normalize": "NFKC"},
         {"stop_words": ["a"], "unit": "char"},
     ],
     ids=str,

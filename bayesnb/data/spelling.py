@@ -1,0 +1,52 @@
+"""One spelling for the ways in which the same text can be typed."""
+
+import re
+import unicodedata
+
+import regex
+
+#: Text of only these characters has one spelling, and the standard library tells that fastest.
+_UNUSUAL = re.compile("[^\0-\x7fÀ-ÿЀ-џぁ-ゖァ-ヺ一-鿿ㄱ-ㅣ가-힣]")
+
+#: Joiners, selectors and tags that are part of an emoji stay. Hangul fillers show as blanks.
+_INVISIBLE = (
+    r"(?!\u200d\p{Extended_Pictographic})"
+    r"[\p{Default_Ignorable_Code_Point}--[\ufe0f\U000e0020-\U000e007f\u3164\uffa0]]"
+)
+_BLANK = r"[[\p{Zs}\u3164\uffa0]--\x20]"
+_OTHER_WIDTH = r"[\p{dt=Wide}\p{dt=Narrow}]"
+
+#: Ligatures, styled letters and the like. NFKC would also rewrite symbols (™, ², ½), let ㅋ fuse
+#: with the syllable beside it, and take Thai and Lao vowels apart.
+_OTHER_SHAPE = (
+    r"[[\p{dt=Compat}\p{dt=Font}\p{dt=Initial}\p{dt=Medial}\p{dt=Final}\p{dt=Isolated}]"
+    r"&&[\p{L}\p{Nd}\p{Nl}\p{Radical}]"
+    r"--[\p{Hangul}\p{Thai}\p{Lao}\p{Extended_Pictographic}]]"
+)
+
+# The look-ahead rules out most characters in one test.
+_VARIANT = regex.compile(
+    r"(?=[\P{dt=None}\p{Default_Ignorable_Code_Point}])"
+    rf"(?:(?P<invisible>{_INVISIBLE})|(?P<blank>{_BLANK})|(?P<width>{_OTHER_WIDTH})|{_OTHER_SHAPE})",
+    regex.V1,
+)
+
+
+def respell(text: str, normalize: bool) -> str:
+    """The text in composed form (NFC). `normalize` also replaces variants of characters."""
+    if text.isascii() or not _UNUSUAL.search(text):
+        return text
+    if normalize:
+        text = _VARIANT.sub(_usual_form, text, concurrent=False)
+    return unicodedata.normalize("NFC", text)
+
+
+def _usual_form(variant: "regex.Match[str]") -> str:
+    match variant.lastgroup:
+        case "invisible":
+            return ""
+        case "blank":
+            return " "
+        case "width":  # one step only: NFKC would go on from ㅋ to a jamo that fuses
+            return chr(int(unicodedata.decomposition(variant[0]).split()[1], 16))
+    return unicodedata.normalize("NFKC", variant[0])
