@@ -14,8 +14,9 @@ from bayesnb.class_prior import ClassPrior
 from bayesnb.data.table import Table
 from bayesnb.families import stated
 from bayesnb.families.base import NO_VALUES, ConjugateFamily, Family, Method
+from bayesnb.families.contrasts import settle
 from bayesnb.families.statistics import Statistics
-from bayesnb.kernels.normalise import fill_rows, normalise
+from bayesnb.kernels.normalise import close_calls, fill_rows, normalise
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
 from bayesnb.plan import LeftOut, Plan
 from bayesnb.priors import ByColumn, Dirichlet, FittedPriors
@@ -180,6 +181,13 @@ class Fitted:
         for block, view in zip(self.blocks, views, strict=True):
             block.score(view, out)
 
+    def _score_relative(self, views: list[Table], out: Floats) -> None:
+        """As `_score`, up to a constant in each row, which keeps huge scores' differences exact."""
+        self._score(views, out)
+        if len(rows := close_calls(out)):
+            scorers = [b.fit.score if isinstance(b, ExactBlock) else b.score for b in self.blocks]
+            settle(out, rows, self.log_prior, scorers, views)
+
     def _room_for(self, table: Table) -> Floats:
         try:
             return np.empty((len(table), len(self.classes)))
@@ -198,7 +206,7 @@ class Fitted:
         out = self._room_for(table)
 
         def work(rows: slice, views: list[Table]) -> int:
-            self._score(views, out[rows])
+            self._score_relative(views, out[rows])
             return normalise(out[rows], self.log_prior, as_log)
 
         warn_impossible(sum(self.in_chunks(table, work)))
@@ -210,7 +218,7 @@ class Fitted:
 
         def work(rows: slice, views: list[Table]) -> int:
             scores = np.empty((rows.stop - rows.start, len(self.classes)))
-            self._score(views, scores)
+            self._score_relative(views, scores)
             chosen = scores.argmax(axis=1, out=best[rows])
             impossible = np.isneginf(scores[np.arange(len(scores)), chosen])
             chosen[impossible] = self.log_prior.argmax()

@@ -10,7 +10,7 @@ from bayesnb.arrays import Floats, Ints, Parameters
 from bayesnb.conjugates import Dirichlets
 from bayesnb.data.table import Table
 from bayesnb.families import counting
-from bayesnb.families.base import UNTEMPERED, Fit, HeldOutScorer, Scorer, tempered
+from bayesnb.families.base import Fit, HeldOutScorer, Scorer, tempered
 from bayesnb.families.multinomial import Counts, Multinomial
 from bayesnb.kernels import held_out
 
@@ -58,20 +58,12 @@ class Complement(Multinomial):
         return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300))
 
     def likelihood(self, statistics: Counts, parameters: Parameters, exponents: Floats) -> Scorer:
-        weights = counting.by_entry(tempered(self.weights(parameters["p"]), exponents))
-        return lambda table, out: self.read(table).add_dot(weights, out)
+        return self._linear(self.weights(parameters["p"]), exponents)
 
     def predictive(self, statistics: Counts, posterior: Dirichlets, exponents: Floats) -> Scorer:
         if self.norm:
             return self.likelihood(statistics, self.named(posterior.mean()), exponents)
-        score_others = super().predictive(statistics, posterior, UNTEMPERED)
-
-        def score(table: Table, out: Floats) -> None:
-            scores = np.zeros_like(out)
-            score_others(table, scores)
-            out -= tempered(scores, exponents)
-
-        return score
+        return self._dirichlet_multinomial(posterior.alpha, -exponents[0])
 
     def leave_one_out(self, fit: Fit[Counts, Dirichlets]) -> HeldOutScorer:
         if self.norm:

@@ -1,6 +1,6 @@
 """What the families of counts have in common."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from bayesnb.arrays import Floats, Ints
 from bayesnb.data.cells import Cells, Stored
 from bayesnb.data.table import Table
+from bayesnb.families.large_counts import LARGE
 from bayesnb.kernels import cells as kernels
 from bayesnb.kernels.jit import require_shape
 from bayesnb.kernels.levels import best_concentrations
@@ -24,6 +25,7 @@ class Present:
 
     counts: Stored
     gaps: Stored | None
+    has_large: bool = False  # whether a count is above `LARGE`
 
     @classmethod
     def split(cls, stored: Stored) -> "Present":
@@ -43,19 +45,20 @@ class Present:
 
 def read_counts(table: Table, family: str) -> Present:
     stored = table.stored()
-    sound, complete = kernels.inspect_counts(stored.values, MAX_COUNT, False)
-    if not sound and (stored.values < 0).any():
+    ordinary, complete = kernels.inspect_counts(stored.values, LARGE, False)
+    if not ordinary and (stored.values < 0).any():
         table.refuse(
             lambda values: values < 0,
             f"{family} needs counts of 0 or more. Negative values in data need Gaussian() for "
             "this column, or to be marked as missing.",
         )
-    if not sound:
+    if not ordinary and (stored.values > MAX_COUNT).any():
         table.refuse(
             lambda values: values > MAX_COUNT,
             f"{family} needs finite counts of at most 2**53. Mark the value as missing.",
         )
-    return Present(stored, None) if complete else Present.split(stored)
+    present = Present(stored, None) if complete else Present.split(stored)
+    return present if ordinary else replace(present, has_large=True)
 
 
 def by_entry(table: Floats) -> Floats:

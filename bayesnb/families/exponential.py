@@ -127,4 +127,4 @@ def _read(table: Table) -> Floats:
 def _of_roots(scale: Floats, constant: Floats, power: Floats | None) -> Scorer:
     """As functions of sqrt(x), the exponential and Lomax densities are bell curves around 0."""
     score = bell(np.zeros_like(scale), scale, constant, power)
-    return lambda table, out: score(ArrayTable(np.sqrt(_read(table)), table.names), out)
+    return score.after(lambda table: ArrayTable(np.sqrt(_read(table)), table.names))

@@ -18,9 +18,9 @@ from bayesnb.families.base import (
     Fit,
     HeldOutScorer,
     Method,
-    Scorer,
     Support,
 )
+from bayesnb.families.contrasts import ROUNDING, Contrast, Contrasting
 from bayesnb.families.statistics import Statistics
 from bayesnb.kernels import gaussian as kernels
 from bayesnb.kernels import held_out
@@ -173,14 +173,16 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
             "variance": np.maximum(variance, _LEAST_VARIANCE * overall),
         }
 
-    def likelihood(self, statistics: Moments, parameters: Parameters, exponents: Floats) -> Scorer:
+    def likelihood(
+        self, statistics: Moments, parameters: Parameters, exponents: Floats
+    ) -> Contrasting:
         variance = parameters["variance"]
         constant = -np.log(2 * np.pi * variance) / 2
         return bell(parameters["mu"], exponents / (2 * variance), exponents * constant, None)
 
     def predictive(
         self, statistics: Moments, posterior: NormalInverseGammas, exponents: Floats
-    ) -> Scorer:
+    ) -> Contrasting:
         width = 2 * posterior.beta * (1 + 1 / posterior.kappa)
         constant = np.log(special.poch(posterior.alpha, 0.5)) - np.log(np.pi * width) / 2
         power = exponents * (posterior.alpha + 0.5)
@@ -217,7 +219,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
         return score
 
 
-def bell(centre: Floats, scale: Floats, constant: Floats, power: Floats | None) -> Scorer:
+def bell(centre: Floats, scale: Floats, constant: Floats, power: Floats | None) -> Contrasting:
     """Scores constant - t, or constant - power * log(1 + t), with t = scale * (x - centre)**2."""
     curves = np.empty((*centre.shape, 4))
     curves[..., 0], curves[..., 1], curves[..., 2] = centre, scale, constant
@@ -230,10 +232,50 @@ def bell(centre: Floats, scale: Floats, constant: Floats, power: Floats | None) 
         X = table.numbers()
         require_shape(curves, out.shape[1], X.shape[1], 4)
         if not kernels.bell(X, place, curves, power is not None, out):
-            with np.errstate(over="ignore", invalid="ignore"):
-                _refuse_extreme(table, np.abs(X - centre[0]) * np.sqrt(scale.max(axis=0) + 1e-300))
+            _refuse_extreme(table, remoteness(X))
 
-    return score
+    def remoteness(X: Floats) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.asarray(np.abs(X - centre[0]) * np.sqrt(scale.max(axis=0) + 1e-300))
+
+    def contrast(table: Table, reference: int) -> Contrast:
+        X, found = table.numbers().astype(float), Contrast.zero(len(table), len(curves))
+        by_column, present = curves[:, place].transpose(0, 2, 1), ~np.isnan(X)
+        gaps_of = _normal_gaps if power is None else _heavy_gaps
+        for k, ours in enumerate(by_column):
+            gaps, sizes = gaps_of(X, ours, by_column[reference])
+            found.gaps[:, k] = gaps.sum(axis=1, where=present)
+            found.errors[:, k] = ROUNDING * sizes.sum(axis=1, where=present)
+        return found
+
+    return Contrasting(score, contrast, remoteness)
+
+
+def _normal_gaps(X: Floats, ours: Floats, theirs: Floats) -> tuple[Floats, Floats]:
+    """One normal log density less another, and the size of the terms that rounding can change.
+
+    Each curve is (centre, scale, constant, power) by column. The difference is factored, so that
+    the squares cancel exactly where the scales are equal.
+    """
+    (centre, scale, constant, _), (their_centre, their_scale, their_constant, _) = ours, theirs
+    gap, their_gap = X - centre, X - their_centre
+    of_narrower = np.where(scale > their_scale, gap, their_gap)
+    least, most = np.minimum(scale, their_scale), np.maximum(scale, their_scale)
+    of_scales = of_narrower * (scale - their_scale) * of_narrower
+    of_centres = least * (their_centre - centre) * (gap + their_gap)
+    centres = (centre != their_centre) * (np.abs(centre) + np.abs(their_centre))
+    sizes = of_narrower * (most * (scale != their_scale)) * of_narrower
+    sizes += least * centres * (np.abs(gap) + np.abs(their_gap))
+    return constant - their_constant - of_scales - of_centres, sizes
+
+
+def _heavy_gaps(X: Floats, ours: Floats, theirs: Floats) -> tuple[Floats, Floats]:
+    """As `_normal_gaps`, for Student's t."""
+    first, second = (
+        constant - power * np.log1p((X - centre) * scale * (X - centre))
+        for centre, scale, constant, power in (ours, theirs)
+    )
+    return first - second, (np.abs(first) + np.abs(second)) * (ours != theirs).any(axis=0)
 
 
 def _refuse_extreme(table: Table, sizes: Floats) -> NoReturn:

@@ -9,7 +9,8 @@ import numpy as np
 from bayesnb.arrays import Array, Floats, Ints, Parameters
 from bayesnb.conjugates import NormalInverseGammas
 from bayesnb.data.table import ArrayTable, Table
-from bayesnb.families.base import Fit, HeldOutScorer, Scorer
+from bayesnb.families.base import Fit, HeldOutScorer
+from bayesnb.families.contrasts import Contrasting
 from bayesnb.families.gaussian import Gaussian, Moments
 
 
@@ -63,12 +64,14 @@ class LogNormal(Gaussian):
     def log_base_measure(self, statistics: Moments) -> Floats:
         return super().log_base_measure(statistics) - statistics.n * statistics.mean
 
-    def likelihood(self, statistics: Moments, parameters: Parameters, exponents: Floats) -> Scorer:
+    def likelihood(
+        self, statistics: Moments, parameters: Parameters, exponents: Floats
+    ) -> Contrasting:
         return _of_logs(super().likelihood(statistics, parameters, exponents), exponents)
 
     def predictive(
         self, statistics: Moments, posterior: NormalInverseGammas, exponents: Floats
-    ) -> Scorer:
+    ) -> Contrasting:
         return _of_logs(super().predictive(statistics, posterior, exponents), exponents)
 
     def leave_one_out(self, fit: Fit[Moments, NormalInverseGammas]) -> HeldOutScorer:
@@ -97,10 +100,11 @@ def _log_jacobian(logs: Table, exponents: Floats) -> Floats:
     return np.asarray(-np.nansum(logs.numbers() * exponents, axis=1, keepdims=True))
 
 
-def _of_logs(score_logs: Scorer, exponents: Floats) -> Scorer:
+def _of_logs(score_logs: Contrasting, exponents: Floats) -> Contrasting:
     def score(table: Table, out: Floats) -> None:
         logs = _logs(table)
         score_logs(logs, out)
         out += _log_jacobian(logs, exponents)
 
-    return score
+    # The Jacobian is the same in every class, so it is no part of a contrast.
+    return replace(score_logs.after(_logs), score=score)

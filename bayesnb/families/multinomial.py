@@ -8,11 +8,20 @@ import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints, Parameters
 from bayesnb.conjugates import Dirichlets
-from bayesnb.data.cells import Stored
+from bayesnb.data.cells import Cells, Stored, for_kernels
 from bayesnb.data.table import Table
 from bayesnb.data.text import refuse_texts
-from bayesnb.families import counting
-from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Scorer, Support, tempered
+from bayesnb.families import counting, large_counts
+from bayesnb.families.base import (
+    UNTEMPERED,
+    ConjugateFamily,
+    Fit,
+    HeldOutScorer,
+    Scorer,
+    Support,
+    tempered,
+)
+from bayesnb.families.contrasts import TOLERANCE, Contrast, Contrasting, refuse_blurred
 from bayesnb.families.statistics import Statistics
 from bayesnb.kernels import held_out
 from bayesnb.kernels.cells import subtract_rising
@@ -84,8 +93,11 @@ class Multinomial(ConjugateFamily[Counts, Dirichlets]):
 
     def read(self, table: Table, statistics: Any = None) -> Stored:
         """The counts, where a missing one counts for nothing."""
+        return self._present(table).counts
+
+    def _present(self, table: Table) -> counting.Present:
         refuse_texts(table, type(self).__name__)
-        return counting.read_counts(table, type(self).__name__).counts
+        return counting.read_counts(table, type(self).__name__)
 
     def observed(self, table: Table, statistics: Counts) -> Floats:
         return np.asarray(self.read(table, statistics).cells().to_csr().toarray(), float)
@@ -104,21 +116,55 @@ class Multinomial(ConjugateFamily[Counts, Dirichlets]):
         return {"p": Dirichlets(statistics.counts, statistics.simplexes).shares_or_equal()}
 
     def likelihood(self, statistics: Counts, parameters: Parameters, exponents: Floats) -> Scorer:
-        log_p = counting.by_entry(tempered(counting.log(parameters["p"]), exponents))
-        return lambda table, out: self.read(table, statistics).add_dot(log_p, out)
+        return self._linear(counting.log(parameters["p"]), exponents)
 
-    def predictive(self, statistics: Counts, posterior: Dirichlets, exponents: Floats) -> Scorer:
-        rising, sums = counting.Rising(posterior.alpha), posterior.alpha.sum(axis=1)
+    def _linear(self, slopes: Floats, exponents: Floats) -> Contrasting:
+        """Scores the sum of x * slope, where `slopes` is (classes, entries)."""
+        slopes = tempered(slopes, exponents)
+        by_entry = counting.by_entry(slopes)
 
         def score(table: Table, out: Floats) -> None:
-            cells = self.read(table, statistics).cells()
-            scores = out if exponents[0] == 1 else np.zeros_like(out)
-            rising(cells, scores)
-            subtract_rising(cells.starts, cells.values, sums, scores)
-            if scores is not out:
-                out += tempered(scores, exponents)
+            present = self._present(table)
+            scores = np.zeros_like(out) if present.has_large else out
+            present.counts.add_dot(by_entry, scores)
+            if present.has_large:
+                totals = large_counts.totals_of(present.counts.cells())
+                _require_digits(table, scores, totals[:, None] * exponents[0])
+                out += scores
 
-        return score
+        def contrast(table: Table, reference: int) -> Contrast:
+            return large_counts.linear_contrast(self.read(table).cells(), slopes, reference)
+
+        return Contrasting(score, contrast)
+
+    def predictive(self, statistics: Counts, posterior: Dirichlets, exponents: Floats) -> Scorer:
+        return self._dirichlet_multinomial(posterior.alpha, exponents[0])
+
+    def _dirichlet_multinomial(self, alpha: Floats, power: float) -> Contrasting:
+        """Scores `power` times the log probability of the sequence of words."""
+        rising, sums = counting.Rising(alpha), alpha.sum(axis=1)
+
+        def score(table: Table, out: Floats) -> None:
+            present = self._present(table)
+            cells = present.counts.cells()
+            if present.has_large:
+                scores, cancelled = large_counts.dirichlet_multinomial(cells, alpha)
+                _require_digits(table, scores, cancelled)
+            else:
+                scores = out if power == 1 else np.zeros_like(out)
+                rising(cells, scores)
+                subtract_rising(cells.starts, cells.values, sums, scores)
+            if scores is not out:
+                out += power * scores
+
+        def contrast(table: Table, reference: int) -> Contrast:
+            cells = self.read(table).cells()
+            totals = Cells.from_dense(for_kernels(large_counts.totals_of(cells)[:, None]))
+            of_words = large_counts.rising_contrast(cells, alpha, UNTEMPERED, reference)
+            of_totals = large_counts.rising_contrast(totals, sums[:, None], UNTEMPERED, reference)
+            return of_words.plus(of_totals.times(-1)).times(power)
+
+        return Contrasting(score, contrast)
 
     def leave_one_out(self, fit: Fit[Counts, Dirichlets]) -> HeldOutScorer:
         mass = counting.by_entry(fit.masses("alpha", fit.statistics.counts))
@@ -132,3 +178,13 @@ class Multinomial(ConjugateFamily[Counts, Dirichlets]):
             return fit.with_own(table, labels, tempered(own, fit.exponents))
 
         return score
+
+
+def _require_digits(table: Table, scores: Floats, cancelled: Floats) -> None:
+    """Refuse small scores that are left when huge terms cancel.
+
+    That takes a huge count of a word whose probability is within rounding of 1.
+    """
+    lost = np.finfo(float).eps * cancelled > TOLERANCE * np.maximum(np.abs(scores), 1)
+    if len(rows := np.flatnonzero((lost & (scores != 0)).any(axis=1))):
+        refuse_blurred(table, int(rows[0]))

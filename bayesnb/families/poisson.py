@@ -8,9 +8,9 @@ import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
 from bayesnb.conjugates import Gammas, ratio
-from bayesnb.data.cells import Cells, Stored
+from bayesnb.data.cells import Cells, Stored, for_kernels
 from bayesnb.data.table import Table
-from bayesnb.families import counting
+from bayesnb.families import counting, large_counts
 from bayesnb.families.base import (
     NO_VALUES,
     ConjugateFamily,
@@ -21,6 +21,7 @@ from bayesnb.families.base import (
     Support,
     tempered,
 )
+from bayesnb.families.contrasts import Contrast, Contrasting
 from bayesnb.families.statistics import Totals
 from bayesnb.kernels import held_out
 from bayesnb.kernels.cells import log_factorials
@@ -104,15 +105,20 @@ class Poisson(ConjugateFamily[Events, Gammas]):
         return {"rate": np.where(statistics.n > 0, rate, ratio(pooled.total, pooled.n))}
 
     def likelihood(self, statistics: Events, parameters: Parameters, exponents: Floats) -> Scorer:
-        return _scorer(-parameters["rate"], counting.log(parameters["rate"]), exponents, None)
+        rate = parameters["rate"]
+
+        def log_pmf(x: Floats, k: int, columns: Ints) -> Floats:
+            return large_counts.poisson(x, rate[k, columns])
+
+        return _scorer(-rate, counting.log(rate), None, log_pmf, exponents)
 
     def predictive(self, statistics: Events, posterior: Gammas, exponents: Floats) -> Scorer:
         alpha, beta = posterior.alpha, posterior.beta
-        powers = (
-            None if (exponents == 1).all() else np.broadcast_to(exponents, alpha.shape[1]).copy()
-        )
-        rising = counting.Rising(alpha, powers)
-        return _scorer(-alpha * np.log1p(1 / beta), -np.log1p(beta), exponents, rising)
+
+        def log_pmf(x: Floats, k: int, columns: Ints) -> Floats:
+            return large_counts.negative_binomial(x, alpha[k, columns], beta[k, columns])
+
+        return _scorer(-alpha * np.log1p(1 / beta), -np.log1p(beta), alpha, log_pmf, exponents)
 
     def leave_one_out(self, fit: Fit[Events, Gammas]) -> HeldOutScorer:
         statistics, pooled = fit.statistics, fit.statistics.pooled()
@@ -158,22 +164,64 @@ def _log_factorials(counts: Stored) -> Stored:
 
 
 def _scorer(
-    at_zero: Floats, slope: Floats, exponents: Floats, rest: Callable[[Cells, Floats], None] | None
+    at_zero: Floats,
+    slope: Floats,
+    alpha: Floats | None,
+    log_pmf: Callable[[Floats, int, Ints], Floats],
+    exponents: Floats,
 ) -> Scorer:
-    """Scores at_zero + slope * x - log(x!) + rest(x), summed over the columns that are present."""
-    at_zero, for_count = tempered(at_zero, exponents), counting.by_entry(tempered(slope, exponents))
-    all_zeros, for_gap = at_zero.sum(axis=1), counting.by_entry(-at_zero)
-    powers = np.broadcast_to(exponents, at_zero.shape[1]).reshape(-1, 1).copy()
+    """Scores at_zero + slope * x - log(x!), summed over the columns that are present.
+
+    With `alpha`, each term also has log Gamma(alpha + x) - log Gamma(alpha). For large counts or
+    rates those parts cancel, so such columns are left to `log_pmf(x, class, columns)`.
+    """
+    at_zero, slope = tempered(at_zero, exponents), tempered(slope, exponents)
+    all_zeros = at_zero.sum(axis=1)
+    for_count, for_gap = counting.by_entry(slope), counting.by_entry(-at_zero)
+    powers = np.broadcast_to(exponents, at_zero.shape[1]).copy()
+    uneven = None if (exponents == 1).all() else powers
+    rising = None if alpha is None else counting.Rising(alpha, uneven)
+    large_rates = np.flatnonzero(at_zero.min(axis=0) < -large_counts.LARGE)
+
+    def add_ordinary(cells: Cells, gaps: Stored | None, zeros: Floats, out: Floats) -> None:
+        base = np.zeros((len(out), 1))
+        _log_factorials(cells).add_dot(powers.reshape(-1, 1), base)
+        out += zeros - base
+        cells.add_dot(for_count, out)
+        if rising is not None:
+            rising(cells, out)
+        if gaps is not None:
+            gaps.add_dot(for_gap, out)
 
     def score(table: Table, out: Floats) -> None:
-        present, base = _read(table), np.zeros((len(table), 1))
+        present = _read(table)
         cells = present.counts.cells()
-        _log_factorials(cells).add_dot(powers, base)
-        out += all_zeros - base
-        cells.add_dot(for_count, out)
-        if rest is not None:
-            rest(cells, out)
-        if present.gaps is not None:
-            present.gaps.add_dot(for_gap, out)
+        if not (present.has_large or len(large_rates)):
+            add_ordinary(cells, present.gaps, all_zeros, out)
+            return
+        large = np.union1d(large_rates, cells.indices[cells.values > large_counts.LARGE])
+        gaps = None if present.gaps is None else _without(present.gaps.cells(), large)
+        add_ordinary(_without(cells, large), gaps, np.delete(at_zero, large, 1).sum(axis=1), out)
+        X = table.select([table.names[j] for j in large.tolist()]).numbers().astype(float)
+        for k in range(out.shape[1]):
+            out[:, k] += np.nansum(tempered(log_pmf(X, k, large), powers[large]), axis=1)
 
-    return score
+    def contrast(table: Table, reference: int) -> Contrast:
+        present = _read(table)
+        cells = present.counts.cells()
+        every_column = Cells.from_dense(for_kernels(np.ones((1, len(powers)))))
+        total = large_counts.linear_contrast(cells, slope, reference)
+        total = total.plus(large_counts.linear_contrast(every_column, at_zero, reference))
+        if present.gaps is not None:
+            total = total.plus(
+                large_counts.linear_contrast(present.gaps.cells(), -at_zero, reference)
+            )
+        if alpha is None:
+            return total
+        return total.plus(large_counts.rising_contrast(cells, alpha, exponents, reference))
+
+    return Contrasting(score, contrast)
+
+
+def _without(cells: Cells, columns: Ints) -> Cells:
+    return cells.with_values(np.where(np.isin(cells.indices, columns), 0, cells.values))

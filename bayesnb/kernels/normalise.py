@@ -4,10 +4,16 @@ import math
 
 import numpy as np
 
-from bayesnb.arrays import Floats
+from bayesnb.arrays import Floats, Ints
 from bayesnb.kernels.jit import kernel
-from bayesnb.kernels.lanes import WIDTH, load, store, total
+from bayesnb.kernels.lanes import WIDTH, every, full, load, store, total, where
 from bayesnb.kernels.special import exp
+
+#: Beyond this size, rounding can reach the ninth decimal of a score.
+_LARGE_SCORE = 2.0**22
+
+#: Large scores that differ by more than this share of their size leave no doubt of the winner.
+_CLEAR_LEAD = 1e-5
 
 
 @kernel
@@ -16,6 +22,28 @@ def fill_rows(row: Floats, out: Floats) -> None:
     for i in range(out.shape[0]):
         for k in range(out.shape[1]):
             out[i, k] = row[k]
+
+
+@kernel
+def close_calls(scores: Floats) -> Ints:
+    """The rows whose best scores are so large and so close that rounding blurs their difference."""
+    n_rows, n_classes = scores.shape
+    flat, large = scores.reshape(n_rows * n_classes), full(0)
+    for cell in range(0, len(flat), WIDTH):
+        x = load(flat, (cell,))
+        large = where(x * x > _LARGE_SCORE**2, 1, large)
+    if every(large == 0):
+        return np.empty(0, np.intp)
+    rows, found = np.empty(n_rows, np.intp), 0
+    for i in range(n_rows):
+        best, second = -math.inf, -math.inf
+        for k in range(n_classes):
+            second = max(second, min(best, scores[i, k]))
+            best = max(best, scores[i, k])
+        if abs(best) > _LARGE_SCORE and best - second < _CLEAR_LEAD * abs(best):
+            rows[found] = i
+            found += 1
+    return rows[:found]
 
 
 @kernel
