@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 import regex
 
 #: Text of only these characters has one spelling, and the standard library tells that fastest.
-_UNUSUAL = re.compile("[^\0-\x7fÀ-ÿЀ-џぁ-ゖァ-ヺ一-鿿ㄱ-ㅣ가-힣]")
+_UNUSUAL = re.compile("[^\0-\x7fÀ-ÿЀ-џぁ-ゖァ-ヺ一-鿿ㄱ-ㅣ가-힣]+")
 
 #: Joiners, selectors and tags that are part of an emoji stay. Hangul fillers show as blanks.
 _INVISIBLE = (
@@ -37,8 +38,13 @@ def respell(text: str, normalize: bool) -> str:
     if text.isascii() or not _UNUSUAL.search(text):
         return text
     if normalize:
-        text = _VARIANT.sub(_usual_form, text, concurrent=False)
+        text = _UNUSUAL.sub(lambda run: _without_variants(run[0]), text)
     return unicodedata.normalize("NFC", text)
+
+
+@lru_cache(maxsize=1024)  # the same punctuation and emoji come again and again
+def _without_variants(characters: str) -> str:
+    return _VARIANT.sub(_usual_form, characters, concurrent=False)
 
 
 def _usual_form(variant: "regex.Match[str]") -> str:

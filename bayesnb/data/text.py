@@ -65,6 +65,13 @@ def mean_words(values: list[Any]) -> float:
     return float(np.mean([len(words) for words in map(finder(_ROUGH_WORD), texts)]))
 
 
+def joins_scripts(word: str) -> bool:
+    """Whether this is one word without `normalize`, and several with it."""
+    if word.isascii():
+        return False
+    return finder(_WORD)(word) == [word] and len(finder(_WORD_OF_ONE_SCRIPT)(word)) > 1
+
+
 def refuse_texts(table: Table, family: str) -> None:
     """Point to `Text` when a family of counts is given strings."""
     for j in range(0 if table.is_numeric() else len(table.names)):
@@ -247,8 +254,10 @@ class Tokeniser:
         rest = Tokens.found(find, self._cased(pieces.filter(~plain).to_pylist()))
         n_plain = int(plain.sum())
         starts = np.concatenate([np.arange(n_plain), n_plain + rest.starts])
-        words = pa.concat_arrays([pieces.filter(plain), rest.words.take(rest.codes)])
-        found = Tokens.of(starts, words)
+        coded = pa.concat_arrays([pieces.filter(plain), rest.words]).dictionary_encode()
+        codes = coded.indices.to_numpy()
+        codes = np.concatenate([codes[:n_plain], codes[n_plain + rest.codes]])
+        found = Tokens(starts, codes, coded.dictionary)
         place = np.where(plain, plain.cumsum(), n_plain + (~plain).cumsum()).astype(np.int32) - 1
         return Tokens(np.arange(len(pieces) + 1), place, pieces).expand(found)
 

@@ -17,7 +17,7 @@ from bayesnb.data.levels import Levels
 from bayesnb.data.patterns import pattern_error
 from bayesnb.data.spelling import respell
 from bayesnb.data.table import SparseTable, Table
-from bayesnb.data.text import Documents, Tokeniser
+from bayesnb.data.text import Documents, Tokeniser, joins_scripts
 from bayesnb.deferred import pc
 from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Method, Scorer, Support
 from bayesnb.families.statistics import check_table
@@ -134,6 +134,12 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
             self._refuse(name, rule)
         tidy = [respell(str(word), self.normalize) for word in words]
         tidy = [word.lower() for word in tidy] if self.lowercase else tidy
+        splits = self.normalize and self.unit == "word" and self.tokenizer is None
+        if splits and (word := next(filter(joins_scripts, tidy), None)):
+            raise ValueError(
+                f"Text's {name} has {show(word)}, which can never be counted, because a word ends "
+                "where its script changes. List its parts, or use normalize=False."
+            )
         ordered = sorted(tidy) if isinstance(given, Set) else tidy
         object.__setattr__(self, name, tuple(dict.fromkeys(ordered)))
 

@@ -153,6 +153,13 @@ def test_every_option_sees_the_usual_spelling(options, words):
     assert model.fitted_.blocks[0].statistics.counts.all()
 
 
+@pytest.mark.parametrize("name", ["vocabulary", "stop_words"])
+def test_a_listed_word_that_would_be_split_is_refused(name):
+    with pytest.raises(ValueError, match=r"'iphoneケース'.*normalize=False"):
+        bnb.Text(**{name: ["iPhoneケース"]})
+    assert getattr(bnb.Text(normalize=False, **{name: ["iPhoneケース"]}), name) == ("iphoneケース",)
+
+
 def test_emoji_of_several_characters_stay_whole():
     emoji = ["❤️", "👩\u200d👧", "1\ufe0f\u20e3", "ℹ️"]
     model = bnb.NaiveBayes(bnb.Text(tokenizer=str.split, lowercase=False)).fit(emoji, [0] * 4)
