@@ -104,6 +104,10 @@ class Core(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"sampler must be a dict of options for pm.sample, but it is {self.sampler!r}."
             )
+        if self.sampler:
+            from bayesnb.inference.options import check_options
+
+            check_options(self.sampler)
         return Settings(
             method=self.method,
             class_prior=copy.copy(self.class_prior),

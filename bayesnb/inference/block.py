@@ -17,7 +17,7 @@ from bayesnb.families.statistics import Statistics
 from bayesnb.inference.builtin import FamilyProcess
 from bayesnb.inference.custom import CustomProcess
 from bayesnb.inference.process import Process, count_draws
-from bayesnb.inference.solution import Solution, check_options
+from bayesnb.inference.solution import Solution
 from bayesnb.limits import check_size
 from bayesnb.priors import FittedPriors
 
@@ -144,7 +144,7 @@ def fit_block(
     seed: int | None,
 ) -> Block:
     """Optimise or sample one family's model, as `method` needs."""
-    check_options(options := dict(sampler or {}))
+    options = dict(sampler or {})
     process: Process
     if not isinstance(family, ConjugateFamily):
         process = CustomProcess.build(family, statistics, columns, classes)

@@ -16,12 +16,12 @@ from pytensor.graph.op import Op
 from bayesnb.arrays import Floats
 from bayesnb.inference.chains import Chains
 from bayesnb.inference.density import Density
+from bayesnb.inference.interrupts import uncatchable
+from bayesnb.inference.options import COMMON_OPTIONS
 from bayesnb.limits import check_size
 
 Target = Callable[[Floats], tuple[float, Floats]]
 
-#: The options that nutpie is given directly. Any other needs `pm.sample`.
-_COMMON = {"draws", "tune", "chains", "cores", "target_accept", "progressbar", "random_seed"}
 _STATS = ("diverging", "energy", "step_size", "n_steps")
 
 
@@ -30,9 +30,11 @@ def sample(density: Density, names: list[str], given: Mapping[str, Any], seed: i
     watched = sys.stdout.isatty() or "ipykernel" in sys.modules
     options = {"draws": 1000, "chains": 4, "cores": 1, "progressbar": watched, "random_seed": seed}
     options |= given
+    if given.get("callback") is not None:
+        options["callback"] = uncatchable(given["callback"])
     if "nuts" not in options:
         options.setdefault("target_accept", 0.9 if density.is_hierarchical else 0.8)
-    plain = set(options) <= _COMMON | {"nuts_sampler"}
+    plain = set(options) <= COMMON_OPTIONS
     sampler = options.pop("nuts_sampler", None)
     sampler = sampler or ("nutpie" if plain and find_spec("nutpie") else "pymc")
     shape, size = (options["chains"], options["draws"]), len(density.start)

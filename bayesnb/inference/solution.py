@@ -1,17 +1,16 @@
 """What PyMC makes of a process: estimates and draws, each computed when first needed."""
 
 import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from bayesnb.arguments import check_count, check_share
 from bayesnb.arrays import Parameters
 from bayesnb.families.base import Method
 from bayesnb.inference.chains import Chains, ConvergenceWarning
+from bayesnb.inference.interrupts import interruptible
 from bayesnb.inference.process import Process
 
 if TYPE_CHECKING:
@@ -20,12 +19,6 @@ if TYPE_CHECKING:
 
 class NoModeError(ValueError):
     """The likelihood or the posterior density has no maximum to report."""
-
-
-def check_options(sampler: Mapping[str, Any]) -> None:
-    for name, least in ("draws", 4), ("chains", 1), ("tune", 1):
-        check_count(f"sampler's {name}", sampler.get(name, least), least)
-    check_share("sampler's target_accept", sampler.get("target_accept", 0.8))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,8 +62,9 @@ class Solution:
             if found is None:
                 from bayesnb.inference.optimising import maximise
 
-                density = self._density()
-                expanded = density.expand(maximise(density, method)[None], names)
+                with interruptible():
+                    density = self._density()
+                    expanded = density.expand(maximise(density, method)[None], names)
                 found = {name: values[0] for name, values in expanded.items()}
             self._later_modes[method] = found
         return self._later_modes[method]
@@ -92,7 +86,8 @@ class Solution:
     def _sample(self, options: dict[str, Any]) -> Chains:
         from bayesnb.inference.nuts import sample
 
-        chains = sample(self._density(), list(self.process.dims), options, self.seed)
+        with interruptible():
+            chains = sample(self._density(), list(self.process.dims), options, self.seed)
         rhat, ess, faults = chains.largest_rhat(), chains.smallest_ess(), []
         if rhat.value > 1.05:
             faults.append(f"R-hat is {rhat.value:.2f} for {rhat.variable}")
