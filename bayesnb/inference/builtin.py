@@ -177,17 +177,6 @@ class FamilyProcess(Process):
 
         return average
 
-    def own_scores(self, draws: Parameters, table: Table, labels: Ints) -> Floats:
-        out, positions = np.empty((len(table), count_draws(draws))), np.arange(len(self.columns))
-        for k in np.unique(labels).tolist():
-            own = {name: values[:, k] for name, values in self.parameters(draws).items()}
-            score, members = self.scorer(own, positions, UNTEMPERED), np.flatnonzero(labels == k)
-            for rows in chunks(len(members), out.shape[1] + len(self.columns)):
-                scores = np.zeros((rows.stop - rows.start, out.shape[1]))
-                score(table.rows(members[rows]), scores)
-                out[members[rows]] = scores
-        return out
-
     def sample(
         self, parameters: Parameters, labels: Ints, rng: np.random.Generator, like: Floats | None
     ) -> Array:

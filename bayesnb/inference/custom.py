@@ -109,7 +109,7 @@ class CustomProcess(Process):
     def _in_chunks(self, draws: Parameters, table: Table, positions: Ints) -> Any:
         """Slices of rows, and their log likelihoods as (draws, rows, classes, positions)."""
         x, n_draws, n_classes = self._read(table, positions), count_draws(draws), len(self.classes)
-        self._traced.check_whole(x, table.row_numbers)
+        self._traced.check_rows(x, table.row_numbers)
         for rows in chunks(len(x), n_draws * n_classes * x.shape[1], 16 * SCORES_AT_ONCE):
             labels = np.tile(np.arange(n_classes), rows.stop - rows.start)
             cells = self._traced.cells(draws, x[rows].repeat(n_classes, axis=0), labels)
@@ -131,13 +131,6 @@ class CustomProcess(Process):
                 out[rows] += tempered(log_mean_exp(groups, axis=0), exponents).sum(axis=-1)
 
         return score
-
-    def own_scores(self, draws: Parameters, table: Table, labels: Ints) -> Floats:
-        x = self._read(table, np.arange(len(self.columns)))
-        self._traced.check_whole(x, table.row_numbers)
-        parts = chunks(len(x), count_draws(draws) * x.shape[1], 16 * SCORES_AT_ONCE)
-        scores = [self._traced.cells(draws, x[rows], labels[rows]).sum(axis=-1) for rows in parts]
-        return np.concatenate(scores, axis=1).T
 
     def sample(
         self, parameters: Parameters, labels: Ints, rng: np.random.Generator, like: Floats | None

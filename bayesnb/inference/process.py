@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
-from bayesnb.data.table import Table
 from bayesnb.families.base import Family, Method, Scorer
 from bayesnb.families.statistics import Statistics
 from bayesnb.inference.naming import Naming, coordinate
@@ -130,10 +129,6 @@ class Process(ABC):
     @abstractmethod
     def predictive(self, draws: Parameters, positions: Ints, exponents: Floats) -> Scorer:
         """Scores of the likelihood averaged over the draws."""
-
-    @abstractmethod
-    def own_scores(self, draws: Parameters, table: Table, labels: Ints) -> Floats:
-        """The log likelihood of each row under its own class, as (rows, draws)."""
 
     @abstractmethod
     def sample(

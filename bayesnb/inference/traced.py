@@ -20,6 +20,7 @@ from bayesnb.data.errors import CellError, show
 from bayesnb.families.custom import Data
 from bayesnb.inference.custom import CustomProcess
 from bayesnb.inference.graphs import Compiled, evaluate
+from bayesnb.inference.marginals import MARGINALS
 from bayesnb.inference.naming import PLAIN, Naming
 from bayesnb.inference.process import LIKELIHOOD, Observed, count_draws
 
@@ -34,6 +35,14 @@ def _is_distribution(value: Any) -> bool:
 
 def _is_discrete(dist: Any) -> bool:
     return not dist.dtype.startswith("float")
+
+
+def _shared(values: Floats) -> Any:
+    return pytensor.shared(values, shape=(None, values.shape[1]))
+
+
+def _presence(x: Floats) -> Floats:
+    return np.where(np.isnan(x), 0.0, 1.0)
 
 
 class Traced:
@@ -51,19 +60,20 @@ class Traced:
         self.dists = list(result) if self.listed else [result]
         self._check_result()
         self.joint = bool(self.dists[0].owner.op.ndim_supp)
+        self.marginal = MARGINALS.get(self.dists[0].owner.op.name)
         self.discrete = np.broadcast_to(list(map(_is_discrete, self.dists)), data.n_features)
         coded = [dist.owner.op.name == "categorical" for dist in self.dists]
         self.n_levels = np.where(coded, data.n_levels, np.inf)
         # A missing cell is scored at a value that is surely possible, and its score is dropped.
         first = training.x[np.isnan(training.x).argmin(axis=0), np.arange(data.n_features)]
-        self.filler = np.nan_to_num(first) * (not (self.joint and self.discrete.all()))
+        self.filler = np.zeros_like(first) if self._shares_total else np.nan_to_num(first)
         for j, levels in enumerate(training.levels):
             if levels is not None and not self.discrete[j]:
                 raise ValueError(
                     f"Column {show(process.columns[j])} holds strings, but {process.family!r} has "
                     "a continuous distribution for it. Drop it, or give it Categorical()."
                 )
-        self.check_whole(rows.x, None)
+        self.check_rows(rows.x, None)
 
     def _run(self, data: Data) -> Any:
         if self.naming is PLAIN:
@@ -120,19 +130,49 @@ class Traced:
                     'dims=("label", "feature"), and index them by data.label.'
                 )
 
-    def refuse(self, x: Floats, row: int, column: int, reason: str, number: Any = None) -> NoReturn:
-        levels, name = self.process.statistics.levels[column], self.process.columns[column]
-        value = x[row, column] if levels is None else levels[int(x[row, column])]
-        number = self.process.statistics.row_numbers[row] if number is None else number
-        advice = "Use another distribution, or mark the value as missing."
-        raise CellError(name, value, int(number), f"{self.process.family!r} {reason}. {advice}")
+    @cached_property
+    def _shares_total(self) -> bool:
+        """Whether the columns are counts that divide `data.total`, which omits a missing one."""
+        return self.joint and bool(self.discrete.all()) and self.total in ancestors(self.dists)
 
-    def check_whole(self, x: Floats, row_numbers: Any) -> None:
+    def refuse(
+        self,
+        x: Floats,
+        row: int,
+        column: int,
+        reason: str,
+        row_numbers: Any = None,
+        advice: str = "Use another distribution, or mark the value as missing.",
+    ) -> NoReturn:
+        training, value = self.process.statistics, x[row, column]
+        if (levels := training.levels[column]) is not None and not np.isnan(value):
+            value = levels[int(value)]
+        if x is training.x:
+            row_numbers = training.row_numbers
+        number = row if row_numbers is None else row_numbers[row]
+        message = f"{self.process.family!r} {reason}. {advice}"
+        raise CellError(self.process.columns[column], value, int(number), message)
+
+    def check_rows(self, x: Floats, row_numbers: Any) -> None:
+        """Refuse a fraction where a whole number belongs, and a gap that cannot be summed out."""
         if self.discrete.any() and (wrong := np.argwhere(self.discrete & (x % 1 > 0))).size:
             row, column = wrong[0]
-            own = x is self.process.statistics.x
-            number = None if own else row if row_numbers is None else row_numbers[row]
-            self.refuse(x, row, column, "has a distribution of whole numbers", number)
+            self.refuse(x, row, column, "has a distribution of whole numbers", row_numbers)
+        if self.marginal is None and (partial := self._partial(x)).any():
+            row = int(partial.argmax())
+            reason = "has one distribution for the whole row, and its marginals are not known"
+            advice = (
+                "Fill the gap, drop the row, or use MvNormal, MvStudentT or a distribution for "
+                "each column."
+            )
+            self.refuse(x, row, int(np.isnan(x[row]).argmax()), reason, row_numbers, advice)
+
+    def _partial(self, x: Floats) -> Array:
+        """The rows that need a marginal of a joint distribution: some cells missing, not all."""
+        if not self.joint or self._shares_total:
+            return np.zeros(len(x), bool)
+        missing = np.isnan(x)
+        return np.asarray(missing.any(axis=1) & ~missing.all(axis=1))
 
     @cached_property
     def _reported(self) -> list[Any]:
@@ -177,8 +217,8 @@ class Traced:
         """Rows without gaps, and which of the terms of `_logp` count."""
         present = x < self.n_levels  # an unseen level is left out, as a missing cell is
         filled = np.where(present, x, self.filler)
-        if self.joint:  # a missing count is no count, but a missing measurement spoils the row
-            return filled, np.asarray(present.all(axis=1, keepdims=True) | self.discrete.all())
+        if self.joint:
+            return filled, np.asarray(present.any(axis=1, keepdims=True))
         return filled, present
 
     def _logp(self, x: Any) -> Any:
@@ -189,11 +229,20 @@ class Traced:
         logp = pm.logp(self.dists[0], x.astype(self.dists[0].dtype))
         return logp[:, None] if self.joint else logp
 
+    def _marginal_logp(self, x: Any, present: Any) -> Any:
+        """The log likelihood of the `present` cells of joint columns, as (rows, 1)."""
+        assert self.marginal is not None
+        node = self.dists[0].owner
+        return self.marginal(x, present, *node.op.dist_params(node))[:, None]
+
     def add_potential(self) -> None:
-        x, present = self._filled(self.rows.x)
-        weights = present * (1.0 if self.rows.weights is None else self.rows.weights[:, None])
-        x, weights = (pytensor.shared(v, shape=(None, v.shape[1])) for v in (x, weights))
-        pm.Potential(self.naming(LIKELIHOOD), (weights * self._logp(x)).sum())
+        filled, counted = self._filled(self.rows.x)
+        weights = counted * (1.0 if self.rows.weights is None else self.rows.weights[:, None])
+        if self._partial(self.rows.x).any():
+            logp = self._marginal_logp(_shared(filled), _shared(_presence(self.rows.x)))
+        else:
+            logp = self._logp(_shared(filled))
+        pm.Potential(self.naming(LIKELIHOOD), (_shared(weights) * logp).sum())
 
     def _sized(self, n_rows: Any) -> list[Any]:
         """The distributions, broadcast to the shape of the rows."""
@@ -226,14 +275,24 @@ class Traced:
         inputs, logp = self._given(self._logp(x))
         return Compiled([x, *inputs], logp, _as_is)
 
+    @cached_property
+    def _marginal_score(self) -> Compiled:
+        x, present = (pt.matrix(shape=(None, len(self.process.columns))) for _ in range(2))
+        inputs, logp = self._given(self._marginal_logp(x, present))
+        return Compiled([x, present, *inputs], logp, _as_is)
+
     def cells(self, draws: Parameters, x: Floats, labels: Ints) -> Floats:
         """`_logp` under each of the draws, with 0 for a missing cell."""
         filled, present = self._filled(x)
-        rows = (filled, labels.astype(np.int64), np.nansum(x, axis=1))
+        rows = [labels.astype(np.int64), np.nansum(x, axis=1)]
+        if self._partial(x).any():
+            score, rows = self._marginal_score, [filled, _presence(x), *rows]
+        else:
+            score, rows = self._score, [filled, *rows]
         values = [np.ascontiguousarray(draws[name], float) for name in self.parameters]
         out = np.empty((count_draws(draws), *present.shape))
         for d in range(len(out)):
-            out[d] = self._score(*rows, *(v[d, ...] for v in values))
+            out[d] = score(*rows, *(v[d, ...] for v in values))
         out[:, ~present] = 0
         out[np.isnan(out)] = -np.inf
         return out
