@@ -1,11 +1,12 @@
 """Pairs of columns that break the naive assumption: independence within a class."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import special, stats
 
 from bayesnb.arrays import Floats, Ints
+from bayesnb.bayesian.correlation import FEWEST_ROWS, Variable, correlate
 from bayesnb.bayesian.findings import FALSE_ALARM, Finding
 from bayesnb.bayesian.misfit import Sample
 from bayesnb.data.errors import show
@@ -50,24 +51,24 @@ def _g_test(x: Floats, ordered: list[bool]) -> Floats:
     return np.stack([2 * g / inflation, freedom, n])
 
 
-def _between_columns(samples: list[Sample]) -> tuple[list[Hashable], Floats, Floats]:
-    names = [name for sample in samples for name in sample.names]
-    ordered = [s.view.process.cell_dim != "column" for s in samples for _ in s.cells]
+def _between_columns(samples: list[Sample]) -> tuple[list[Variable], Floats, Floats]:
+    variables = [variable for sample in samples for variable in Variable.all_of(sample)]
+    ordered = [kind != "string" for sample in samples for kind in sample.table.kinds()]
     x, labels = np.hstack([sample.x for sample in samples]), samples[0].labels
-    if len(names) > MOST_COLUMNS:
+    if len(variables) > MOST_COLUMNS:
         changes = (abs(np.diff(x, axis=0)) > 0).sum(axis=0)
         kept = np.sort(np.argsort(-changes, kind="stable")[:MOST_COLUMNS])
-        x, names, ordered = x[:, kept], [names[j] for j in kept], [ordered[j] for j in kept]
-    totals = np.zeros((3, len(names), len(names)))
-    for k in np.flatnonzero(np.bincount(labels) >= 8):
+        x, variables, ordered = x[:, kept], [variables[j] for j in kept], [ordered[j] for j in kept]
+    totals = np.zeros((3, len(variables), len(variables)))
+    for k in np.flatnonzero(np.bincount(labels) >= FEWEST_ROWS):
         totals += _g_test(x[labels == k], ordered)
     g, freedom, n = totals
     # The correlation of two Gaussians that share as much information.
     strength = np.sqrt(-np.expm1(-np.maximum(g - freedom, 0) / np.maximum(n, 1)))
-    return names, strength, stats.chi2.sf(g, np.maximum(freedom, 1))
+    return variables, strength, stats.chi2.sf(g, np.maximum(freedom, 1))
 
 
-def _between_counts(sample: Sample) -> tuple[list[Hashable], Floats, Floats]:
+def _between_counts(sample: Sample) -> tuple[list[Variable], Floats, Floats]:
     """Counts all rise with their total, and that is in the model. So this is what remains."""
     x = np.nan_to_num(sample.x)
     totals, residuals = (x.sum(axis=1) + sample.rest)[:, None], np.zeros(x.shape)
@@ -79,19 +80,35 @@ def _between_counts(sample: Sample) -> tuple[list[Hashable], Floats, Floats]:
     lengths = np.sqrt(np.diag(products)) + 1e-100
     # Each product's own spread, since rare words are far from Gaussian.
     z = products / (np.sqrt(squares.T @ squares) + 1e-100)
-    return sample.names, products / np.outer(lengths, lengths), stats.norm.sf(z)
+    return Variable.all_of(sample), products / np.outer(lengths, lengths), stats.norm.sf(z)
 
 
 def dependent_pairs(samples: list[Sample]) -> Iterator[Finding]:
     separate = [sample for sample in samples if sample.view.process.separable]
     results = [_between_columns(separate)] if separate else []
-    results += [_between_counts(s) for s in samples if s not in separate and not (s.x < 0).any()]
-    level = FALSE_ALARM / max(1, sum(len(names) * (len(names) - 1) // 2 for names, *_ in results))
+    # A Custom distribution of the whole row is in neither list: it models dependence itself.
+    results += [_between_counts(sample) for sample in samples if sample.view.block.family.joint]
+    level = FALSE_ALARM / max(1, sum(len(v) * (len(v) - 1) // 2 for v, *_ in results))
     pairs = [
-        (float(strength[i, j]), names[i], names[j])
-        for names, strength, p in results
+        (float(strength[i, j]), variables[i], variables[j])
+        for variables, strength, p in results
         for i, j in np.argwhere(np.triu((strength > _LEAST_STRENGTH) & (p < level), 1))
     ]
-    for value, a, b in sorted(pairs, key=lambda pair: -pair[0])[:_MOST_PAIRS]:
-        finding = f"{show(a)} and {show(b)} go together, like a correlation of {value:.2f}."
-        yield Finding("dependence", f"{a}, {b}", value, finding, _ADVICE)
+    strongest = sorted(pairs, key=lambda pair: -pair[0])[:_MOST_PAIRS]
+    findings = [_finding(first, second) for _, first, second in strongest]
+    yield from sorted(findings, key=lambda finding: -abs(finding.value))
+
+
+def _finding(first: Variable, second: Variable) -> Finding:
+    found = correlate(first, second)
+    size = f"{found.value:+.2f}"
+    if np.ptp(found.by_class) >= 0.01:
+        size += f" (by class, {min(found.by_class):+.2f} to {max(found.by_class):+.2f})"
+    if abs(found.value) >= _LEAST_STRENGTH:
+        finding = f"{found.between} have a correlation of {size}."
+    else:
+        finding = (
+            f"{show(first.name)} and {show(second.name)} depend on each other more than their "
+            f"correlation of {size} suggests."
+        )
+    return Finding("dependence", f"{first.name}, {second.name}", found.value, finding, _ADVICE)

@@ -57,10 +57,12 @@ class Diagnosis(Report):
         return bool(self.table.empty)
 
     def _sections(self) -> list[Section]:
-        sections = [Section("Nothing to worry about", notes=["Every check passed."])] * self.ok
+        sections = []
+        if self.ok:
+            sections.append(Section("Nothing to worry about", notes=["Every check passed."]))
         for check, rows in self.table.groupby("check", sort=False):
             shown = rows.head(_SHOWN)
-            more = [f"{len(rows) - _SHOWN:,} more are in the table."] * (len(rows) > _SHOWN)
+            more = [f"{len(rows) - _SHOWN:,} more are in the table."] if len(rows) > _SHOWN else []
             lines = [*shown["finding"], *more, *shown["advice"].unique()]
             sections.append(Section(_HEADINGS[check], notes=lines))
         return [*sections, Section.of_notes(self.notes)]

@@ -36,6 +36,7 @@ class Sample:
     """Some `cells` of a block's observed rows, and for joint columns the sum of the `rest`."""
 
     view: View
+    table: Table
     labels: Ints
     cells: Ints
     x: Floats
@@ -51,7 +52,8 @@ class Sample:
         whole = (family.observed(table.rows(rows), statistics) for rows in parts)
         kept = np.vstack([np.column_stack([x[:, cells], np.nansum(x, axis=1)]) for x in whole])
         x = kept[:, :-1]
-        return cls(view, labels, cells, x, np.maximum(kept[:, -1] - np.nansum(x, axis=1), 0))
+        rest = np.maximum(kept[:, -1] - np.nansum(x, axis=1), 0)
+        return cls(view, table, labels, cells, x, rest)
 
     @property
     def names(self) -> list[Hashable]:
@@ -122,7 +124,7 @@ def misfits(samples: list[Sample], method: Method, rng: np.random.Generator) -> 
         block, names = sample.view.block, sample.names
         tests = (_departure(ranks, sample.labels, level) for ranks in _ranks(sample, method, rng).T)
         failed = sorted(((*test, j) for j, test in enumerate(tests) if test), reverse=True)
-        if failed and not sample.view.process.separable:
+        if failed and block.family.joint:
             finding = (
                 f"{block.title} does not fit the counts of {some([names[j] for *_, j in failed])}. "
                 "Counts that come in bursts do that."

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import bayesnb as bnb
 from tests.families.table import every_family
@@ -71,3 +72,45 @@ def test_it_finds_where_the_prior_decides():
     assert found(bnb.NaiveBayes(features), X) == {("prior", "tight")}
     lonely = np.where(np.arange(600) == 0, 2, y)
     assert found(bnb.GaussianNB(), rng.normal(size=(600, 1)), lonely) == {("prior", "0")}
+
+
+def dependence(X, labels, features=None):
+    table = bnb.NaiveBayes(features).fit(X, labels).diagnose(X, labels).table
+    (pair,) = table[table["check"] == "dependence"].itertuples()
+    return pair
+
+
+def mean_correlation(a, b, labels):
+    return np.mean([stats.pearsonr(a[labels == k], b[labels == k]).statistic for k in (0, 1)])
+
+
+@pytest.mark.parametrize("family", [bnb.Gaussian(), bnb.Binned()])
+@pytest.mark.parametrize("true", [0.9, -0.9])
+def test_dependence_is_reported_as_pearsons_correlation(true, family):
+    labels = y[:60]
+    X = np.random.default_rng(0).multivariate_normal([0, 0], [[1, true], [true, 1]], 60)
+    X += 3 * labels[:, None]
+    pair, expected = dependence(X, labels, family), mean_correlation(*X.T, labels)
+    assert pair.value == pytest.approx(expected)
+    assert f"a correlation of {expected:+.2f}" in pair.finding
+
+
+def test_a_correlation_uses_the_values_of_levels_and_names_a_string():
+    rng = np.random.default_rng(0)
+    dose = rng.choice([1, 2, 50], 600)
+    effect = rng.normal(-dose / 20)
+    pair = dependence(
+        pd.DataFrame({"dose": dose, "effect": effect}), y, {"dose": bnb.Categorical()}
+    )
+    assert pair.value == pytest.approx(mean_correlation(dose, effect, y))
+    named = pd.Series(dose).map({1: "low", 2: "mid", 50: "high"})
+    pair = dependence(pd.DataFrame({"dose": named, "effect": effect}), y)
+    assert pair.value == pytest.approx(mean_correlation(1.0 * (dose == 50), effect, y))
+    assert "'dose' = 'high'" in pair.finding
+
+
+def test_opposite_correlations_are_not_called_none():
+    a, noise = np.random.default_rng(0).normal(size=(2, 600))
+    pair = dependence(np.column_stack([a, a * (2 * y - 1) + noise / 100]), y)
+    assert pair.value == pytest.approx(0, abs=0.01)
+    assert "depend on each other" in pair.finding and "-1.00 to +1.00" in pair.finding
