@@ -21,6 +21,7 @@ from bayesnb.fitted import Fitted
 from bayesnb.limits import check_size
 from bayesnb.priors import check_between
 from bayesnb.report import Report, Section
+from bayesnb.uncertainty.intervals import require_posterior
 
 #: How much is printed. The tables hold everything.
 _ROWS, _TERMS, _CLASSES = 3, 12, 8
@@ -56,7 +57,7 @@ class Explanation(Report):
             raise ValueError("The model has one class, so there is no other to weigh it against.")
         if prob is not None:
             check_between("prob", prob, 0, 1)
-            fitted.require_generative("An interval")
+            require_posterior(fitted, "explain(prob=)")
             if not (isinstance(draws, Integral) and draws > 1):
                 raise ValueError(f"draws must be a whole number above 1, but it is {draws!r}.")
         log_proba = fitted.proba(fitted.plan.align(X), as_log=True)
@@ -125,6 +126,7 @@ class Explanation(Report):
         return pd.DataFrame(series, copy=False)
 
     def _check_size(self, per_term: int) -> None:
+        """`per_term` is how many numbers a table holds for each term while it is built."""
         views = zip(self.fitted.blocks, self.fitted.views(self._table), strict=True)
         size = len(self) * sum(block.width(view) for block, view in views)
         check_size(int(per_term * size), "The weights of evidence", "Explain fewer rows at a time.")
@@ -133,18 +135,18 @@ class Explanation(Report):
     def table(self) -> Any:
         """One line for each row and feature or word: row, feature, value, weight, and with
         `prob`, lower and upper. A missing cell has the value None and the weight 0."""
-        self._check_size(6)
+        self._check_size(16)
         return self._long(slice(0, len(self)))
 
     @cached_property
     def weights(self) -> Any:
         """The weights as (rows, features), with a column for each word that occurs."""
-        self._check_size(1)
+        self._check_size(4)
         parts, names = [], []
         for terms in self._terms(slice(0, len(self)), None):
             used, codes = _used(terms)
             names += used
-            check_size(len(self) * len(names), "A column for each word", "Use .table instead.")
+            check_size(3 * len(self) * len(names), "A column for each word", "Use .table instead.")
             parts.append(np.zeros((len(used), len(self))))
             parts[-1][codes, terms.rows] = terms.weights(self.contrast)
         values = np.vstack(parts).T

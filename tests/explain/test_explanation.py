@@ -55,7 +55,7 @@ def test_weights_add_up_to_the_log_odds(case, method, calibrate):
     model = bnb.NaiveBayes(case.family, method=method, calibrate=calibrate, random_state=0).fit(
         X, y
     )
-    explanation = assert_adds_up(model, X, prob=0.8, draws=50)
+    explanation = assert_adds_up(model, X, prob=0.8 if method == "posterior" else None, draws=50)
     assert (explanation.predictions["target"] == model.predict(X)).all()
     product = explanation.working(3, log=True).loc["product"]
     np.testing.assert_allclose(product, model.predict_joint_log_proba(X)[3])
@@ -84,8 +84,9 @@ def test_words_add_up_beside_other_columns(event, method):
     new = pd.DataFrame({"text": ["chinese chinese macao", None, "unknown", ""], "size": 2.5})
     if (event, method) == ("bernoulli", "mle"):  # every text so far had "chinese"
         new = new[:2]
-    assert_adds_up(model, new, prob=0.9, draws=20)
-    assert_adds_up(model, new[1:], prob=0.9, draws=20)
+    prob = 0.9 if method == "posterior" else None
+    assert_adds_up(model, new, prob=prob, draws=20)
+    assert_adds_up(model, new[1:], prob=prob, draws=20)
 
 
 def test_a_word_weighs_its_count_times_its_log_ratio():
@@ -182,3 +183,9 @@ def test_users_text_is_escaped_in_html():
         assert "&lt;i&gt;" in page
         assert not any(tag in page for tag in ("<i>", "<b>", "<u>", "<s>", "<q>"))
     assert "Fitted to 4 rows" in model._repr_mimebundle_()["text/html"]
+
+
+@pytest.mark.parametrize("method", ["mle", "map", "mean"])
+def test_a_point_estimate_has_no_interval(method):
+    with pytest.raises(ValueError, match=f'needs a posterior, but method="{method}"'):
+        weather(method=method).explain(QUERY, prob=0.9)
