@@ -1,7 +1,6 @@
 """Draws as the groups that ArviZ reads."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
@@ -9,11 +8,12 @@ import numpy as np
 import xarray as xr
 
 from bayesnb.arrays import Array, Floats, Ints, Parameters
+from bayesnb.bayesian.replicates import ObservedCells
+from bayesnb.bayesian.scoring import Draws, LabelledRows
 from bayesnb.bayesian.simulation import prior_class_probabilities
 from bayesnb.bayesian.views import CLASS_PROBABILITY, View, draw_chosen, views_of
 from bayesnb.blocks import ExactBlock
 from bayesnb.data.table import Table
-from bayesnb.families.counting import log
 from bayesnb.fitted import Fitted
 from bayesnb.inference import SampledBlock
 from bayesnb.inference.naming import CLASS_LABEL, coordinate
@@ -23,7 +23,9 @@ from bayesnb.limits import check_size
 #: The most cells in a predictive group. Beyond it, only the first draws are replicated.
 PREDICTIVE_CELLS = 2**25
 _PRIOR_DRAWS = 500
-_BATCH = 2**23
+
+#: Draws are made and scored in batches of at most so many numbers, and so many draws.
+_BATCH, _BATCH_DRAWS = 2**23, 256
 
 
 def as_arviz(groups: dict[str, Any]) -> Any:
@@ -41,6 +43,7 @@ def to_arviz(
     draws: int | None,
     chains: int | None,
     features: Any,
+    joint: bool,
     rng: np.random.Generator,
 ) -> Any:
     for name, value in ("draws", draws), ("chains", chains):
@@ -50,180 +53,208 @@ def to_arviz(
     sampled = [b.solution.chains for b in fitted.blocks if isinstance(b, SampledBlock)]
     usual = sampled[0].shape if sampled else (4, 1000)
     export = _Export(fitted, chosen, (chains or usual[0], draws or usual[1]), rng)
-    export.check_size(0 if rows is None else len(rows[0]))
     if rows is None:
         export.add_posterior()
     else:
-        export.add_everything(*rows)
+        export.add_everything(*rows, joint)
     return as_arviz(export.datasets())
 
 
 class _Export:
+    """Builds the groups. Each variable is allocated once, with its chains end to end, and filled
+    batch by batch, so the export needs little more memory than its result."""
+
     def __init__(
         self, fitted: Fitted, views: list[View], shape: tuple[int, int], rng: np.random.Generator
     ) -> None:
         self.fitted, self.views, self.shape, self.rng = fitted, views, shape, rng
         self.n = shape[0] * shape[1]
-        self.groups: dict[str, dict[str, Any]] = defaultdict(dict)
+        self.lengths = {"posterior": self.n}  # the number of draws in each group that has them
+        self.groups: dict[str, dict[str, tuple[tuple[str, ...], Array]]] = defaultdict(dict)
+        self.sample_stats: dict[str, Array] = {}
+        self.cells: dict[View, ObservedCells] = {}
         self.coords = {CLASS_LABEL: coordinate(fitted.classes)}
         for view in views:
             own = view.process.other_coords | {"feature": view.entries}
-            if view.process.cell_dim == "column":
-                own["column"] = [view.block.columns[j] for j in view.cells.tolist()]
+            own[view.process.cell_dim] = view.cell_names
             self.coords |= {view.naming(dim): coordinate(values) for dim, values in own.items()}
 
-    def check_size(self, n_rows: int) -> None:
-        size = sum(len(view.entries) * len(view.process.dims) for view in self.views)
-        remedy = "Choose some columns or words with features=, or ask for fewer draws."
-        check_size(self.n * size * len(self.fitted.classes), f"{self.n:,} draws", remedy)
-        what = f"The log likelihood of {n_rows:,} rows under {self.n:,} draws"
-        check_size(self.n * n_rows, what, "Give fewer rows, or ask for fewer draws.")
-        widths = (v.block.statistics.shape[1] for v in self.views)
-        what = f"The observed and predicted cells of {n_rows:,} rows"
-        check_size((self.shape[0] + 2) * n_rows * sum(widths), what, "Give fewer rows, or none.")
+    def _check_size(self, n_rows: int, row_width: int) -> None:
+        """Refuse a result that is too large, with the remedy for its largest part."""
+        lengths = defaultdict(int, self.lengths)
+        entries = sum(len(view.entries) * len(view.process.dims) for view in self.views)
+        parameters = (self.n + lengths["prior"]) * len(self.fitted.classes) * (entries + 1)
+        # Besides the replicates: the observed cells, their coordinates, and working copies.
+        copies = lengths["posterior_predictive"] + lengths["prior_predictive"] + 4
+        parts = {
+            "Choose some columns or words with features=, or ask for fewer draws.": parameters,
+            "Ask for fewer draws, or give fewer rows.": self.n * n_rows,
+            "Give fewer rows, or choose some columns with features=.": copies * n_rows * row_width,
+        }
+        what = f"{self.n:,} draws for {n_rows:,} rows" if n_rows else f"{self.n:,} draws"
+        check_size(sum(parts.values()), what, max(parts, key=parts.__getitem__))
 
-    def _add(self, group: str, name: str, dims: tuple[str, ...], values: Array) -> None:
-        """`values` holds the chains end to end."""
-        n_chains = 1 if group.startswith("prior") else self.shape[0]
-        values = values.reshape(n_chains, -1, *values.shape[1:])
-        self.groups[group][name] = (("chain", "draw", *dims), values)
+    def _store(self, group: str, name: str, dims: tuple[str, ...], at: Any, values: Array) -> None:
+        """Put some draws of a variable at the positions `at` among all of them."""
+        if name not in self.groups[group]:
+            whole = np.empty((self.lengths[group], *values.shape[1:]), values.dtype)
+            self.groups[group][name] = (dims, whole)
+        self.groups[group][name][1][at] = values
 
-    def _add_block(self, group: str, view: View, values: Parameters) -> None:
+    def _store_block(self, group: str, view: View, at: slice, values: Parameters) -> None:
         for name, drawn in values.items():
-            self._add(group, view.naming(name), view.naming.dims(*view.process.dims[name]), drawn)
+            dims = view.naming.dims(*view.process.dims[name])
+            self._store(group, view.naming(name), dims, at, drawn)
 
-    def _add_classes(self, group: str, probabilities: Floats) -> None:
+    def _store_classes(self, group: str, at: slice, probabilities: Floats) -> None:
         fixed = self.fitted.class_prior.concentration is None or len(self.fitted.classes) == 1
         if not fixed or not self.views:  # a constant would give R-hat nothing to divide by
-            self._add(group, CLASS_PROBABILITY, (CLASS_LABEL,), probabilities)
+            self._store(group, CLASS_PROBABILITY, (CLASS_LABEL,), at, probabilities)
 
-    def _sampled(self, block: SampledBlock) -> Parameters:
-        chains = block.solution.chains_of(*self.shape)
-        stats = self.groups["sample_stats"]
-        both: dict[str, Array]
-        if stats:  # blocks are sampled apart: only divergences and energies combine
-            both = {k: stats[k][1] + chains.stats[k] for k in ("diverging", "energy") if k in stats}
-            stats.clear()
-        else:
-            both = {name: values.copy() for name, values in chains.stats.items()}
-        stats |= {name: (("chain", "draw"), values) for name, values in both.items()}
-        return {name: values.copy() for name, values in chains.pooled().items()}
+    def _sampled(self, views: list[View]) -> dict[View, Parameters]:
+        """The draws of the blocks that need a sampler, whose statistics are kept."""
+        found = {}
+        for view in views:
+            if isinstance(view.block, SampledBlock):
+                chains = view.block.solution.chains_of(*self.shape)
+                found[view], so_far = chains.pooled(), self.sample_stats
+                if so_far:  # blocks are sampled apart: only divergences and energies combine
+                    names = [name for name in ("diverging", "energy") if name in so_far]
+                    self.sample_stats = {name: so_far[name] + chains.stats[name] for name in names}
+                else:
+                    self.sample_stats = {name: v.copy() for name, v in chains.stats.items()}
+        return found
 
-    def _batches(self, view: View, n: int) -> list[slice]:
-        return chunks(n, len(self.fitted.classes) * len(view.entries), _BATCH)
-
-    def _exact(self, view: View, n: int) -> Parameters:
-        shape = (n, len(self.fitted.classes), len(view.entries))
-        out: Parameters = {name: np.empty(shape) for name in view.process.dims}
-        for batch in self._batches(view, n):
-            for name, values in draw_chosen(view, batch.stop - batch.start, self.rng).items():
-                out[name][batch] = values
-        return out
+    def _draw(self, view: View, batch: slice, sampled: dict[View, Parameters]) -> Parameters:
+        """Posterior draws of all a block's entries."""
+        if view in sampled:
+            return {name: values[batch] for name, values in sampled[view].items()}
+        return view.block.draw(batch.stop - batch.start, self.rng)
 
     def add_posterior(self) -> None:
+        self._check_size(0, 0)
+        sampled, classes = self._sampled(self.views), self.fitted.classes
         for view in self.views:
-            if isinstance(view.block, SampledBlock):
-                self._add_block("posterior", view, view.narrow(self._sampled(view.block)))
-            elif isinstance(view.block, ExactBlock):
-                view.block.require_proper(self.fitted.classes)
-                self._add_block("posterior", view, self._exact(view, self.n))
-            else:
-                self._add_block("posterior", view, view.narrow(view.block.draw(self.n, self.rng)))
-        self._add_classes("posterior", self.fitted.class_prior.draw(self.n, self.rng))
+            for batch in chunks(self.n, len(classes) * len(view.entries), _BATCH):
+                if isinstance(view.block, ExactBlock):
+                    view.block.require_proper(classes)
+                    values = draw_chosen(view, batch.stop - batch.start, self.rng)
+                else:
+                    values = view.narrow(self._draw(view, batch, sampled))
+                self._store_block("posterior", view, batch, values)
+        probabilities = self.fitted.class_prior.draw(self.n, self.rng)
+        self._store_classes("posterior", slice(None), probabilities)
 
-    def _whole_draws(self, view: View) -> Iterator[tuple[slice, Parameters]]:
-        """Batches of draws of all a block's entries, which the likelihood of a row needs."""
-        if isinstance(view.block, SampledBlock):
-            yield slice(0, self.n), self._sampled(view.block)
-            return
-        for batch in chunks(self.n, int(np.prod(view.block.statistics.shape)), _BATCH):
-            yield batch, view.block.draw(batch.stop - batch.start, self.rng)
-
-    def add_everything(self, table: Table, labels: Ints) -> None:
-        fitted, (n_chains, n_draws) = self.fitted, self.shape
-        width = 1 + sum(view.block.statistics.shape[1] for view in self.views)
-        affordable = max(1, PREDICTIVE_CELLS // (len(table) * width))
+    def add_everything(self, table: Table, labels: Ints, joint: bool) -> None:
+        n_chains, n_draws = self.shape
+        row_width = 1 + sum(len(view.cells) for view in self.views)
+        # A replicate costs all of a block's entries, however few of them are kept.
+        cost = len(table) * (1 + sum(view.block.statistics.shape[1] for view in self.views))
+        affordable = max(1, PREDICTIVE_CELLS // cost)
         per_chain = min(n_draws, max(1, affordable // n_chains))
-        replicated = np.flatnonzero(np.arange(self.n) % n_draws < per_chain)
-        n_prior = min(self.n, _PRIOR_DRAWS)
+        self.lengths |= {
+            "posterior_predictive": n_chains * per_chain,
+            "log_likelihood": self.n,
+            "prior": min(self.n, _PRIOR_DRAWS),
+            "prior_predictive": min(self.n, _PRIOR_DRAWS, affordable),
+        }
+        self._check_size(len(table), row_width)
 
-        probabilities = fitted.class_prior.draw(self.n, self.rng)
-        log_likelihood = log(probabilities)[:, labels]
-        chosen, priors = {view.block: view for view in self.views}, []
-        for view, part in zip(views_of(fitted, "to_arviz"), fitted.views(table), strict=True):
-            shown, batches, replicates = chosen.get(view.block), [], []
-            if shown is not None:
-                x = view.block.family.observed(part, view.block.statistics)
-            for batch, draws in self._whole_draws(view):
-                log_likelihood[batch] += view.process.own_scores(draws, part, labels).T
-                if shown is not None:
-                    batches.append(shown.narrow(draws))
-                    within = replicated[(batch.start <= replicated) & (replicated < batch.stop)]
-                    replicates += self._replicate(shown, draws, within - batch.start, labels, x)
-            if shown is not None:
-                self._add_block("posterior", shown, _joined(batches))
-                self._add_rows("posterior_predictive", shown, np.stack(replicates))
-                observed = x[:, shown.cells].astype(
-                    replicates[0].dtype if (x % 1 == 0).all() else float
-                )
-                self.groups["observed_data"][shown.naming("x")] = (_row_dims(shown), observed)
-                priors.append((shown, x))
-        self._add_classes("posterior", probabilities)
-        self._add("log_likelihood", "x", ("row",), log_likelihood)
+        # The label of a row depends on every block, whichever of them are shown.
+        shown = {view.block: view for view in self.views}
+        every = [shown.get(view.block, view) for view in views_of(self.fitted, "to_arviz")]
+        rows = LabelledRows(self.fitted, self.fitted.views(table), labels)
+        self._add_posterior_groups(every, rows, joint, per_chain)
+        self._add_prior_groups(every, rows)
+        for view, cells in self.cells.items():
+            self.groups["observed_data"][view.naming("x")] = (cells.dims, cells.values)
         self.groups["observed_data"]["y"] = (("row",), labels.astype(np.int64))
-        self._add_labels("posterior_predictive", probabilities[replicated], len(labels))
-        self._add_priors(priors, labels, n_prior, min(n_prior, affordable))
-        self.coords["row"] = list(range(len(table)))
 
-    def _add_priors(
-        self, observed: list[tuple[View, Floats]], labels: Ints, n: int, n_replicated: int
+    def _batches(self, n: int) -> list[slice]:
+        entries = sum(block.statistics.shape[1] for block in self.fitted.blocks)
+        size = len(self.fitted.classes) * (entries + 1)
+        return chunks(n, max(size, _BATCH / _BATCH_DRAWS), _BATCH)
+
+    def _add_posterior_groups(
+        self, every: list[View], rows: LabelledRows, joint: bool, per_chain: int
     ) -> None:
-        for view, x in observed:
-            batches, replicates = [], []
-            for batch in chunks(n, int(np.prod(view.block.statistics.shape)), _BATCH):
-                if (draws := view.process.draw_prior(batch.stop - batch.start, self.rng)) is None:
-                    break
-                batches.append(view.narrow(draws))
-                within = np.arange(min(batch.stop, n_replicated) - batch.start)
-                replicates += self._replicate(view, draws, within, labels, x)
-            if batches:  # an improper prior has no draws
-                self._add_block("prior", view, _joined(batches))
-                self._add_rows("prior_predictive", view, np.stack(replicates))
-        probabilities = prior_class_probabilities(self.fitted, n, self.rng)
-        self._add_classes("prior", probabilities)
-        self._add_labels("prior_predictive", probabilities[:n_replicated], len(labels))
+        sampled, log_likelihood = self._sampled(every), np.empty((self.n, len(rows.labels)))
+        self.groups["log_likelihood"]["x" if joint else "y"] = (("row",), log_likelihood)
+        replicated = np.flatnonzero(np.arange(self.n) % self.shape[1] < per_chain)
+        for batch in self._batches(self.n):
+            blocks = [self._draw(view, batch, sampled) for view in every]
+            probabilities = self.fitted.class_prior.draw(batch.stop - batch.start, self.rng)
+            draws = Draws(probabilities, _for_likelihood(every, blocks))
+            rows.write_log_likelihood(draws, joint, self.rng, log_likelihood[batch])
+            self._add_batch("posterior", every, rows, batch, replicated, probabilities, blocks)
 
-    def _replicate(
-        self, view: View, draws: Parameters, which: Ints, labels: Ints, x: Floats
-    ) -> list[Array]:
-        """Rows like `x`, with the same labels and the same gaps, under some of the draws."""
-        cells, replicates = view.cells, []
-        gaps = np.isnan(x[:, cells])
-        for d in which.tolist():
-            parameters = {name: values[d] for name, values in draws.items()}
-            rows = view.process.sample(parameters, labels, self.rng, x)[:, cells]
-            replicates.append(np.where(gaps, np.nan, rows) if gaps.any() else rows)
-        return replicates
+    def _add_prior_groups(self, every: list[View], rows: LabelledRows) -> None:
+        replicated = np.arange(self.lengths["prior_predictive"])
+        for batch in self._batches(self.lengths["prior"]):
+            size = batch.stop - batch.start
+            blocks = [view.process.draw_prior(size, self.rng) or {} for view in every]
+            probabilities = prior_class_probabilities(self.fitted, size, self.rng)
+            self._add_batch("prior", every, rows, batch, replicated, probabilities, blocks)
 
-    def _add_rows(self, group: str, view: View, rows: Array) -> None:
-        self._add(group, view.naming("x"), _row_dims(view), rows)
+    def _add_batch(
+        self,
+        group: str,
+        every: list[View],
+        rows: LabelledRows,
+        batch: slice,
+        replicated: Ints,
+        probabilities: Floats,
+        blocks: list[Parameters],
+    ) -> None:
+        """Store a batch of draws, and what those among the `replicated` ones predict.
 
-    def _add_labels(self, group: str, probabilities: Floats, n_rows: int) -> None:
-        drawn = [self.rng.choice(len(p), n_rows, p=p) for p in probabilities]
-        self._add(group, "y", ("row",), np.stack(drawn))
+        A block with an improper prior has no draws, and then the labels have none either.
+        """
+        predictive = f"{group}_predictive"
+        at = np.flatnonzero((batch.start <= replicated) & (replicated < batch.stop))
+        which = replicated[at] - batch.start
+        for view, table, values in zip(every, rows.tables, blocks, strict=True):
+            if view not in self.views or not values:
+                continue
+            self._store_block(group, view, batch, view.narrow(values))
+            if view not in self.cells:
+                first = {name: drawn[0] for name, drawn in values.items()}
+                self.cells[view] = ObservedCells(view, table, rows.labels, first)
+            if at.size:
+                replicates = self.cells[view].replicate(values, which, self.rng)
+                self._store(predictive, view.naming("x"), self.cells[view].dims, at, replicates)
+        self._store_classes(group, batch, probabilities)
+        if at.size and all(blocks):
+            draws = Draws(probabilities, _for_likelihood(every, blocks)).take(which)
+            self._store(predictive, "y", ("row",), at, rows.draw_labels(draws, self.rng))
+
+    def _dataset(self, variables: dict[str, Any], cell_coords: dict[str, Any]) -> Any:
+        dataset = xr.Dataset(variables, attrs={"inference_library": "bayesnb"})
+        coords = {dim: self.coords.get(dim, range(n)) for dim, n in dataset.sizes.items()}
+        dataset = dataset.assign_coords(coords)
+        for name, (dims, values) in cell_coords.items():
+            if dims[0] in dataset.dims:  # with an index, so that `sel` can choose a feature
+                dataset = dataset.assign_coords({name: (dims, values)}).set_xindex(name)
+        return dataset
 
     def datasets(self) -> dict[str, Any]:
+        cell_coords = {k: v for c in self.cells.values() for k, v in c.cell_coords().items()}
         datasets = {}
         for group, variables in self.groups.items():
-            dataset = xr.Dataset(variables, attrs={"inference_library": "bayesnb"})
-            coords = {dim: self.coords.get(dim, range(n)) for dim, n in dataset.sizes.items()}
-            datasets[group] = dataset.assign_coords(coords)
+            if group != "observed_data":
+                n_chains = 1 if group.startswith("prior") else self.shape[0]
+                by_chain = (n_chains, self.lengths[group] // n_chains)
+                variables = {
+                    name: (("chain", "draw", *dims), values.reshape(by_chain + values.shape[1:]))
+                    for name, (dims, values) in variables.items()
+                }
+            datasets[group] = self._dataset(variables, cell_coords)
+        if self.sample_stats:
+            stats = {name: (("chain", "draw"), v) for name, v in self.sample_stats.items()}
+            datasets["sample_stats"] = self._dataset(stats, {})
         return datasets
 
 
-def _row_dims(view: View) -> tuple[str, ...]:
-    return view.naming.dims("row", view.process.cell_dim)
-
-
-def _joined(batches: list[Parameters]) -> Parameters:
-    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+def _for_likelihood(views: list[View], blocks: list[Parameters]) -> list[Parameters]:
+    """Each block's draws without its hyperparameters."""
+    return [view.process.parameters(own) for view, own in zip(views, blocks, strict=True)]

@@ -41,6 +41,13 @@ class View:
         chosen = np.arange(statistics.shape[1]) if self.chosen is None else self.chosen
         return np.unique(statistics.owners()[chosen]) if by_column else chosen
 
+    @property
+    def cell_names(self) -> Sequence[Hashable]:
+        """The column or word of each of `cells`."""
+        if self.process.cell_dim == "column":
+            return [self.block.columns[j] for j in self.cells.tolist()]
+        return self.entries
+
     def narrow(self, values: Parameters) -> Parameters:
         """The chosen features of each variable, whatever axes lead its own."""
         narrowed = dict(values)

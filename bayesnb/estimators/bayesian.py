@@ -8,6 +8,7 @@ from bayesnb.arrays import Ints
 from bayesnb.data.labels import match_labels, read_weights
 from bayesnb.data.table import Table
 from bayesnb.estimators.base import Core, seed_of
+from bayesnb.summary import Examples
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,6 +70,7 @@ class Bayesian(Core):
         chains: int | None = None,
         *,
         features: Any = None,
+        joint: bool = False,
         random_state: Any = None,
     ) -> Any:
         """Posterior draws for ArviZ: exact and independent wherever there is a closed form.
@@ -77,11 +79,14 @@ class Bayesian(Core):
         ----------
         X, y : rows of shape (rows, columns) and their labels, optional
             They add the prior, the prior and posterior predictive, the observed data, and the
-            log likelihood of each row with its label, which `az.loo` needs.
+            log likelihood that `az.loo` and `az.compare` need: log P(label | row, parameters).
         draws, chains : int, optional
             By default 1000 and 4, or as many as the sampler drew.
         features : name or list of names, optional
             Only these columns, words, or levels such as "Sex=male".
+        joint : bool, default False
+            Give log p(row, label | parameters) as the log likelihood instead. It judges how well
+            the rows are described, so it compares only models of the same columns and units.
         random_state : int, Generator or RandomState, optional
             By default, the model's.
 
@@ -94,7 +99,25 @@ class Bayesian(Core):
         from bayesnb.bayesian.groups import to_arviz
 
         rows = None if X is None and y is None else self._labelled_rows(X, y)
-        return to_arviz(self._fitted, rows, draws, chains, features, self._generator(random_state))
+        rng = self._generator(random_state)
+        data = to_arviz(self._fitted, rows, draws, chains, features, joint, rng)
+        is_calibrated = any((block.exponents != 1).any() for block in self._fitted.blocks)
+        if rows is not None and is_calibrated and not joint:
+            self._check_leave_one_out(data, *rows)
+        return data
+
+    def _check_leave_one_out(self, data: Any, table: Table, labels: Ints) -> None:
+        from bayesnb.bayesian.optimism import warn_of_optimism
+        from bayesnb.uncertainty.leave_one_out import loo_proba
+
+        examples = Examples.read(table, self._fitted.classes[labels])
+        try:
+            log_proba = loo_proba(self._fitted, examples, as_log=True)
+        except ValueError:  # these are not the training rows, or there is no closed form
+            return
+        exact = log_proba[np.arange(len(labels)), labels].sum()
+        if np.isfinite(exact):
+            warn_of_optimism(data["log_likelihood"]["y"].to_numpy(), float(exact))
 
     def simulate(
         self,

@@ -35,9 +35,9 @@ def test_fractional_counts_are_not_truncated():
     assert log_likelihood(model, model.initial_point()) == pytest.approx(3.7 * np.log(0.5))
 
 
-def test_the_log_likelihood_is_that_of_each_row_with_its_label():
+def test_the_joint_log_likelihood_is_that_of_each_row_with_its_label():
     X, y = CASES[0].data(missing=0.1)
-    data = bnb.GaussianNB(random_state=0).fit(X, y).to_arviz(X, y, draws=5)
+    data = bnb.GaussianNB(calibrate=0.5).fit(X, y).to_arviz(X, y, draws=5, joint=True)
     mu, variance, p = (
         data.posterior[k][2, 3].to_numpy() for k in ("mu", "variance", "class_probability")
     )
@@ -64,7 +64,7 @@ def test_arviz_summarises_compares_and_plots():
     data = {
         type(family).__name__: bnb.NaiveBayes({"km/h": family}, random_state=0)
         .fit(X, y)
-        .to_arviz(X, y, draws=250)
+        .to_arviz(X, y, draws=250, joint=True)
         for family in (bnb.Gaussian(), bnb.LogNormal())
     }
     assert az.compare(data).index[0] == "LogNormal"

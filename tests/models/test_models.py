@@ -71,7 +71,7 @@ def test_a_custom_posterior_predicts_as_the_closed_form(monkeypatch):
     np.testing.assert_allclose(
         model.summary().astype(float), exact.summary().astype(float), rtol=0.1
     )
-    data = model.to_arviz(X, y, draws=20)
+    data = model.to_arviz(X, y, draws=20, joint=True)
     rate, p = (data.posterior[name][0, 0].to_numpy() for name in ("rate", "class_probability"))
     expected = np.nansum(stats.poisson.logpmf(X, rate[y]), axis=1) + np.log(p[y])
     np.testing.assert_allclose(data.log_likelihood["x"][0, 0], expected)
