@@ -2,8 +2,12 @@
 
 MAX_CLASSES = 100_000
 
-#: Numbers in one table of statistics, parameters or draws: 4 GiB of float64.
+#: Numbers in one result, such as draws or weights of evidence, with its working copies: 4 GiB.
 MAX_VALUES = 2**29
+
+#: Classes times entries in one family's statistics: 512 MiB. Fitting and predicting hold several
+#: tables of this size.
+MAX_TABLE = 2**26
 
 #: The largest count or weight. Beyond it, float64 no longer holds every whole number.
 MAX_COUNT = 2.0**53
@@ -13,10 +17,11 @@ MAX_FILE_BYTES = 2**34
 MAX_DESCRIPTION_BYTES = 2**29
 
 
-def check_size(n_values: int, what: str, remedy: str) -> None:
-    """Refuse a table of more than `MAX_VALUES` numbers."""
-    if n_values > MAX_VALUES:
+def check_size(n_values: int, what: str, remedy: str, limit: int = MAX_VALUES) -> None:
+    """Refuse more numbers than `limit`, or than `MAX_VALUES`."""
+    limit = min(limit, MAX_VALUES)
+    if n_values > limit:
         raise ValueError(
             f"{what} would hold {n_values:,} numbers ({n_values * 8 / 2**30:,.1f} GiB), but the "
-            f"limit is {MAX_VALUES:,}. {remedy}"
+            f"limit is {limit:,}. {remedy}"
         )

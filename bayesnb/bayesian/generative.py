@@ -12,7 +12,7 @@ from bayesnb.families.counting import weighted_log
 from bayesnb.fitted import Fitted
 from bayesnb.inference.naming import CLASS_LABEL, coordinate
 from bayesnb.inference.process import Observed
-from bayesnb.limits import check_size
+from bayesnb.limits import MAX_TABLE, check_size
 
 
 def to_pymc(fitted: Fitted, rows: tuple[Table, Ints, Floats | None] | None) -> Any:
@@ -38,7 +38,8 @@ def to_pymc(fitted: Fitted, rows: tuple[Table, Ints, Floats | None] | None) -> A
             pm.Potential("y", weighted_log(counts, p).sum())
         for view, part in zip(views, fitted.views(table), strict=True):
             remedy = "Call to_pymc() without rows for the same posterior, from the statistics."
-            check_size(len(table) * len(view.cells), f"The rows of {view.block.title}", remedy)
+            what = f"The rows of {view.block.title}"
+            check_size(len(table) * len(view.cells), what, remedy, MAX_TABLE)
             x = view.block.family.observed(part, view.block.statistics)
             view.process.declare(view.naming, Observed(x, labels, weights))
     return model

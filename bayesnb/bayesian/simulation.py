@@ -65,7 +65,8 @@ def draw_rows(fitted: Fitted, truth: Truth, n: int, rng: np.random.Generator) ->
     """
     check_count("n", n, 1)
     plan = fitted.plan
-    check_size(n * len(plan.names), f"{n:,} simulated rows", "Ask for fewer rows.")
+    size = 3 * n * (len(plan.names) + 1)  # in chunks, joined, and as a frame
+    check_size(size, f"{n:,} simulated rows", "Ask for fewer rows.")
     labels = rng.choice(len(fitted.classes), n, p=truth.class_probabilities)
     columns: dict[Any, Array] = dict.fromkeys(plan.names, np.full(n, np.nan))
     for view, parameters in zip(views_of(fitted, "simulate"), truth.blocks, strict=True):

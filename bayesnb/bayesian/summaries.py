@@ -18,6 +18,9 @@ from bayesnb.limits import check_size
 
 _COLUMNS = ("mle", "map", "mean", "sd", "lower", "upper", "boundary")
 
+#: What a line of the summary holds while it is built: its figures, its index and their copies.
+_NUMBERS_PER_LINE = 32
+
 #: One parameter's columns of the summary, each of the parameter's own shape.
 Figures = dict[str, Array]
 
@@ -26,9 +29,8 @@ def summary(fitted: Fitted, prob: float = 0.9, features: Any = None) -> pd.DataF
     check_share("prob", prob)
     views, labels = views_of(fitted, "summary", features), fitted.classes.tolist()
     size = sum(len(view.entries) * len(view.process.dims) for view in views) * len(labels)
-    check_size(
-        size * 2 * len(_COLUMNS), "The summary", "Choose some columns or words with features=."
-    )
+    remedy = "Choose some columns or words with features=."
+    check_size(size * _NUMBERS_PER_LINE, "The summary", remedy)
     tails, tables = ((1 - prob) / 2, (1 + prob) / 2), []
     for view, entries in zip(views, entry_names(views), strict=True):
         block, dims = view.block, view.process.dims

@@ -10,7 +10,7 @@ from bayesnb.arrays import Floats
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.labels import read_labels
-from bayesnb.limits import check_size
+from bayesnb.limits import MAX_TABLE, check_size
 
 
 def _shares(counts: Any) -> Floats:
@@ -107,7 +107,9 @@ def information_gain(x: Any, y: Any, criterion: str = "entropy") -> Gain:
     if not (present := codes >= 0).any():
         raise ValueError("Every value of x is missing, so there is nothing to split on.")
     size = len(values) * len(classes)
-    check_size(size, "The counts of each value and class", "Round x, or use fewer classes.")
+    check_size(
+        size, "The counts of each value and class", "Round x, or use fewer classes.", MAX_TABLE
+    )
     cells = codes[present] * np.int64(len(classes)) + labels[present]
     counts = np.bincount(cells, minlength=size).reshape(len(values), -1)
     total = counts.sum(axis=0)

@@ -11,7 +11,7 @@ from bayesnb.data.levels import Levels, canonical, in_order
 from bayesnb.data.table import Table
 from bayesnb.families.base import Family
 from bayesnb.families.statistics import Statistics
-from bayesnb.limits import check_size
+from bayesnb.limits import MAX_TABLE, check_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,8 @@ class Rows(Statistics):
         return x
 
     def merge(self, other: Self) -> Self:
-        check_size(self.x.size + other.x.size, "The rows that Custom keeps", "Use fewer rows.")
+        size = self.x.size + other.x.size
+        check_size(size, "The rows that Custom keeps", "Use fewer rows.", MAX_TABLE)
         levels = tuple(
             a if a == b else in_order({*(a or ()), *(b or ())})
             for a, b in zip(self.levels, other.levels, strict=True)

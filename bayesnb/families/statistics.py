@@ -8,12 +8,12 @@ import numpy as np
 
 from bayesnb.arrays import Floats, Ints, Names
 from bayesnb.data.levels import Levels, distinct
-from bayesnb.limits import check_size
+from bayesnb.limits import MAX_TABLE, check_size
 
 
 def check_table(n_classes: int, n_entries: int) -> None:
     what = f"The statistics of {n_classes:,} classes and {n_entries:,} columns or levels"
-    check_size(n_classes * n_entries, what, "Use fewer classes, columns or levels.")
+    check_size(n_classes * n_entries, what, "Use fewer classes, columns or levels.", MAX_TABLE)
 
 
 @dataclass(frozen=True, eq=False)
