@@ -157,7 +157,8 @@ def decision_regions(
 
     `features` are by default the first two that hold numbers. Any others count as missing, which
     integrates them out. Hatching marks where the `prob` interval of the predicted class's
-    probability reaches below one half, and `prob=None` leaves it out.
+    probability reaches below one half, and `prob=None` leaves it out. So does any method other
+    than "posterior", since a point estimate has no interval.
     """
     from matplotlib.colors import to_rgb
 
@@ -195,7 +196,8 @@ def decision_regions(
         look |= {"linestyle": "", "markersize": 5, "markeredgecolor": "w", "markeredgewidth": 0.4}
         name = style.plain(fitted.classes[k]) if k >= 0 else None
         ax.plot(across.numbers()[rows], up.numbers()[rows], **look, label=name)
-    if prob is not None and all(block.family.generative for block in fitted.blocks):
+    is_generative = all(block.family.generative for block in fitted.blocks)
+    if prob is not None and is_generative and fitted.settings.method == "posterior":
         ends = model.predict_interval(mesh(3), prob, draws=400, random_state=0)
         lower = ends[..., 0].max(axis=1).reshape(len(axes[0][::3]), -1)
         hatched = ax.contourf(

@@ -103,3 +103,10 @@ def test_intervals_draw_the_summary():
     ends = np.array(ax.collections[0].get_segments())[..., 0]
     np.testing.assert_allclose(ends, summary[["lower", "upper"]])
     np.testing.assert_allclose(curves(ax)["MLE"][0], summary["mle"])
+
+
+@pytest.mark.parametrize(("method", "hatched"), [("posterior", True), ("mle", False)])
+def test_only_a_posterior_has_regions_in_doubt(method, hatched):
+    rows, labels = bnb.datasets.load("iris")
+    ax = bnb.plots.decision_regions(bnb.GaussianNB(method=method).fit(rows, labels), rows, labels)
+    assert ("in doubt (90%)" in ax.get_legend_handles_labels()[1]) == hatched
