@@ -19,7 +19,7 @@ from bayesnb.limits import check_size
 _COLUMNS = ("mle", "map", "mean", "sd", "lower", "upper", "boundary")
 
 #: What a line of the summary holds while it is built: its figures, its index and their copies.
-_NUMBERS_PER_LINE = 32
+_NUMBERS_PER_LINE = 48
 
 #: One parameter's columns of the summary, each of the parameter's own shape.
 Figures = dict[str, Array]

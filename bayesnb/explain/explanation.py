@@ -141,7 +141,7 @@ class Explanation(Report):
     @cached_property
     def weights(self) -> Any:
         """The weights as (rows, features), with a column for each word that occurs."""
-        self._check_size(4)
+        self._check_size(6)
         parts, names = [], []
         for terms in self._terms(slice(0, len(self)), None):
             used, codes = _used(terms)
