@@ -203,14 +203,19 @@ class Fitted:
         return out
 
     def proba(self, table: Table, as_log: bool = False) -> Floats:
+        proba, n_impossible = self.proba_and_impossible(table, as_log)
+        warn_impossible(n_impossible)
+        return proba
+
+    def proba_and_impossible(self, table: Table, as_log: bool) -> tuple[Floats, int]:
+        """The probabilities, and how many rows got the class prior for being impossible in all."""
         out = self._room_for(table)
 
         def work(rows: slice, views: list[Table]) -> int:
             self._score_relative(views, out[rows])
             return normalise(out[rows], self.log_prior, as_log)
 
-        warn_impossible(sum(self.in_chunks(table, work)))
-        return out
+        return out, sum(self.in_chunks(table, work))
 
     def predict(self, table: Table) -> Array:
         """The most probable class of each row, without holding all the rows' scores at once."""

@@ -28,6 +28,7 @@ from bayesnb.families.base import (
 from bayesnb.families.counting import Present
 from bayesnb.families.statistics import Totals
 from bayesnb.kernels.cells import inspect_counts
+from bayesnb.kernels.threads import chunks
 from bayesnb.priors import Hyperparameter
 
 
@@ -162,18 +163,30 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
         ones = fit.masses("alpha", fit.statistics.total)
         zeros = fit.masses("beta", _zeros(fit.statistics))
 
+        exponents = np.broadcast_to(fit.exponents, ones.shape[1])
+
         @lru_cache(maxsize=4)
         def without(weight: float) -> Callable[[Present, Floats], None]:
             logs = (counting.log_share_without(m, ones + zeros, weight, 2) for m in (ones, zeros))
-            return _linear(next(logs), next(logs), fit.exponents)
+            return _linear(next(logs), next(logs), exponents)
+
+        def cell_by_cell(table: Table, labels: Ints, removed: Floats) -> Floats:
+            x = self.observed(table, fit.statistics)
+            mass, total = np.where(x == 1, ones[labels], zeros[labels]), (ones + zeros)[labels]
+            logs = counting.log_share_without(mass, total, removed[:, None], 2)
+            return np.asarray(tempered(logs, exponents * (x == x)).sum(axis=1))
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
             own, weights = np.empty(len(table)), np.unique(removed).tolist()
+            if len(weights) > 8:  # a table for each weight would cost more
+                for part in chunks(len(table), ones.shape[1]):
+                    own[part] = cell_by_cell(table.rows(part), labels[part], removed[part])
+                weights = []
             for weight in weights:
                 rows = np.flatnonzero(removed == weight)
                 scores = np.zeros((len(rows), len(ones)))
-                part = table if len(weights) == 1 else table.rows(rows)
-                without(weight)(self.read(part, fit.statistics), scores)
+                chosen = table if len(weights) == 1 else table.rows(rows)
+                without(weight)(self.read(chosen, fit.statistics), scores)
                 own[rows] = scores[np.arange(len(rows)), labels[rows]]
             return fit.with_own(table, labels, own)
 

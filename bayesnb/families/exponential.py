@@ -68,6 +68,9 @@ class Exponential(ConjugateFamily[Totals, Gammas]):
         unguided = self.unguided(~statistics.total.any(axis=0), columns, method)
         return dict.fromkeys(unguided, "no values above 0 in training")
 
+    def plausible_range(self, statistics: Totals) -> tuple[Floats, Floats]:
+        return statistics.up_to(20)
+
     def default_prior(self, statistics: Totals) -> Gammas:
         pooled = statistics.pooled()
         return most_probable_gamma(self, statistics, pooled.n / pooled.total)

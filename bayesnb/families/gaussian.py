@@ -64,6 +64,12 @@ class Moments(Statistics):
         squares = (self.squares + self.n * (gaps - offset) ** 2).sum(axis=0, keepdims=True)
         return Moments(n, origin + offset, squares)
 
+    def within(self, deviations: float) -> tuple[Floats, Floats]:
+        """So many standard deviations on either side of each mean. Without spread, no bounds."""
+        sd = np.sqrt(self.squares / np.where(self.n > 0, self.n, 1))
+        margin = np.where((sd > 0) & (self.n > 2), deviations * sd, np.inf)
+        return self.mean - margin, self.mean + margin
+
 
 @dataclass(frozen=True, repr=False)
 class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
@@ -139,6 +145,9 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
             if method == "mle" or not self.has_given_prior(columns[j]):
                 reasons[j] = "constant in training" if pooled.n[0, j] else NO_VALUES
         return reasons
+
+    def plausible_range(self, statistics: Moments) -> tuple[Floats, Floats]:
+        return statistics.pooled().within(10)
 
     def default_prior(self, statistics: Moments) -> NormalInverseGammas:
         pooled = statistics.pooled()

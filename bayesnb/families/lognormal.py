@@ -61,6 +61,11 @@ class LogNormal(Gaussian):
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Moments:
         return super().summarise(_logs(table), labels, weights, n_classes)
 
+    def plausible_range(self, statistics: Moments) -> tuple[Floats, Floats]:
+        low, high = statistics.pooled().within(5)
+        with np.errstate(over="ignore"):
+            return np.exp(low), np.exp(high)
+
     def log_base_measure(self, statistics: Moments) -> Floats:
         return super().log_base_measure(statistics) - statistics.n * statistics.mean
 

@@ -90,6 +90,9 @@ class Poisson(ConjugateFamily[Events, Gammas]):
         unguided = self.unguided(~statistics.n.any(axis=0), columns, method)
         return dict.fromkeys(unguided, NO_VALUES)
 
+    def plausible_range(self, statistics: Events) -> tuple[Floats, Floats]:
+        return statistics.up_to(20, least_mean=1)
+
     def default_prior(self, statistics: Events) -> Gammas:
         pooled = statistics.pooled()
         return most_probable_gamma(self, statistics, (pooled.total + 0.5) / pooled.n)

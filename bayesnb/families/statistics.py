@@ -95,6 +95,12 @@ class Totals(Statistics):
     n: Floats
     total: Floats
 
+    def up_to(self, means: float, least_mean: float = 0) -> tuple[Floats, Floats]:
+        """No lower bound, and so many times each column's mean. Without data, no bounds."""
+        n, total = self.n.sum(axis=0), self.total.sum(axis=0)
+        mean = np.where(total > 0, total / np.where(n > 0, n, 1), np.inf)
+        return np.full(len(n), -np.inf), means * np.maximum(mean, least_mean)
+
 
 @dataclass(frozen=True, eq=False)
 class LevelCounts(Statistics):

@@ -121,10 +121,6 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
             if self.unit == "char" and getattr(self, name):
                 self._refuse(name, 'None when unit="char"')
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # A pickle from before `normalize` existed counted its words without it.
-        vars(self).update({"normalize": False} | state)
-
     def _tidy(self, name: str, rule: str) -> None:
         """Spell a list of words as the tokens will be spelt."""
         if (given := getattr(self, name)) is None:

@@ -6,13 +6,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from bayesnb.arrays import Floats
 from bayesnb.blocks import ExactBlock
-from bayesnb.data.table import Table
 from bayesnb.estimators.base import Core
 from bayesnb.families.base import ConjugateFamily, Family, Method
 from bayesnb.fitted import Fitted, fit
-from bayesnb.kernels.normalise import normalise
 from bayesnb.plan import Group, make_plan
 from bayesnb.summary import Examples, Summary, summarise
 from bayesnb.uncertainty.calibration import calibrate
@@ -102,9 +99,3 @@ def rescored(fitted: Fitted, blocks: Sequence[Any], method: Method) -> Fitted:
     )
     settings = replace(fitted.settings, method=method)
     return replace(fitted, settings=settings, blocks=changed).with_class_prior(settings.class_prior)
-
-
-def log_proba(fitted: Fitted, table: Table) -> tuple[Floats, int]:
-    """Log probabilities, and how many rows got the class prior for being impossible in all."""
-    joint = fitted.joint_log_proba(table)
-    return joint, int(normalise(joint, fitted.log_prior, True))

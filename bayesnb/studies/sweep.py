@@ -22,7 +22,6 @@ from bayesnb.report import Report, Section, by_method, count, listed, number
 from bayesnb.studies.fits import (
     METHODS,
     Fits,
-    log_proba,
     read_methods,
     rescored,
     with_families,
@@ -230,7 +229,7 @@ def _score(fitted: Fitted, examples: Examples, left_out: bool) -> Scores:
         with warnings.catch_warnings(action="ignore", category=ImpossibleRowWarning):
             found = loo_proba(fitted, examples, as_log=True)
     else:
-        found, _ = log_proba(fitted, fitted.plan.align(examples.table))
+        found, _ = fitted.proba_and_impossible(fitted.plan.align(examples.table), as_log=True)
     return scores(found, examples.labels, examples.weights)
 
 

@@ -15,7 +15,7 @@ from bayesnb.data.labels import match_labels, positions_in
 from bayesnb.estimators.base import Core
 from bayesnb.families import counting
 from bayesnb.report import count, listed
-from bayesnb.studies.fits import METHODS, Fits, log_proba
+from bayesnb.studies.fits import METHODS, Fits
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import Scores, scores
 from bayesnb.studies.tree import Tree
@@ -133,7 +133,7 @@ class Trials:
             tree = Tree(fits.summary, fits.examples, self.study.seed)
             self.tree_limits = tree.limits or self.tree_limits
             return tree.log_proba(unseen.table)
-        found, impossible = log_proba(fits[name], unseen.table)
+        found, impossible = fits[name].proba_and_impossible(unseen.table, as_log=True)
         self.impossible[name] += impossible
         return found
 
