@@ -17,6 +17,7 @@ class _Source(NamedTuple):
     sha256: str
 
 
+_RETRIES = 3
 _HOST = "https://raw.githubusercontent.com"
 _POLARITY = "dennybritz/cnn-text-classification-tf/18762b459e21d9c70e5c242f8d43fc4e6db37a0d"
 _SOURCES = {
@@ -54,17 +55,43 @@ def _fetch(name: str) -> Path:
             )
         return path
     address = f"{_HOST}/{source.address}"
+    downloads = pooch.create(
+        pooch.os_cache("bayesnb"),
+        base_url="",
+        registry={name: source.sha256},
+        urls={name: address},
+        retry_if_failed=_RETRIES,
+    )
     level = pooch.get_logger().level
     pooch.get_logger().setLevel("WARNING")
     try:
-        return Path(pooch.retrieve(address, source.sha256, name, pooch.os_cache("bayesnb")))
-    except (OSError, ValueError):  # a wrong hash is most often a login page
+        return Path(downloads.fetch(name))
+    except (OSError, ValueError) as error:
         raise OSError(
-            f"Could not download {name}. Connect to the internet, or save {address} as {name} in "
-            "a folder and set BAYESNB_DATA to that folder."
-        ) from None
+            f"Could not download {name}. {_why_not(error, downloads.abspath)} Or save {address} "
+            f"as {name} in a folder, and set BAYESNB_DATA to that folder."
+        ) from error
     finally:
         pooch.get_logger().setLevel(level)
+
+
+def _why_not(error: Exception, cache: Path) -> str:
+    """The cause of a failed download, and its cure."""
+    from requests import exceptions  # what pooch downloads with
+
+    if isinstance(error, exceptions.HTTPError) and error.response is not None:
+        answer = f"{error.response.status_code} {error.response.reason}"
+        return f"The server answered HTTP {answer}. Try again later."
+    if isinstance(error, exceptions.SSLError):
+        return (
+            "The server's certificate could not be verified. Check the clock, and behind a proxy "
+            "set REQUESTS_CA_BUNDLE to its certificate."
+        )
+    if isinstance(error, exceptions.RequestException | ConnectionError):
+        return f"The connection failed ({type(error).__name__}). Connect to the internet."
+    if isinstance(error, OSError):
+        return f"Writing to {cache} failed: {error.strerror or error}. Put that right."
+    return "What arrived has another SHA-256, as a network's login page would. Log in."
 
 
 def _from_sklearn(name: str, target: str) -> Any:
@@ -157,7 +184,10 @@ def read(
     encoding: str = "utf-8",
     separator: str | None = None,
     decimal: Literal[".", ","] | None = None,
-    dates: Literal["day-first", "month-first"] | None = None,
+    dates: Literal["day-first", "month-first", "year-first"] | None = None,
+    latest_year: int | None = None,
+    percent: Literal["fraction", "points"] | None = None,
+    quotes: Literal["strict", "plain"] | None = None,
     header_row: int | None = None,
     sheet: str | None = None,
     missing: Sequence[str] = (),
@@ -172,9 +202,15 @@ def read(
     Parameters
     ----------
     encoding : str
-        Never guessed. Korean Windows saves "cp949".
+        Never guessed. Windows saves "cp1252" in the West, and "cp949" in Korea.
     separator, decimal, dates : str, optional
         The character between cells, the decimal mark, and the order in a date like 01/02/2024.
+    latest_year : int, optional
+        No two-digit year is later than this.
+    percent : str, optional
+        86% is 0.86 by default and as a "fraction", and 86 in "points".
+    quotes : str, optional
+        Whether double quotes enclose cells ("strict") or are characters like any other ("plain").
     header_row : int, optional
         The row of names, counted from 1, or 0 for none: the columns are then column_1 and so on.
     sheet : str, optional
@@ -184,14 +220,19 @@ def read(
     text : sequence of str
         Columns to leave as text, such as postal codes.
     """
+    from bayesnb.data.files.markers import warn_of_unused_markers
     from bayesnb.data.files.options import ROW, Options
     from bayesnb.data.files.reader import DataFile
+    from bayesnb.data.files.reading import FRACTIONS
 
     options = Options(
         encoding=encoding,
         separator=separator,
         decimal=decimal,
         dates=dates,
+        latest_year=latest_year,
+        percent=percent,
+        quotes=quotes,
         header_row=header_row,
         sheet=sheet,
         missing=missing,
@@ -200,4 +241,9 @@ def read(
     file = DataFile(path, options)
     as_text = file.find_all([text] if isinstance(text, str) else list(text))
     types = file.survey({name: "text" if name in as_text else None for name in file.names})
-    return file.whole(types).drop(ROW).to_pandas()
+    warn_of_unused_markers(file, types, options.missing)
+    frame = file.whole(types).drop(ROW).to_pandas()
+    fractions = [name for name, kind in types.items() if kind.unit == "%" and percent is None]
+    if fractions:
+        frame.attrs[FRACTIONS] = fractions
+    return frame

@@ -3,13 +3,14 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from bayesnb.arrays import Floats, Names
 from bayesnb.data.errors import show
+from bayesnb.data.files.reading import Reading
 from bayesnb.data.inputs import as_table
 from bayesnb.data.profile import ColumnProfile, profile_columns
 from bayesnb.data.table import Table, positions_of
@@ -38,6 +39,8 @@ class Plan:
     dates: tuple[Hashable, ...]
     groups: tuple[Group, ...]
     left_out: dict[Hashable, LeftOut]
+    #: How the training file was read, if the command line read it.
+    reading: Reading | None = field(default=None, compare=False)
 
     @property
     def families(self) -> dict[Hashable, Family[Any]]:

@@ -1,8 +1,10 @@
+import errno
 import hashlib
 from types import SimpleNamespace
 
 import pooch
 import pytest
+import requests
 
 from bayesnb import datasets
 
@@ -12,17 +14,19 @@ PASSENGERS = b"Survived,Age\n1,30\n0,40\n"
 @pytest.fixture(autouse=True)
 def host(monkeypatch, tmp_path):
     """Stands in for the network, which is down until a test sets `content`."""
-    host = SimpleNamespace(content=None, requests=[])
+    host = SimpleNamespace(content=None, requests=[], failures=[])
 
     def download(address, path, _):
         host.requests.append(address)
+        if host.failures:
+            raise host.failures.pop()
         if host.content is None:
             raise ConnectionError("a long story\nabout sockets")
         with open(path, "wb") as file:
             file.write(host.content)
 
-    retrieve = pooch.retrieve
-    monkeypatch.setattr(pooch, "retrieve", lambda *a, **k: retrieve(*a, **k, downloader=download))
+    monkeypatch.setattr(pooch.core, "choose_downloader", lambda *_, **__: download)
+    monkeypatch.setattr(pooch.core, "time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.setattr(pooch, "os_cache", lambda name: tmp_path / "cache")
     return host
 
@@ -66,6 +70,33 @@ def test_downloads_once_and_silently(small_titanic, host, capfd):
         assert datasets.load("titanic")[1].tolist() == [1, 0]
     assert len(host.requests) == 1
     assert capfd.readouterr() == ("", "")
+
+
+def too_many_requests():
+    response = requests.Response()
+    response.status_code, response.reason = 429, "Too Many Requests"
+    return requests.HTTPError(response=response)
+
+
+def test_a_busy_server_is_asked_again(small_titanic, host):
+    host.content, host.failures = PASSENGERS, [too_many_requests()] * 2
+    assert datasets.load("titanic")[1].tolist() == [1, 0]
+    assert len(host.requests) == 3
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [
+        (too_many_requests(), "HTTP 429 Too Many Requests"),
+        (requests.exceptions.SSLError(), "certificate"),
+        (requests.ConnectionError(), "Connect to the internet"),
+        (OSError(errno.ENOSPC, "No space left on device"), "cache failed: No space left"),
+    ],
+)
+def test_a_failed_download_names_its_cause(small_titanic, host, failure, cause):
+    host.failures = [failure] * 10
+    with pytest.raises(OSError, match=cause):
+        datasets.load("titanic")
 
 
 def test_a_wrong_download_is_not_kept(small_titanic, host, tmp_path):

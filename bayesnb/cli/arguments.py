@@ -22,7 +22,7 @@ _COMMANDS = {
     "fit": (
         "fit a model and save it",
         "bayesnb fit titanic.csv --target Survived --drop Name -o titanic.bnb",
-        "bayesnb fit visits.csv --family 'calls=Poisson(prior=Gamma(2, 1))' -o visits.bnb",
+        'bayesnb fit visits.csv --family "calls=Poisson(prior=Gamma(2, 1))" -o visits.bnb',
     ),
     "predict": (
         "write a saved model's predictions as CSV",
@@ -55,7 +55,7 @@ _FOLDS = _checked(int, lambda n: n >= 2, "a whole number of 2 or more")
 _ENCODING = _checked(
     str,
     lambda name: codecs.lookup(name) and "a".encode(name),
-    "an encoding, such as utf-8, cp949 or latin-1",
+    "an encoding, such as utf-8, cp1252 or cp949",
 )
 _SEPARATOR = _checked(
     lambda text: {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text),
@@ -78,11 +78,11 @@ def _add_model_options(parser: argparse.ArgumentParser, with_method: bool) -> No
         "--family",
         metavar="[COLUMNS=]FAMILY",
         **many,
-        help="a family and its prior, as in Pclass=Categorical or 'Age=Gaussian(prior=flat)'; "
+        help='a family and its prior, as in Pclass=Categorical or "Age=Gaussian(prior=flat)"; '
         "without columns it is for all the others",
     )
     add("--model", metavar="FILE.py", help="run this file, and fit its PyMC function named model")
-    add("--class-prior", metavar="PRIOR", help="uniform, empirical, 'Dirichlet(2)' or a mapping")
+    add("--class-prior", metavar="PRIOR", help='uniform, empirical, "Dirichlet(2)" or a mapping')
     add(
         "--method",
         type=str.lower,
@@ -112,12 +112,19 @@ def _add_model_options(parser: argparse.ArgumentParser, with_method: bool) -> No
 def _add_file_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading DATA").add_argument
     many: dict[str, Any] = {"action": "append", "default": [], "metavar": "TEXT"}
-    add("--encoding", type=_ENCODING, default="utf-8", help="cp949 for Korean Windows files")
+    add("--encoding", type=_ENCODING, default="utf-8", help="such as cp1252 or cp949")
     add("--separator", type=_SEPARATOR, metavar="CHAR", help="the character between cells")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
-    add("--dates", choices=("day-first", "month-first"), help="how to read 01/02/2024")
+    add("--dates", choices=("day-first", "month-first", "year-first"), help="how to read 01/02/03")
+    add("--latest-year", type=_NATURAL, metavar="YEAR", help="no two-digit year is later")
+    add(
+        "--percent",
+        choices=("fraction", "points"),
+        help="whether 86%% without its sign is 0.86 or 86",
+    )
+    add("--quotes", choices=("strict", "plain"), help="whether double quotes enclose cells")
     add("--header-row", type=_NATURAL, metavar="N", help="the row of names, or 0 for none")
-    add("--sheet", metavar="NAME", help="a workbook's sheet (default: the largest)")
+    add("--sheet", metavar="NAME", help="a workbook's sheet (default: the largest visible)")
     add("--missing", **many, help="another spelling of a missing cell")
     add("--not-missing", **many, help="keep a value such as NA that usually means missing")
 

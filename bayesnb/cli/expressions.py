@@ -77,7 +77,7 @@ def read_family(text: str) -> tuple[str | None, Family[Any] | str]:
     if not isinstance(family, Family | str):
         raise ValueError(
             f"--family needs a family, but {show(rest)} is none. A prior goes inside one, as in "
-            "'calls=Poisson(prior=Gamma(2, 1))'."
+            '"calls=Poisson(prior=Gamma(2, 1))".'
         )
     return text[: start - 1].strip() if start else None, family
 

@@ -9,6 +9,7 @@ from typing import Any
 from bayesnb import fitted
 from bayesnb.cli import terminal
 from bayesnb.cli.census import Census
+from bayesnb.cli.conventions import with_reading
 from bayesnb.cli.paths import check_output
 from bayesnb.cli.training import Training, numbered_by
 from bayesnb.data.inputs import as_table
@@ -28,6 +29,7 @@ def run(args: Namespace) -> None:
             model.fit(X, y)
     else:
         model.fitted_ = fitted.fit(_summarise_in_batches(training), model._settings())
+    model.fitted_ = with_reading(model.fitted_, training.file, training.types, training.target)
     model.save(args.output)
     counts = zip(model.classes_.tolist(), model.class_count_.astype(int).tolist(), strict=True)
     _describe(args, training.target, dict(counts), model.features_)
@@ -85,5 +87,5 @@ def _describe(args: Namespace, target: str, counts: dict[Any, int], features: An
     for name, family in features.items():
         by_family.setdefault(str(family), []).append(str(name))
     for family, names in by_family.items():
-        more = f" and {len(names) - 20:,} more" * (len(names) > 20)
+        more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
         terminal.say(f"  {family}: {', '.join(names[:20])}{more}")

@@ -17,7 +17,7 @@ from bayesnb.data.files.options import Options
 from bayesnb.data.files.reader import DataFile
 
 
-def open_data(args: Namespace) -> DataFile:
+def open_data(args: Namespace, every_row: bool = False) -> DataFile:
     """DATA: a file, a pipe, or the name of a data set. A file of that name comes first."""
     given = {field.name: vars(args).get(field.name) for field in fields(Options)}
     options, path = Options(**given | {"as_flags": True}), Path(args.data).expanduser()  # type: ignore[arg-type]
@@ -34,7 +34,7 @@ def open_data(args: Namespace) -> DataFile:
         close = difflib.get_close_matches(str(path), [*datasets.NAMES, *nearby], n=1, cutoff=0.75)
         hint = f"Did you mean {close[0]}?" if close else f"Data sets: {', '.join(datasets.NAMES)}."
         raise ValueError(f"There is no file or data set {args.data}. {hint}")
-    return DataFile(path, options)
+    return DataFile(path, options, every_row=every_row)
 
 
 def _spool(pipe: BinaryIO) -> Path:

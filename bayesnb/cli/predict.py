@@ -7,6 +7,7 @@ from argparse import Namespace
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,17 @@ import polars as pl
 
 import bayesnb as bnb
 from bayesnb.cli import terminal
+from bayesnb.cli.conventions import on_trained_scale
+from bayesnb.cli.matching import find_header, match_columns
 from bayesnb.cli.paths import check_output, columns_named, model_function, open_data
 from bayesnb.cli.training import kind_for, numbered_by
 from bayesnb.data.atomic import replacing
 from bayesnb.data.errors import show
+from bayesnb.data.files.delimited import EncodingError
+from bayesnb.data.files.markers import warn_of_unused_markers
 from bayesnb.data.files.options import ROW
 from bayesnb.data.files.reader import DataFile
+from bayesnb.data.files.reading import Reading
 from bayesnb.data.files.survey import Kind
 from bayesnb.data.inputs import as_table
 from bayesnb.data.levels import Levels
@@ -29,16 +35,26 @@ from bayesnb.storage.values import MissingFunctionError
 #: Probabilities in one batch of output.
 _OUTPUT_CELLS = 2**19
 
+_OTHER_FORMATS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".feather", ".gz", ".zip")
+
 
 def run(args: Namespace) -> None:
     output = None if args.output == "-" else args.output
     check_output(output, args.saved, args.data, args.model)
+    _check_format(output, args.json)
     model = _load(args.saved, args.model)
     if args.set and model.fitted_.held_out is None:
         raise ValueError("--set needs a model that learned a calibration. Fit it with --calibrate.")
-    file = open_data(args)
-    kept = columns_named(file, args.keep)
-    reader = _Reader(file, model.fitted_, kept)
+    reading = model.fitted_.plan.reading or Reading()
+    try:
+        file = _open(args, reading)
+        reader = _Reader(file, model.fitted_, args.keep)
+    except EncodingError as error:
+        if reading.encoding in ("utf-8", args.encoding):
+            raise
+        raise ValueError(f"{error} The training file had --encoding {reading.encoding}.") from None
+    kept = reader.kept
+    warn_of_unused_markers(file, reader.types, args.missing)
     step = _OUTPUT_CELLS // len(model.classes_) + 1
     batches = (part for cells in file.cells() for part in cells.iter_slices(step))
     tables = (
@@ -46,10 +62,38 @@ def run(args: Namespace) -> None:
         for cells in terminal.counting_rows(batches, "Predicting", args.quiet)
     )
     encoder = codecs.getincrementalencoder(args.output_encoding)()
+    separator = "\t" if output and output.lower().endswith(".tsv") else ","
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as sink:
-        for text in _as_json(tables) if args.json else _as_csv(tables):
+        for text in _as_json(tables) if args.json else _as_csv(tables, separator):
             sink.write(encoder.encode(text))
     reader.warn_of_unseen()
+
+
+def _check_format(output: str | None, as_json: bool) -> None:
+    """Refuse a name that promises a format which the file would not have."""
+    suffix = Path(output or "").suffix.lower()
+    if suffix in _OTHER_FORMATS or (suffix == ".json" and not as_json):
+        raise ValueError(
+            f"Cannot write {output}: predictions are CSV, or JSON with --json. End the name in "
+            ".csv, which Excel opens."
+        )
+
+
+def _open(args: Namespace, reading: Reading) -> DataFile:
+    """DATA, with the training file's markers of missing cells besides any that are given now."""
+    file = open_data(args, every_row=True)
+    trained = reading.separator
+    is_unsplit = len(file.names) == 1 and len(reading.names) > 2
+    if is_unsplit and trained and file.separator and not args.separator:
+        # The training file's separator may be one that is not looked for, such as a space.
+        file = DataFile(file.path, replace(file.options, separator=trained), every_row=True)
+    missing = [marker for marker in reading.missing if marker not in args.not_missing]
+    file.options = replace(
+        file.options,
+        missing=[*missing, *args.missing],
+        not_missing=[*reading.not_missing, *args.not_missing],
+    )
+    return file
 
 
 def _load(saved: str, model_file: str | None) -> Any:
@@ -62,44 +106,38 @@ def _load(saved: str, model_file: str | None) -> Any:
 class _Reader:
     """A file's columns under the model's names, and in the types that they had in training."""
 
-    def __init__(self, file: DataFile, fitted: Fitted, kept: list[str]) -> None:
+    def __init__(self, file: DataFile, fitted: Fitted, keep: list[str]) -> None:
         self.file, self.plan = file, fitted.plan
         families = {name: block.family for block in fitted.blocks for name in block.columns}
         self.levels: dict[Hashable, tuple[Any, ...]] = {}
         for group, statistics in zip(self.plan.groups, fitted.summary.statistics, strict=True):
-            if kind_for(group.family) == "levels":
+            if kind_for(group.family) == "categories":
                 pairs = zip(group.columns, statistics.levels.by_column, strict=True)  # type: ignore[attr-defined]
                 self.levels |= {name: levels for name, levels in pairs if name in families}
         # A model from Python may have levels such as "NA" or " Male", which files do not give.
         words = {v.strip() for vs in self.levels.values() for v in vs if isinstance(v, str)}
         real = sorted(words.intersection(file.options.markers()) - {""})
         file.options = replace(file.options, not_missing=(*file.options.not_missing, *real))
-        self.sources = self._match(list(families), kept)
-        kinds = {self.sources[name]: self._kind(name, families[name]) for name in families}
-        self.types = file.survey(kinds)
+        kinds = {name: self._kind(name, family) for name, family in families.items()}
+        find_header(file, self.plan, kinds)
+        self.kept = columns_named(file, keep)
+        classes = fitted.classes.tolist()
+        self.sources = match_columns(file, self.plan, list(families), self.kept, classes)
+        reading = self.plan.reading or Reading()
+        self.types = file.survey(
+            {source: kinds[name] for name, source in self.sources.items()},
+            {source: reading.column(name) for name, source in self.sources.items()},
+            reading.separator,
+        )
+        for name, source in self.sources.items():
+            self.types[source] = on_trained_scale(file, source, self.types[source], fitted, name)
         self.unseen: dict[Hashable, tuple[int, Any, int]] = {}
-
-    def _match(self, needed: list[Hashable], kept: list[str]) -> dict[Hashable, str]:
-        file, names = self.file, self.plan.names
-        if self.plan.named and (file.has_header or set(needed) <= set(file.names)):
-            return dict(zip(needed, file.find_all(list(map(str, needed))), strict=True))
-        others = [name for name in file.names if name not in kept]
-        columns = file.names if len(file.names) == len(names) else others
-        if len(columns) != len(names):
-            lack = "the model's columns have" if file.has_header else f"{file.path.name} has"
-            raise ValueError(
-                f"Columns are matched by position, because {lack} no names. But the model has "
-                f"{len(names)} and the file has {len(file.names)}. Name the extra ones in --keep, "
-                "or the row of names in --header-row."
-            )
-        by_position = dict(zip(names, columns, strict=True))
-        return {name: by_position[name] for name in needed}
 
     def _kind(self, name: Hashable, family: Any) -> Kind:
         if name in self.plan.dates:
             return "date"
         if name not in self.levels:
-            return kind_for(family) or "number"
+            return "text" if kind_for(family) == "text" else "number"
         if any(isinstance(level, str) for level in self.levels[name]):
             return "text"
         return "number" if set(self.levels[name]) == {0, 1} else "levels"
@@ -171,11 +209,11 @@ def _inert(texts: pl.Series) -> pl.Series:
     return ("'" + texts).zip_with((starts & ~harmless).fill_null(False), texts).alias(texts.name)
 
 
-def _as_csv(tables: Iterable[pl.DataFrame]) -> Iterator[str]:
+def _as_csv(tables: Iterable[pl.DataFrame], separator: str) -> Iterator[str]:
     for number, table in enumerate(tables):
         table = pl.DataFrame([_inert(c) if c.dtype == pl.String else c for c in table])
         table.columns = _inert(pl.Series(table.columns)).to_list()
-        yield table.write_csv(include_header=not number)
+        yield table.write_csv(include_header=not number, separator=separator)
 
 
 def _as_json(tables: Iterable[pl.DataFrame]) -> Iterator[str]:

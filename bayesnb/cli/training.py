@@ -13,9 +13,12 @@ from bayesnb.cli import terminal
 from bayesnb.cli.expressions import read_family, read_sampler, read_value
 from bayesnb.cli.paths import columns_named, model_function, open_data
 from bayesnb.data.errors import CellError, show
+from bayesnb.data.files.deciding import warn_of_twins
+from bayesnb.data.files.markers import warn_of_unused_markers
 from bayesnb.data.files.options import ROW
 from bayesnb.data.files.reader import DataFile
-from bayesnb.data.files.survey import Kind, warn_of_twins
+from bayesnb.data.files.spellings import LEADING_ZERO
+from bayesnb.data.files.survey import Kind
 from bayesnb.limits import MAX_CLASSES
 
 
@@ -36,9 +39,11 @@ def numbered_by(rows: pl.Series) -> Iterator[None]:
 
 def kind_for(family: Any) -> Kind | None:
     """How to read a column whose family is known."""
+    if family is None:
+        return None
     if isinstance(family, str | bnb.Text):
         return "text"
-    return "levels" if type(family) is bnb.Categorical else None
+    return "categories" if type(family) is bnb.Categorical else "measure"
 
 
 class Training:
@@ -53,7 +58,9 @@ class Training:
         names = [name for name in self.file.names if name != self.target]
         kinds = {name: kind_for(family_of.get(name, others)) for name in names}
         self._dropped = {name for name in names if family_of.get(name, others) == "drop"}
+        self._refuse_second_target()
         self.types = self.file.survey(kinds | {self.target: "text"})
+        warn_of_unused_markers(self.file, self.types, self.file.options.missing)
         self.columns = [name for name in names if name in self.types]
         if not self.columns:
             raise ValueError(
@@ -95,6 +102,19 @@ class Training:
                 break
         self.note(f"Predicting {show(name)}, the last column. Choose another with --target.")
         return name
+
+    def _refuse_second_target(self) -> None:
+        """A column headed like the target may be a copy of it, which would give the label away."""
+        headings = dict(zip(self.file.names, self.file.header, strict=False))
+        heading = headings.get(self.target)
+        alike = [n for n in headings if headings[n] == heading and n not in self._dropped]
+        if heading and len(alike) > 1:
+            one, two = (self.file.names.index(name) + 1 for name in alike[:2])
+            other = next(name for name in alike if name != self.target)
+            raise ValueError(
+                f"Columns {one} and {two} are both headed {show(heading)}, like the target. Rename "
+                f"one, or leave it out with {self.file.options.spell('drop', other)}."
+            )
 
     def _declared(self) -> tuple[dict[tuple[str, ...], Any], Any]:
         """The families of named columns, and the family of all the others, if one is given."""
@@ -143,18 +163,20 @@ class Training:
             warn_of_twins(self.target, texts.to_list())
             return None
         whole = {text: int(number) for text, number in zip(texts, numbers, strict=True)}
-        # "01" and "1.0" come out as they went in, unless one class is spelt in two ways.
+        # "01" and "1.0" come out as they went in, unless one class is both "1" and "1.0".
         as_written = all(text == str(number) for text, number in whole.items())
         two_ways = len(set(whole.values())) < len(whole) and (numbers.abs() < 2**53).all()
-        return whole if as_written or two_ways else None
+        has_codes = texts.str.contains(LEADING_ZERO).any()
+        return whole if as_written or (two_ways and not has_codes) else None
 
     def _no_label(self, cells: pl.DataFrame) -> str:
         text = str(cells[self.target][0] or "").strip()
-        return (
+        message = (
             f"Row {cells[ROW][0]} has no label in the target {show(self.target)}. Fill it in, or "
             "leave such rows out with --skip-unlabelled."
-            + (f" If {show(text)} is a class, give --not-missing {show(text)}." if text else "")
         )
+        keep = self.file.options.spell("not_missing", text)
+        return f"{message} If {show(text)} is a class, give {keep}." if text else message
 
     def batches(self, doing: str) -> Iterator[pl.DataFrame]:
         """The labelled rows, typed, a few at a time."""

@@ -26,5 +26,13 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
+    except OSError as error:
+        # The draft's name means nothing to the user. A full disk names no file at all.
+        if error.errno is None or error.filename not in (None, str(draft), draft):
+            raise
+        reason = error.strerror
+        if isinstance(error, PermissionError):
+            reason = f"{reason}. If it is open in another program, such as Excel, close it"
+        raise OSError(error.errno, reason, os.fspath(path)) from None
     finally:
         draft.unlink(missing_ok=True)

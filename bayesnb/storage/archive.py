@@ -13,10 +13,10 @@ from bayesnb.arrays import Array
 from bayesnb.data.atomic import replacing
 from bayesnb.fitted import Fitted
 from bayesnb.limits import MAX_DESCRIPTION_BYTES, MAX_FILE_BYTES
-from bayesnb.storage import consistency
+from bayesnb.storage import consistency, migrations
 from bayesnb.storage.values import Decoder, Encoder, MissingFunctionError
 
-FORMAT, VERSION = "bayesnb", 1
+FORMAT, VERSION = "bayesnb", 2
 _DESCRIPTION = "model.json"
 
 FilePath = str | os.PathLike[str]
@@ -99,6 +99,7 @@ def _read(
             f"{path} has format version {description['version']}, which is newer than this "
             f"bayesnb reads (up to {VERSION}). Upgrade bayesnb."
         )
+    migrations.upgrade(description)
 
     def read_array(number: int) -> Array:
         with archive.open(f"{number}.npy") as member:

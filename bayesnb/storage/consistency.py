@@ -8,6 +8,7 @@ import numpy as np
 from bayesnb.arrays import Names
 from bayesnb.blocks import Block, ExactBlock
 from bayesnb.conjugates import Dirichlets
+from bayesnb.data.files.reading import ColumnReading, Reading
 from bayesnb.families.base import ConjugateFamily, Family, Method
 from bayesnb.families.statistics import Statistics
 from bayesnb.fitted import Fitted
@@ -38,6 +39,7 @@ def check(fitted: Fitted) -> None:
         _require(counts is None or _is_table(counts, (n_classes,), least=0), "class counts")
     _require(np.isfinite(prior.masses(prior.counts).sum()), "class counts")
     _require(0 < len(plan.names) <= MAX_VALUES, "columns")
+    _require(plan.reading is None or _is_sound_reading(plan.reading), "notes on its training file")
     known = plan.names if isinstance(plan.names, range) else set(plan.names)
     for group, statistics in zip(plan.groups, summary.statistics, strict=True):
         _check_statistics(group.family, statistics, n_classes, group.columns, known)
@@ -48,6 +50,11 @@ def check(fitted: Fitted) -> None:
         lengths = {len(getattr(held_out, field.name)) for field in fields(held_out)}
         labels = held_out.labels
         _require(len(lengths) == 1 and ((labels >= 0) & (labels < n_classes)).all(), "set scores")
+
+
+def _is_sound_reading(reading: Reading) -> bool:
+    columns_are_records = all(isinstance(each, ColumnReading) for each in reading.columns.values())
+    return columns_are_records and reading.target in (None, *reading.names)
 
 
 def _check_statistics(

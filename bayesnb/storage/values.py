@@ -22,6 +22,7 @@ from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.blocks import ExactBlock
 from bayesnb.class_prior import ClassPrior
 from bayesnb.conjugates import Conjugate
+from bayesnb.data.files.reading import ColumnReading, Reading
 from bayesnb.data.levels import Levels
 from bayesnb.explain.known import KnownBlock
 from bayesnb.families.base import Family, Fit
@@ -37,6 +38,7 @@ from bayesnb.summary import Summary
 
 _RECORDS = (
     *(Fitted, Settings, HeldOut, Summary, Plan, Group, ClassPrior, Fit),
+    *(Reading, ColumnReading),
     *(Family, Statistics, Levels, Conjugate, ConjugatePrior),
     *(ExactBlock, KnownBlock, SampledBlock, Solution, Process, Chains),
 )

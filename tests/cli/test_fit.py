@@ -10,7 +10,7 @@ import pytest
 import bayesnb as bnb
 from bayesnb.cli import arguments, census
 from bayesnb.cli.expressions import read_family, read_sampler
-from bayesnb.data.files import delimited, reader
+from bayesnb.data.files import delimited, parquet, reader
 
 VISITS = "Visits,Town,Churn\n0,a,no\n1,a,no\n2,b,no\n3,b,yes\n5,c,yes\n7,c,yes\n"
 
@@ -148,7 +148,7 @@ def test_streaming_gives_what_reading_whole_gives(cli, monkeypatch, name):
     X = frame.drop(columns="label")
     whole = bnb.NaiveBayes().fit(X, frame["label"])
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 8000)
-    monkeypatch.setattr(reader, "PARQUET_CELLS", 1500)
+    monkeypatch.setattr(parquet, "BATCH_CELLS", 1500)
     monkeypatch.setattr(reader, "KEPT_BYTES", 0)
     monkeypatch.setattr(reader.DataFile, "whole", None)
     monkeypatch.setattr("bayesnb.cli.training.Training.whole", None)

@@ -4,16 +4,19 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import count
+from dataclasses import dataclass, replace
+from itertools import count, groupby
 from statistics import median_high
 
 from bayesnb.data.files.options import Options
 
 #: A number or a date, in any spelling.
-_FIGURE = re.compile(r"[-+−(]?[$€£¥₩]?\.?\d[\d\s.,:/TZ+-]*([eE][-+]?\d+)?[%)]?")
+_FIGURE = re.compile(r"[-+−(]?[$€£¥₩₹\\]?\.?\d[\d\s.,:/TZ+-]*([eE][-+]?\d+)?[%)]?")
 
 _MOST_TITLE_ROWS = 20
+
+
+Head = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
@@ -23,11 +26,55 @@ class Layout:
     skip: int
     names: tuple[str, ...]
     unnamed: frozenset[str]
-    has_header: bool
+    #: The header's cells as they are written, or none if there is no header.
+    header: tuple[str, ...]
+    #: The table's first column, and the width of the whole grid, which may hold other tables.
+    start: int
+    grid_width: int
+    has_neighbours: bool = False
 
 
-def find_layout(head: Sequence[Sequence[str]], options: Options) -> Layout | None:
+def find_layout(head: Head, options: Options) -> Layout | None:
     """The layout that the first rows show, or None if they are all empty."""
+    blocks = _blocks(head)
+    if len(blocks) > 1:
+        main = max(blocks, key=lambda block: sum(_filled(head, block)))
+        alone = _layout_of([row[main.start : main.stop] for row in head], options)
+        # Without a header, an empty column may be one whose first values come later.
+        if alone and alone.header and _stands_alone(head, main, blocks, alone.skip):
+            width = max(map(len, head))
+            return replace(alone, start=main.start, grid_width=width, has_neighbours=True)
+    return _layout_of(head, options)
+
+
+def _blocks(head: Head) -> list[range]:
+    """The runs of columns between empty ones."""
+    used = {j for row in head for j, cell in enumerate(row) if cell.strip()}
+    runs = groupby(range(max(used, default=-1) + 1), used.__contains__)
+    columns = [list(run) for is_used, run in runs if is_used]
+    return [range(run[0], run[-1] + 1) for run in columns]
+
+
+def _filled(head: Head, block: range) -> list[int]:
+    """How many of each row's cells in a block have a value."""
+    return [sum(bool(cell.strip()) for cell in row[block.start : block.stop]) for row in head]
+
+
+def _stands_alone(head: Head, main: range, blocks: list[range], skip: int) -> bool:
+    """Whether the other blocks are separate tables, and not more columns behind a spacer."""
+    rows = {i for i, n in enumerate(_filled(head, main)) if n and i >= skip - 1}
+    for block in blocks:
+        theirs = {i for i, n in enumerate(_filled(head, block)) if n and i >= skip - 1}
+        is_near = max(block.start - main.stop, main.start - block.stop) < 2
+        is_as_long = len(rows ^ theirs) <= 0.1 * len(rows) and skip - 1 in theirs
+        if block != main and (not theirs or (is_as_long and is_near)):
+            return False
+        if block != main and is_as_long and len(rows) >= _MOST_TITLE_ROWS:
+            return False
+    return len(main) > 1
+
+
+def _layout_of(head: Head, options: Options) -> Layout | None:
     width = max(map(len, head), default=0)
     rows = {
         number: [*(cell.strip() for cell in row), *[""] * (width - len(row))]
@@ -48,7 +95,9 @@ def find_layout(head: Sequence[Sequence[str]], options: Options) -> Layout | Non
     cells = rows[first][: len(head[first - 1])]
     names = _names(cells if has_header else [""] * len(cells))
     unnamed = (name for name, cell in zip(names, cells, strict=True) if not (cell and has_header))
-    return Layout(first - (not has_header), names, frozenset(unnamed), has_header)
+    header = tuple(cells) if has_header else ()
+    skip = first if has_header else first - 1
+    return Layout(skip, names, frozenset(unnamed), header, 0, len(names))
 
 
 def _first_of_table(rows: dict[int, list[str]]) -> int:

@@ -142,9 +142,7 @@ def test_long_codes_keep_every_digit(parse):
 def test_doubtful_columns_warn(parse):
     with pytest.warns(UserWarning, match="'Seoul' and 'seoul'"):
         column(parse, "Seoul", "seoul", "Busan")
-    with pytest.warns(UserWarning, match="followed by 'kg'"):
-        column(parse, "61 kg", "70 kg", "55 kg")
-    with pytest.warns(UserWarning, match="Row 5 holds totals"):
+    with pytest.warns(UserWarning, match="Row 5, '합계', is a summary"):
         assert parse(CLEAN + "1201.5,,합계,\n") == EXPECTED
 
 
@@ -194,6 +192,7 @@ def test_late_rows_decide_the_type(parse, monkeypatch):
         column(parse, *range(400), "oops")
 
 
+@pytest.mark.filterwarnings("ignore:.*count as different values")
 @settings(max_examples=40, deadline=None, database=None)
 @given(st.lists(st.text('ab가,;"\n ', max_size=6), min_size=1, max_size=12), st.integers(1, 40))
 def test_blocks_may_end_anywhere(tmp_path_factory, texts, block):
@@ -203,7 +202,7 @@ def test_blocks_may_end_anywhere(tmp_path_factory, texts, block):
     path.write_bytes(out.getvalue().encode())
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "BLOCK_CHARACTERS", block)
-        assert read(path).to_numpy().tolist() == rows
+        assert read(path, quotes="strict").to_numpy().tolist() == rows
 
 
 def test_gzip_and_parquet(tmp_path):

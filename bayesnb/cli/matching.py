@@ -1,0 +1,131 @@
+"""Which of a file's columns is which of a model's, with or without a header."""
+
+import re
+import warnings
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from bayesnb.data.errors import show
+from bayesnb.data.files.reader import DataFile, loosely
+from bayesnb.data.files.spellings import SPELLINGS
+from bayesnb.data.files.survey import Kind
+from bayesnb.plan import Plan
+
+_MOST_TITLE_ROWS = 20
+
+
+def _is_made_up(name: Hashable) -> bool:
+    """Whether a name may only tell the column's place in the training file."""
+    return bool(re.fullmatch(r"column_\d+", str(name)))
+
+
+def _has_real_names(plan: Plan) -> bool:
+    return plan.named and not all(map(_is_made_up, plan.names))
+
+
+def find_header(file: DataFile, plan: Plan, kinds: Mapping[Hashable, Kind]) -> None:
+    """Lay the file out by what the model knows, which beats judging by the look of its rows."""
+    if file.options.header_row is not None or not file.head:
+        return
+    wanted = {loosely(str(name)) for name in kinds} if plan.named else set()
+    rows = file.head[: _MOST_TITLE_ROWS + 1]
+    matches = [len(wanted.intersection(loosely(cell.strip()) for cell in row)) for row in rows]
+    if max(matches) and wanted <= set(map(loosely, file.header)):
+        return
+    if 2 * max(matches) > len(wanted) and not wanted <= set(map(str, range(len(wanted)))):
+        file.lay_out(matches.index(max(matches)) + 1)
+    elif file.has_header and not max(matches) and _is_data(file, plan, kinds):
+        file.lay_out(0)
+        message = f"{file.path.name} is read as having no header. If it has, give --header-row 1."
+        warnings.warn(message, stacklevel=2)
+    elif file.has_header and not _has_real_names(plan) and set(kinds.values()) == {"text"}:
+        warnings.warn(
+            f"{show(list(file.header))} is read as the header. If it is data, give --header-row 0.",
+            stacklevel=2,
+        )
+
+
+def _is_data(file: DataFile, plan: Plan, kinds: Mapping[Hashable, Kind]) -> bool:
+    """Whether a row that looks like a header, but has none of the model's names, is none."""
+    below = [[cell for cell in row.values() if cell] for row in file.first_rows]
+    if set(kinds.values()) != {"text"}:
+        # Names have no figures where the model needs them.
+        figures = SPELLINGS["."](pl.Series(file.header)).count()
+        return figures >= sum(kind != "text" for kind in kinds.values())
+    if plan.reading is not None and not plan.reading.has_header:
+        return True
+    words = max(len(cell.split()) for cell in file.header)
+    # Lone words that nothing sets apart from those below are taken as names.
+    return words > 2 or (words == 2 and not plan.named) or not below
+
+
+def match_columns(
+    file: DataFile, plan: Plan, needed: list[Hashable], kept: list[str], classes: Collection[Any]
+) -> dict[Hashable, str]:
+    """For each column that the model needs, the file's."""
+    is_named_alike = set(needed) <= set(file.names) - file.unnamed
+    if plan.named and file.has_header and (_has_real_names(plan) or is_named_alike):
+        return _by_name(file, plan, needed)
+    filled = {name for row in file.first_rows for name, cell in row.items() if cell}
+    # A separator at the end of every line makes a last column that is none.
+    trimmed = list(file.names)
+    while trimmed and trimmed[-1] in file.unnamed - filled:
+        trimmed.pop()
+    for columns in list(file.names), trimmed:
+        for features in (
+            columns,
+            _without_target(file, columns, plan, classes),
+            [name for name in columns if name not in kept],
+        ):
+            if len(features) == len(plan.names):
+                by_position = dict(zip(plan.names, features, strict=True))
+                return {name: by_position[name] for name in needed}
+    lack = "the model's columns have" if file.has_header else f"{file.path.name} has"
+    raise ValueError(
+        f"Columns are matched by position, because {lack} no names. But the model has "
+        f"{len(plan.names)} and the file has {len(file.names)}. Name the extra ones in --keep, "
+        "the row of names in --header-row, or another --separator, such as tab."
+    )
+
+
+def _by_name(file: DataFile, plan: Plan, needed: list[Hashable]) -> dict[Hashable, str]:
+    """Columns whose header cell is empty are paired in their order, since their places shift."""
+    made_up = [name for name in plan.names if _is_made_up(name) and name not in file.header]
+    blank = [name for name in file.names if name in file.unnamed]
+    if len(blank) > len(made_up):
+        blank = [name for name in blank if any(row.get(name) for row in file.first_rows)]
+    if len(blank) != len(made_up) and file.head and set(made_up).intersection(needed):
+        raise ValueError(
+            f"The model has {len(made_up)} column(s) without a name, but {file.path.name} has "
+            f"{len(blank)}. Name them as the model does: {show(made_up)}."
+        )
+    paired = dict(zip(made_up, blank, strict=False))
+    try:
+        found = file.find_all([paired.get(name, str(name)) for name in needed])
+    except ValueError as error:
+        if not file.head or any(str(name) in file.names for name in needed):
+            raise
+        raise ValueError(f"{error} If the file has no header, give --header-row 0.") from None
+    return dict(zip(needed, found, strict=True))
+
+
+def _without_target(
+    file: DataFile, columns: Sequence[str], plan: Plan, classes: Collection[Any]
+) -> list[str]:
+    """The columns less the one where the target stood, provided that it still holds labels."""
+    reading = plan.reading
+    if reading is not None and reading.target is not None:
+        position = reading.names.index(reading.target)
+    elif plan.named and not _has_real_names(plan):  # the target's is the name that is lacking
+        places = range(len(plan.names) + 1)
+        position = next(j for j in places if f"column_{j + 1}" not in plan.names)
+    else:
+        return []
+    if position >= len(columns):
+        return []
+    labels = {str(label) for label in classes} | set(file.options.markers(among_numbers=True))
+    cells = [row.get(columns[position], "") for row in file.first_rows]
+    known = sum(cell in labels or cell.removesuffix(".0") in labels for cell in cells)
+    return [*columns[:position], *columns[position + 1 :]] if known >= 0.9 * len(cells) else []

@@ -1,0 +1,82 @@
+"""Rows of delimited text, where a double quote may be a plain character such as a ditto mark."""
+
+import csv
+from collections import deque
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+import polars as pl
+
+Row = list[str]
+
+
+def split_rows(
+    lines: deque[str],
+    separator: str,
+    quotes: str | None,
+    more: TextIO | None = None,
+    width: int = 0,
+) -> Iterator[Row]:
+    """Take rows off `lines`, then off `more`. A quote that never closes well is a plain character.
+
+    Between rows, `lines` holds what has been read but not yet used. Without a `width`, the widest
+    row so far stands for it.
+    """
+    taken: list[str] = []
+    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
+    plain: dict[str, Any] = dialect | {"quoting": csv.QUOTE_NONE}
+    widest = 0
+
+    def feed() -> Iterator[str]:
+        while line := lines.popleft() if lines else more.readline() if more else "":
+            taken.append(line)
+            yield line
+
+    def has_dittos(line: str) -> bool:
+        cells = [cell.strip() for cell in line.split(separator)]
+        return len(cells) == (width or widest) and 0 < cells.count('"') == line.count('"')
+
+    while True:
+        try:
+            for row in csv.reader(feed(), strict=True, **(plain if quotes == "plain" else dialect)):
+                is_odd = quotes is None and (len(taken) > 1 or len(row) != (width or widest))
+                if is_odd and has_dittos(taken[0]) and has_dittos(taken[-1]):
+                    break
+                taken.clear()
+                widest = max(widest, len(row))
+                yield row
+            else:
+                return
+        except csv.Error:
+            pass
+        line = taken[0]
+        lines.extendleft(reversed(taken[1:]))
+        taken.clear()
+        is_plain = line.count('"') % 2 or has_dittos(line)
+        yield next(csv.reader([line], **(plain if is_plain else dialect)))
+
+
+def is_by_the_book(text: str, separator: str) -> bool:
+    """Whether every quote opens or closes a cell, or is doubled, and none can be a ditto mark."""
+    if '"' not in text:
+        return True
+    mark, block = f"\\x{ord(separator):02x}", pl.Series([text])
+    cell = f'(?:"(?:[^"]|"")*"|[^"\\n{mark}]*)'
+    is_regular = block.str.contains(f"\\A{cell}(?:[\\n{mark}]{cell})*\\z")[0]
+    return is_regular and not block.str.contains(f'(?:\\A|[\\n{mark}])" *[\\n{mark}]')[0]
+
+
+def first_swallowing(grid: pl.DataFrame, separator: str) -> int | None:
+    """The position of the first row with a quoted cell that seems to hold whole rows.
+
+    Such a cell has a row's worth of separators for each line break. In prose, spaces follow them.
+    """
+    found: list[int] = []
+    for cells in grid if grid.width > 1 else ():
+        if cells.str.contains("\n", literal=True).any():
+            breaks = cells.str.count_matches("\n", literal=True)
+            separators = cells.str.count_matches(separator, literal=True)
+            is_prose = cells.str.contains(f"{separator} ", literal=True)
+            holds_rows = (breaks > 0) & (separators == breaks * (grid.width - 1)) & ~is_prose
+            found.extend(holds_rows.arg_true().head(1))
+    return min(found, default=None)

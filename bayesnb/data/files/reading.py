@@ -1,0 +1,54 @@
+"""How a model's training file was read, so that later files can be read the same way."""
+
+from collections.abc import Container, Hashable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+#: The key in a frame's `attrs` for the columns in which `datasets.read` took 86% as 0.86 unasked.
+FRACTIONS = "bayesnb.fractions"
+
+#: A percentage without its sign: 86% is 0.86 as a fraction, and 86 in points.
+Percent = Literal["fraction", "points"]
+
+
+@dataclass(frozen=True)
+class ColumnReading:
+    """What a column of numbers or dates showed. None is what it did not show."""
+
+    #: Its decimal mark, or the order of its dates.
+    spelling: str | None = None
+    unit: str | None = None
+    #: The end of the hundred years in which a two-digit year falls.
+    latest_year: int | None = None
+    #: The mean absolute value of its first rows, which tells fractions from percentage points.
+    size: float | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The training file's layout and conventions. `names` are its columns, with the target."""
+
+    names: tuple[str, ...] = ()
+    target: str | None = None
+    has_header: bool = True
+    encoding: str = "utf-8"
+    separator: str | None = None
+    missing: tuple[str, ...] = ()
+    not_missing: tuple[str, ...] = ()
+    percent: Percent = "fraction"
+    columns: dict[str, ColumnReading] = field(default_factory=dict)
+
+    def column(self, name: object) -> ColumnReading:
+        return self.columns.get(str(name), ColumnReading())
+
+    def check_percentages(self, X: Any, used: Container[Hashable]) -> None:
+        """Refuse a frame whose percentages were read on a scale that may not be the model's."""
+        for name in getattr(X, "attrs", {}).get(FRACTIONS, ()):
+            column = self.column(name)
+            is_fraction = column.unit == "%" and self.percent == "fraction"
+            if name in used and not is_fraction:
+                raise ValueError(
+                    f"Column {name!r} was read with 86% as 0.86, but the model may have learned "
+                    'it as 86, as version 0.1.0 read CSV files. Give read percent="points" if so, '
+                    'or else percent="fraction".'
+                )

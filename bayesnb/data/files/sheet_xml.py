@@ -1,0 +1,125 @@
+"""What an .xlsx sheet says of its cells besides their values, which is all that fastexcel gives."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+_PERCENT_FORMATS = {"9", "10"}
+#: The built-in date formats of Korean, Japanese and Chinese Excel, which fastexcel does not know.
+_ASIAN_DATE_FORMATS = {str(number) for number in (*range(27, 32), 36, *range(50, 55), 57, 58)}
+#: Errors that fastexcel reads as missing. A newer one, such as #SPILL!, makes it refuse the sheet.
+_OLD_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
+
+#: For each column, some of its rows. Both count from 0.
+Places = dict[int, list[int]]
+
+
+@dataclass
+class CellNotes:
+    #: The first column that has a value, where fastexcel's grid begins.
+    first_column: int = 2**14
+    percentages: Places = field(default_factory=dict)
+    asian_dates: Places = field(default_factory=dict)
+    uncomputed: Places = field(default_factory=dict)
+    counts_from_1904: bool = False
+
+
+class SheetXml:
+    """The parts of an .xlsx file. Any other file raises a KeyError or a BadZipFile."""
+
+    def __init__(self, content: bytes) -> None:
+        self._archive = zipfile.ZipFile(io.BytesIO(content))
+        self._book = self._parse("xl/workbook.xml")
+        links = self._parse("xl/_rels/workbook.xml.rels")
+        targets = {link.get("Id"): link.attrib["Target"] for link in links}
+        self._paths = {}
+        for sheet in self._book.iterfind("{*}sheets/{*}sheet"):
+            link = next(value for key, value in sheet.items() if key.endswith("}id"))
+            target = targets[link].removeprefix("/").removeprefix("xl/")
+            self._paths[sheet.attrib["name"]] = f"xl/{target}"
+
+    def _parse(self, member: str) -> Element:
+        return ElementTree.fromstring(self._archive.read(member))
+
+    def _is_set(self, element: str, attribute: str) -> bool:
+        found = self._book.find(f"{{*}}{element}")
+        return found is not None and found.get(attribute) in ("1", "true")
+
+    def _styles(self) -> tuple[set[str], set[str]]:
+        """The numbers of the styles that show a percentage, and of those for an Asian date."""
+        if "xl/styles.xml" not in self._archive.namelist():
+            return set(), set()
+        styles, percent, dates = self._parse("xl/styles.xml"), set(_PERCENT_FORMATS), set[str]()
+        dates |= _ASIAN_DATE_FORMATS
+        for custom in styles.iterfind("{*}numFmts/{*}numFmt"):
+            number = custom.attrib["numFmtId"]
+            dates.discard(number)
+            # A quoted or escaped sign is only printed, and does not scale the number.
+            if "%" in re.sub(r'"[^"]*"|[\\_].', "", custom.attrib["formatCode"]):
+                percent.add(number)
+        formats = [style.get("numFmtId") for style in styles.iterfind("{*}cellXfs/{*}xf")]
+        return (
+            {str(i) for i, number in enumerate(formats) if number in percent},
+            {str(i) for i, number in enumerate(formats) if number in dates},
+        )
+
+    def _cells(self, sheet: str) -> Iterator[tuple[int, int, Element]]:
+        """Each cell's row, column and element. One without a reference follows the one before."""
+        row = -1
+        with self._archive.open(self._paths[sheet]) as file:
+            for _, element in ElementTree.iterparse(file):
+                if element.tag.endswith("}row"):
+                    row, column = int(element.get("r", row + 2)) - 1, -1
+                    for cell in element:
+                        reference = cell.get("r")
+                        column = _column_of(reference) if reference else column + 1
+                        yield row, column, cell
+                    element.clear()
+
+    def new_error(self, sheet: str) -> tuple[str, str] | None:
+        """The reference and text of the first error that fastexcel cannot read."""
+        for row, _, cell in self._cells(sheet):
+            text = cell.findtext("{*}v")
+            if cell.get("t") == "e" and text and text not in _OLD_ERRORS:
+                return cell.get("r", f"in row {row + 1}"), text
+        return None
+
+    def notes(self, sheet: str) -> CellNotes:
+        notes = CellNotes(counts_from_1904=self._is_set("workbookPr", "date1904"))
+        percent, dates = self._styles()
+        has_formulas = re.search(rb"[<:]f[ >]", self._archive.read(self._paths[sheet]))
+        if not (percent or dates or has_formulas):
+            return notes
+        zeros: Places = {}
+        has_results = False
+        for row, column, cell in self._cells(sheet):
+            value, kind = cell.findtext("{*}v"), cell.get("t", "n")
+            if value or kind == "inlineStr":
+                notes.first_column = min(notes.first_column, column)
+            if value and kind == "n" and cell.get("s") in percent:
+                notes.percentages.setdefault(column, []).append(row)
+            if value and kind == "n" and cell.get("s") in dates:
+                notes.asian_dates.setdefault(column, []).append(row)
+            if has_formulas and cell.find("{*}f") is not None:
+                if value is None or (not value and kind != "str"):
+                    notes.uncomputed.setdefault(column, []).append(row)
+                elif value == "0":
+                    zeros.setdefault(column, []).append(row)
+                else:
+                    has_results = True
+        # XlsxWriter saves 0 for every formula, and asks Excel to compute them on opening.
+        if self._is_set("calcPr", "fullCalcOnLoad") and not has_results:
+            notes.uncomputed |= zeros
+        return notes
+
+
+def _column_of(reference: str) -> int:
+    """The column of a reference such as AB12, counted from 0."""
+    number = 0
+    for letter in reference.rstrip("0123456789"):
+        number = 26 * number + ord(letter) - ord("A") + 1
+    return number - 1
