@@ -11,6 +11,7 @@ from bayesnb.data.errors import show
 from bayesnb.data.files.reader import DataFile, loosely
 from bayesnb.data.files.spellings import SPELLINGS
 from bayesnb.data.files.survey import Kind
+from bayesnb.families.text import Text
 from bayesnb.plan import Plan
 
 _MOST_TITLE_ROWS = 20
@@ -23,6 +24,20 @@ def _is_made_up(name: Hashable) -> bool:
 
 def _has_real_names(plan: Plan) -> bool:
     return plan.named and not all(map(_is_made_up, plan.names))
+
+
+def better_separator(file: DataFile, plan: Plan) -> str | None:
+    """Another separator, if the one that was found cannot be right for this model."""
+    if file.separator is None:
+        return None
+    if len(file.names) == 1 and len(plan.names) > 1 and plan.reading is not None:
+        return plan.reading.separator  # it may be one that is not looked for, such as a space
+    is_one_text = len(plan.names) == 1 and any(isinstance(g.family, Text) for g in plan.groups)
+    widths = {len(row) for row in file.head if row}
+    is_named = loosely(str(plan.names[0])) in map(loosely, file.header)
+    if is_one_text and file.separator != "\t" and 1 in widths and not (is_named and file.names[1:]):
+        return "\t"  # the commas are the texts' own
+    return None
 
 
 def find_header(file: DataFile, plan: Plan, kinds: Mapping[Hashable, Kind]) -> None:

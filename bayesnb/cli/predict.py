@@ -16,7 +16,7 @@ import polars as pl
 import bayesnb as bnb
 from bayesnb.cli import terminal
 from bayesnb.cli.conventions import on_trained_scale
-from bayesnb.cli.matching import find_header, match_columns
+from bayesnb.cli.matching import better_separator, find_header, match_columns
 from bayesnb.cli.paths import check_output, columns_named, model_function, open_data
 from bayesnb.cli.training import kind_for, numbered_by
 from bayesnb.data.atomic import replacing
@@ -30,6 +30,7 @@ from bayesnb.data.files.survey import Kind
 from bayesnb.data.inputs import as_table
 from bayesnb.data.levels import Levels
 from bayesnb.fitted import Fitted
+from bayesnb.plan import Plan
 from bayesnb.storage.values import MissingFunctionError
 
 #: Probabilities in one batch of output.
@@ -47,7 +48,7 @@ def run(args: Namespace) -> None:
         raise ValueError("--set needs a model that learned a calibration. Fit it with --calibrate.")
     reading = model.fitted_.plan.reading or Reading()
     try:
-        file = _open(args, reading)
+        file = _open(args, model.fitted_.plan)
         reader = _Reader(file, model.fitted_, args.keep)
     except EncodingError as error:
         if reading.encoding in ("utf-8", args.encoding):
@@ -79,14 +80,11 @@ def _check_format(output: str | None, as_json: bool) -> None:
         )
 
 
-def _open(args: Namespace, reading: Reading) -> DataFile:
+def _open(args: Namespace, plan: Plan) -> DataFile:
     """DATA, with the training file's markers of missing cells besides any that are given now."""
-    file = open_data(args, every_row=True)
-    trained = reading.separator
-    is_unsplit = len(file.names) == 1 and len(reading.names) > 2
-    if is_unsplit and trained and file.separator and not args.separator:
-        # The training file's separator may be one that is not looked for, such as a space.
-        file = DataFile(file.path, replace(file.options, separator=trained), every_row=True)
+    file, reading = open_data(args, every_row=True), plan.reading or Reading()
+    if not args.separator and (separator := better_separator(file, plan)):
+        file = DataFile(file.path, replace(file.options, separator=separator), every_row=True)
     missing = [marker for marker in reading.missing if marker not in args.not_missing]
     file.options = replace(
         file.options,

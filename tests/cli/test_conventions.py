@@ -71,6 +71,16 @@ def test_texts_without_a_header(fit, ask):
     assert said(ask("win cash now / see you / cash")) == said(ask("text / win / see you / cash"))
 
 
+def test_commas_in_texts_part_no_columns(ask):
+    bnb.NaiveBayes().fit(["win cash now", "see you soon"], ["s", "h"]).save("m")
+    assert said(ask("win cash, win now / see you, soon / cash")) == "shs"
+
+
+def test_a_separator_that_is_not_looked_for_is_remembered(fit, ask):
+    fit("p:q:y / u:v:a / v:u:b", "--separator", ":")
+    assert said(ask("q:p / u:v")) == "b"
+
+
 def test_the_decimal_mark_is_remembered(cli, fit, ask):
     fit("x;z;y / 5.000;1;b / 5.200;2;b / 5;1;a / 6;2;a", "--decimal", ",")
     assert said(ask("x;z / 5.100;1")) == "b"

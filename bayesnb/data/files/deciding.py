@@ -76,7 +76,7 @@ class _Decision:
         if self.kind not in ("categories", "levels"):
             pairs = [(kind, spelling) for kind in allowed for spelling in allowed[kind]]
             kind, best = max(pairs, key=lambda pair: self.fits[pair[1]])
-            if self.kind in RIVALS or self._has_strays(kind, best):
+            if self.kind in RIVALS or self._has_strays(kind, best, unit):
                 self._refuse_stray(kind, best)
         self._warn_of_lookalikes()
         return ColumnType()
@@ -170,7 +170,9 @@ class _Decision:
     def _latest_year(self, order: str) -> int | None:
         short, full = self.survey.short_years[order], self.survey.full_years[order]
         if known := self.options.latest_year or self.trained.latest_year:
-            return known
+            # Centred anew, so that a model can read the dates of later years too.
+            years = {known - (known - year) % 100 for year in short}
+            return window_around(years or full)
         if not short:
             return window_around(full)
         this_year = datetime.date.today().year
@@ -182,15 +184,21 @@ class _Decision:
             f"{max(short) - 100} or {max(short)}. Use {past} for past dates, or else {ahead}."
         )
 
-    def _has_strays(self, kind: str, spelling: str) -> bool:
+    def _has_strays(self, kind: str, spelling: str, unit: str | None) -> bool:
         """Whether a few cells spoil a column, unlike the "5more" among levels 2, 3 and 4."""
         present = self.survey.present
         strays = present - self.fits[spelling]
         if any(rival not in self.misfits for rival in RIVALS[kind]):
             return True  # the option contradicts the file
+        if unit and not is_sign(unit) and not self._is_varied():
+            return False  # levels such as 4G, 5G and LTE
         few_words = len(self.words) <= 3 and len(self.survey.values) > 20
         mostly = strays < self.fits[spelling]
         return mostly and (kind == "date" or few_words or strays <= max(1, present // 50))
+
+    def _is_varied(self) -> bool:
+        """Whether the column has more values than a few levels would give it."""
+        return len(self.survey.values) > min(12, self.survey.present // 2)
 
     def _refuse_stray(self, kind: str, spelling: str) -> NoReturn:
         cell = self.misfits[spelling]
@@ -217,7 +225,7 @@ class _Decision:
 
     def _warn_of_lookalikes(self) -> None:
         survey = self.survey
-        is_varied = len(survey.values) > 12 and self.kind is None
+        is_varied = self._is_varied() and len(survey.values) > len(survey.units)
         if is_varied and survey.fitting(DECIMAL_MARKS) and 1 < len(survey.units) <= 4:
             one, other, *_ = (cell.text for cell in survey.first_with_unit.values())
             warnings.warn(

@@ -132,6 +132,8 @@ def _is_header(row: list[str], below: list[list[str]], missing: set[str]) -> boo
             if not _FIGURE.fullmatch(cell):
                 return True
             over_figures.append(cell)
+        elif _is_measure_like(cell, column):
+            over_figures.append(cell)
         elif len(set(column)) * 4 <= len(column):
             recurs.append(cell in column)
     # Names can be figures too, but then they rise, as years and wavelengths do.
@@ -143,6 +145,12 @@ def _is_header(row: list[str], below: list[list[str]], missing: set[str]) -> boo
             sum(recurs) == 1 and all(map(str.isidentifier, row))
         )
     return not figures
+
+
+def _is_measure_like(cell: str, column: list[str]) -> bool:
+    """Whether a cell differs from all below it only in its number, as 61 kg does from 70.5 kg."""
+    shapes = {re.sub(r"\d[\d.,]*", "0", text) for text in (cell, *column)}
+    return len(shapes) == 1 and "0" in shapes.pop()
 
 
 def _names(cells: list[str]) -> tuple[str, ...]:

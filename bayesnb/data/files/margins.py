@@ -90,7 +90,9 @@ def _is_word(cell: str) -> bool:
         return False
     if _SUMMARY.fullmatch(cell) or cell == "```":
         return True
-    return any(map(str.isalpha, cell)) and _as_numbers(pl.Series([cell]))[0] is None
+    if not any(map(str.isalpha, cell)):
+        return False
+    return not any(map(str.isdigit, cell)) or _as_numbers(pl.Series([cell]))[0] is None
 
 
 def _as_numbers(cells: pl.Series) -> pl.Series:

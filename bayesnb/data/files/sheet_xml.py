@@ -9,8 +9,6 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
 _PERCENT_FORMATS = {"9", "10"}
-#: The built-in date formats of Korean, Japanese and Chinese Excel, which fastexcel does not know.
-_ASIAN_DATE_FORMATS = {str(number) for number in (*range(27, 32), 36, *range(50, 55), 57, 58)}
 #: Errors that fastexcel reads as missing. A newer one, such as #SPILL!, makes it refuse the sheet.
 _OLD_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
 
@@ -23,9 +21,7 @@ class CellNotes:
     #: The first column that has a value, where fastexcel's grid begins.
     first_column: int = 2**14
     percentages: Places = field(default_factory=dict)
-    asian_dates: Places = field(default_factory=dict)
     uncomputed: Places = field(default_factory=dict)
-    counts_from_1904: bool = False
 
 
 class SheetXml:
@@ -45,27 +41,17 @@ class SheetXml:
     def _parse(self, member: str) -> Element:
         return ElementTree.fromstring(self._archive.read(member))
 
-    def _is_set(self, element: str, attribute: str) -> bool:
-        found = self._book.find(f"{{*}}{element}")
-        return found is not None and found.get(attribute) in ("1", "true")
-
-    def _styles(self) -> tuple[set[str], set[str]]:
-        """The numbers of the styles that show a percentage, and of those for an Asian date."""
+    def _percent_styles(self) -> set[str]:
+        """The numbers of the styles that show a percentage."""
         if "xl/styles.xml" not in self._archive.namelist():
-            return set(), set()
-        styles, percent, dates = self._parse("xl/styles.xml"), set(_PERCENT_FORMATS), set[str]()
-        dates |= _ASIAN_DATE_FORMATS
+            return set()
+        styles, formats = self._parse("xl/styles.xml"), set(_PERCENT_FORMATS)
         for custom in styles.iterfind("{*}numFmts/{*}numFmt"):
-            number = custom.attrib["numFmtId"]
-            dates.discard(number)
             # A quoted or escaped sign is only printed, and does not scale the number.
             if "%" in re.sub(r'"[^"]*"|[\\_].', "", custom.attrib["formatCode"]):
-                percent.add(number)
-        formats = [style.get("numFmtId") for style in styles.iterfind("{*}cellXfs/{*}xf")]
-        return (
-            {str(i) for i, number in enumerate(formats) if number in percent},
-            {str(i) for i, number in enumerate(formats) if number in dates},
-        )
+                formats.add(custom.attrib["numFmtId"])
+        numbered = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+        return {str(number) for number, style in numbered if style.get("numFmtId") in formats}
 
     def _cells(self, sheet: str) -> Iterator[tuple[int, int, Element]]:
         """Each cell's row, column and element. One without a reference follows the one before."""
@@ -89,10 +75,9 @@ class SheetXml:
         return None
 
     def notes(self, sheet: str) -> CellNotes:
-        notes = CellNotes(counts_from_1904=self._is_set("workbookPr", "date1904"))
-        percent, dates = self._styles()
+        notes, percent = CellNotes(), self._percent_styles()
         has_formulas = re.search(rb"[<:]f[ >]", self._archive.read(self._paths[sheet]))
-        if not (percent or dates or has_formulas):
+        if not (percent or has_formulas):
             return notes
         zeros: Places = {}
         has_results = False
@@ -102,8 +87,6 @@ class SheetXml:
                 notes.first_column = min(notes.first_column, column)
             if value and kind == "n" and cell.get("s") in percent:
                 notes.percentages.setdefault(column, []).append(row)
-            if value and kind == "n" and cell.get("s") in dates:
-                notes.asian_dates.setdefault(column, []).append(row)
             if has_formulas and cell.find("{*}f") is not None:
                 if value is None or (not value and kind != "str"):
                     notes.uncomputed.setdefault(column, []).append(row)
@@ -112,7 +95,7 @@ class SheetXml:
                 else:
                     has_results = True
         # XlsxWriter saves 0 for every formula, and asks Excel to compute them on opening.
-        if self._is_set("calcPr", "fullCalcOnLoad") and not has_results:
+        if self._book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None and not has_results:
             notes.uncomputed |= zeros
         return notes
 

@@ -1,6 +1,5 @@
 """One sheet of a workbook as a grid of cells."""
 
-import datetime
 import warnings
 import zipfile
 from collections.abc import Iterator
@@ -123,10 +122,6 @@ def _as_shown(
     if column in notes.percentages:
         points = shifted(numbers, 2).cast(pl.String).str.strip_suffix(".0")
         cells = (points + "%").zip_with(is_number, cells)
-    if rows := notes.asian_dates.get(column):
-        start = datetime.datetime(*((1904, 1, 1) if notes.counts_from_1904 else (1899, 12, 30)))
-        days = [start + datetime.timedelta(days) for days in numbers.gather(rows)]
-        cells = cells.scatter(rows, [day.isoformat(" ", "seconds") for day in days])
     if rows := [row for row in notes.uncomputed.get(column, []) if row < len(cells)]:
         cells = cells.scatter(rows, UNCOMPUTED)
     return cells

@@ -40,6 +40,14 @@ def test_codes_stay_text(column, cells):
     assert column(*cells) == cells
 
 
+def test_a_rare_level_among_levels_like_measures_is_no_stray(column):
+    assert column(*["4G", "5G"] * 10, "LTE")[-2:] == ["5G", "LTE"]
+
+
+def test_measures_in_the_first_row_are_no_header(table):
+    assert table("61 kg,a", "70.5 kg,b")["column_1"] == [61, 70.5]
+
+
 def test_mixed_units_are_refused(column):
     with pytest.raises(ValueError, match=r"row 2 and '€6' in row 4.*differ in unit"):
         column("$5", "$7", "€6")
