@@ -54,7 +54,8 @@ def find_header(file: DataFile, plan: Plan, kinds: Mapping[Hashable, Kind]) -> N
     elif file.has_header and not max(matches) and _is_data(file, plan, kinds):
         file.lay_out(0)
         message = f"{file.path.name} is read as having no header. If it has, give --header-row 1."
-        warnings.warn(message, stacklevel=2)
+        if plan.reading is None or plan.reading.has_header:
+            warnings.warn(message, stacklevel=2)
     elif file.has_header and not _has_real_names(plan) and set(kinds.values()) == {"text"}:
         warnings.warn(
             f"{show(list(file.header))} is read as the header. If it is data, give --header-row 0.",

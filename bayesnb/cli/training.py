@@ -14,6 +14,7 @@ from bayesnb.cli.expressions import read_family, read_sampler, read_value
 from bayesnb.cli.paths import columns_named, model_function, open_data
 from bayesnb.data.errors import CellError, show
 from bayesnb.data.files.deciding import warn_of_twins
+from bayesnb.data.files.margins import SUBTOTAL
 from bayesnb.data.files.markers import warn_of_unused_markers
 from bayesnb.data.files.options import ROW
 from bayesnb.data.files.reader import DataFile
@@ -145,6 +146,7 @@ class Training:
             y = y.fill_nan(None) if y.dtype.is_float() else y
             if y.null_count() and not self.args.skip_unlabelled:
                 raise ValueError(self._no_label(cells.filter(y.is_null())))
+            self._refuse_subtotals(y, cells[ROW])
             unlabelled, labelled = unlabelled + y.null_count(), labelled + y.count()
             if len(labels) <= MAX_CLASSES:
                 labels.update(y.drop_nulls().unique())
@@ -168,6 +170,16 @@ class Training:
         two_ways = len(set(whole.values())) < len(whole) and (numbers.abs() < 2**53).all()
         has_codes = texts.str.contains(LEADING_ZERO).any()
         return whole if as_written or (two_ways and not has_codes) else None
+
+    def _refuse_subtotals(self, y: pl.Series, rows: pl.Series) -> None:
+        found = y.str.contains(SUBTOTAL).arg_true() if y.dtype == pl.String else []
+        if len(found):
+            label = y[found[0]]
+            raise ValueError(
+                f"Row {rows[found[0]]} has the label {show(label)}, so it sums up other rows. "
+                f"Delete such rows, or give {self.file.options.spell('missing', label)} "
+                "--skip-unlabelled."
+            )
 
     def _no_label(self, cells: pl.DataFrame) -> str:
         text = str(cells[self.target][0] or "").strip()

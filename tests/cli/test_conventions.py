@@ -137,6 +137,11 @@ def test_a_second_column_headed_like_the_target(cli, write, fit):
     fit(text, "--drop", "y")
 
 
+def test_a_subtotal_is_no_class(cli, write):
+    data = write("a.csv", "x,y\n1,a\n2,a\n3,Subtotal\n8,b\n")
+    assert "Row 4 has the label 'Subtotal'" in cli("fit", data, "-o", "m").error
+
+
 def test_labels_that_differ_in_case_are_reported(fit):
     assert "'Low' and 'low'" in fit("x,y / 1,low / 2,Low / 3,low  / 9,high").err
     assert bnb.load("m").class_count_.tolist() == [1, 1, 2]

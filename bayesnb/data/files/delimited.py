@@ -103,7 +103,8 @@ class Delimited:
                     padded = (r if len(r) == width else (r + [""] * width)[:width] for r in rows)
                     grid = pl.DataFrame(list(zip(*padded, strict=True)), schema, orient="col")
                     grid = _numbered(grid, first)
-                if self.options.quotes is None and '"' in text:
+                may_span_lines = '"' in text and (is_row or len(grid) <= text.count("\n", 0, -1))
+                if self.options.quotes is None and may_span_lines:
                     self._refuse_swallowed_rows(grid)
                 first += len(grid)
                 yield grid.filter(pl.Series(is_row)) if is_row and width > 1 else grid

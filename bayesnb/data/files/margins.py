@@ -1,7 +1,9 @@
 """Rows in a table that are no data: empty ones, repeats of the header, and a footer."""
 
 import re
+from collections import deque
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import polars as pl
@@ -15,7 +17,11 @@ _SUMMARY = re.compile(
     r"|s\.?d|std?\.? ?(dev)?|standard deviation|variance|summe|gesamt|mittelwert|moyenne|promedio"
     r"|합\s?계|총\s?계|총합계?|소\s?계|평\s?균|표준\s?편차|合計|合计|总计|平均)"
     r"\.?\s*([:(\[=].*|\s\d.*|\s(of|for|all)\b.*)?"
+    r"|.*\b(totals?|average|mean)\b.*|.*(합계|평균)"
 )
+
+#: Names of rows that sum up a group of rows, amid a table.
+SUBTOTAL = r"(?i)^(sub-?\s?total|소\s?계|小計|小计)"
 
 
 class FooterRow(NamedTuple):
@@ -56,33 +62,44 @@ def without_rows(grid: pl.DataFrame, numbers: pl.Series) -> pl.DataFrame:
 def find_footer(batch: pl.DataFrame) -> list[FooterRow]:
     """The summaries and notes at the end of a file's last batch, from the top down."""
     batch = without_rows(batch, empty_rows(batch))
-    found: list[tuple[int, str, str]] = []
+    labels: deque[tuple[int, str, str]] = deque()
     for position in reversed(range(max(1, len(batch) - _MOST_FOOTER_ROWS), len(batch))):
         if (label := _label_of(batch, position)) is None:
             break
-        found.insert(0, (position, *label))
+        labels.appendleft((position, *label))
     footer, certain = [], False
-    for position, column, name in found:
-        # Whatever follows a row that is no data is none either.
-        certain = certain or _is_unlike_data(batch, position, column)
+    for position, column, name in labels:
+        if _SUMMARY.fullmatch(name) or _is_note(batch, position, name):
+            certain = certain or _is_unlike_data(batch, position, column)
+        elif not (certain and _has_few_levels(batch[column][:position])):
+            certain = False  # a row with a name of its own, like the others
+            footer.clear()
+            continue
         footer.append(FooterRow(batch[ROW][position], column, name, certain))
     return footer
 
 
 def _label_of(batch: pl.DataFrame, position: int) -> tuple[str, str] | None:
-    """The column and text of the one cell that names a row as a summary or a note."""
+    """The column and text of a row's only word, unless that is a level which other rows have."""
+    pairs = zip(batch.columns[:-1], batch.row(position), strict=False)
+    words = ((column, cell.strip()) for column, cell in pairs if cell and _is_word(cell.strip()))
+    found = list(islice(words, 2))
+    if len(found) != 1:
+        return None
+    column, word = found[0]
+    return found[0] if (batch[column].str.strip_chars() == word).sum() == 1 else None
+
+
+def _is_note(batch: pl.DataFrame, position: int, text: str) -> bool:
+    """Whether a row is a few words on their own, or the fence that ends a table in Markdown."""
     *cells, number = batch.row(position)
-    pairs = zip(batch.columns, cells, strict=False)
-    filled = {column: cell.strip() for column, cell in pairs if cell and cell.strip()}
-    words = {column: cell for column, cell in filled.items() if _is_word(cell)}
-    if len(words) != 1:
-        return None
-    ((column, word),) = words.items()
-    if (batch[column].str.strip_chars() == word).sum() > 1:  # it is a level like any other
-        return None
+    is_alone = sum(bool(cell and cell.strip()) for cell in cells) == 1 and len(cells) > 1
     is_apart = len(cells) > 2 or number > batch[ROW][position - 1] + 1
-    is_note = len(filled) == 1 and len(cells) > 1 and is_apart and " " in word
-    return (column, word) if _SUMMARY.fullmatch(word) or is_note or word == "```" else None
+    return text == "```" or (is_alone and is_apart and " " in text)
+
+
+def _has_few_levels(cells: pl.Series) -> bool:
+    return 8 * cells.n_unique() <= len(cells)
 
 
 def _is_word(cell: str) -> bool:
@@ -108,8 +125,8 @@ def _is_unlike_data(batch: pl.DataFrame, position: int, named_in: str) -> bool:
         cells = batch[column][: position + 1].str.strip_chars().replace("", None)
         above, numbers = cells[:-1], _as_numbers(cells)
         if column == named_in:
-            has_few_levels = 20 * above.n_unique() <= len(above)
-            if has_few_levels or 2 * numbers.count() > above.count():
+            has_figure = re.search(r"[:(=].*\d", cells[-1])  # as in "Total (n=200)"
+            if has_figure or _has_few_levels(above) or 2 * numbers.count() > above.count():
                 return True
         elif cells[-1] is None:
             if 2 * above.count() > len(above):

@@ -63,7 +63,9 @@ def is_by_the_book(text: str, separator: str) -> bool:
     mark, block = f"\\x{ord(separator):02x}", pl.Series([text])
     cell = f'(?:"(?:[^"]|"")*"|[^"\\n{mark}]*)'
     is_regular = block.str.contains(f"\\A{cell}(?:[\\n{mark}]{cell})*\\z")[0]
-    return is_regular and not block.str.contains(f'(?:\\A|[\\n{mark}])" *[\\n{mark}]')[0]
+    lone = [f'{before}"{after}' for before in ("\n", separator) for after in ("\n", separator)]
+    has_lone = block.str.contains_any(lone)[0] or text.startswith(('"\n', f'"{separator}'))
+    return bool(is_regular and not has_lone)
 
 
 def first_swallowing(grid: pl.DataFrame, separator: str) -> int | None:

@@ -168,6 +168,8 @@ class DataFile:
         if len(self.names) == 1 or self._layout.has_neighbours:
             filled = margins.without_rows(batch, margins.empty_rows(batch))
             batch = batch.filter(batch[ROW] <= (filled[ROW].max() or 0))
+        if self.every_row and len(batch) and len(margins.empty_rows(batch[-1:])):
+            self._warn(f"{self.path.name} ends in rows of empty cells, which count as rows.")
         for row in margins.find_footer(batch):
             where = f"Row {row.number}, {show(row.name)},"
             is_fence = row.name == "```"  # the table was copied from Markdown

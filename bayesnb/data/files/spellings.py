@@ -1,5 +1,6 @@
 """The ways in which files spell numbers, booleans and dates. A cell that does not fit is null."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -41,7 +42,7 @@ def clean(cells: pl.Series, markers: list[str]) -> pl.Series:
 
 
 def _marker_values(markers: Sequence[str], decimal: str) -> list[float]:
-    figures = [marker for marker in markers if any(map(str.isdigit, marker))]
+    figures = [marker for marker in markers if re.fullmatch(r"[-+]?[\d.,]*\d[\deE+-]*", marker)]
     if not figures:
         return []
     texts = pl.Series(figures)
@@ -115,7 +116,8 @@ def _day(order: str, latest_year: int) -> pl.Expr:
 
 
 def read_dates(order: str, cells: pl.Series, latest_year: int = USUAL_LATEST_YEAR) -> pl.Series:
-    parts = cells.str.extract_groups(_DATE_AND_TIME).struct.unnest()
+    distinct = cells.unique()  # days recur, and parsing is slow
+    parts = distinct.str.extract_groups(_DATE_AND_TIME).struct.unnest()
 
     def number(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
@@ -132,7 +134,8 @@ def read_dates(order: str, cells: pl.Series, latest_year: int = USUAL_LATEST_YEA
     seconds = 60 * (60 * hour + number("minute") - zone) + number("second")
     elapsed = pl.duration(microseconds=(1e6 * seconds).round().cast(pl.Int64))
     moment = _day(order, latest_year).cast(pl.Datetime("us")) + elapsed
-    return parts.select(moment.alias(cells.name)).to_series()
+    moments = parts.select(moment).to_series()
+    return cells.replace_strict(distinct, moments, default=None, return_dtype=moments.dtype)
 
 
 def has_full_year(cells: pl.Series) -> pl.Series:
