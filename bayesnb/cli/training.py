@@ -172,8 +172,7 @@ class Training:
         return whole if as_written or (two_ways and not has_codes) else None
 
     def _refuse_subtotals(self, y: pl.Series, rows: pl.Series) -> None:
-        found = y.str.contains(SUBTOTAL).arg_true() if y.dtype == pl.String else []
-        if len(found):
+        if y.dtype == pl.String and len(found := y.str.contains(SUBTOTAL).arg_true()):
             label = y[found[0]]
             raise ValueError(
                 f"Row {rows[found[0]]} has the label {show(label)}, so it sums up other rows. "

@@ -63,15 +63,17 @@ def _filled(head: Head, block: range) -> list[int]:
 def _stands_alone(head: Head, main: range, blocks: list[range], skip: int) -> bool:
     """Whether the other blocks are separate tables, and not more columns behind a spacer."""
     rows = {i for i, n in enumerate(_filled(head, main)) if n and i >= skip - 1}
+    has_neighbour = False
     for block in blocks:
         theirs = {i for i, n in enumerate(_filled(head, block)) if n and i >= skip - 1}
+        if block == main or not theirs:  # cells above the header are titles
+            continue
         is_near = max(block.start - main.stop, main.start - block.stop) < 2
         is_as_long = len(rows ^ theirs) <= 0.1 * len(rows) and skip - 1 in theirs
-        if block != main and (not theirs or (is_as_long and is_near)):
+        if is_near and is_as_long:
             return False
-        if block != main and is_as_long and len(rows) >= _MOST_TITLE_ROWS:
-            return False
-    return len(main) > 1
+        has_neighbour = True
+    return has_neighbour and len(main) > 1
 
 
 def _layout_of(head: Head, options: Options) -> Layout | None:

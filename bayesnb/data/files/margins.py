@@ -67,7 +67,8 @@ def find_footer(batch: pl.DataFrame) -> list[FooterRow]:
         if (label := _label_of(batch, position)) is None:
             break
         labels.appendleft((position, *label))
-    footer, certain = [], False
+    footer: list[FooterRow] = []
+    certain = False
     for position, column, name in labels:
         if _SUMMARY.fullmatch(name) or _is_note(batch, position, name):
             certain = certain or _is_unlike_data(batch, position, column)
