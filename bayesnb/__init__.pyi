@@ -32,5 +32,7 @@ from .studies.comparison import compare as compare
 from .studies.learning import learning_curve as learning_curve
 from .studies.recovery import recovery as recovery
 from .studies.sweep import prior_sweep as prior_sweep
+from .uncertainty.unfamiliar import OutOfRangeWarning as OutOfRangeWarning
+from .uncertainty.unfamiliar import UnseenLevelWarning as UnseenLevelWarning
 
 __version__: str

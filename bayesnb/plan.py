@@ -50,6 +50,8 @@ class Plan:
         """X under the names seen in training: by name if both have names, else by position."""
         if self.named and len(self.names) > 1 and _is_row(X, self.names):
             X = X.to_dict()
+        if self.reading is not None:
+            self.reading.check_percentages(X, self.left_out)
         table = as_table(X)
         if self.named and table.named:
             return table

@@ -110,11 +110,13 @@ def test_origin():
 @pytest.mark.parametrize(
     ("X", "query"), [(G * 1e200, 1), (G * 1e-200, 1), (G, 1e200), (G, np.inf), (G - np.inf, 1)]
 )
+@pytest.mark.filterwarnings("ignore::bayesnb.OutOfRangeWarning")
 def test_extremes_name_the_column(method, X, query):
     with pytest.raises(ValueError, match="Column 0"):
         bnb.GaussianNB(method=method).fit(X, y).predict([[query]])
 
 
+@pytest.mark.filterwarnings("ignore::bayesnb.OutOfRangeWarning")
 def test_a_far_query_is_still_scored():
     # The class with the heavier tail wins, and many such columns do not overflow their product.
     model = bnb.GaussianNB(prior=NIG(3, 1, 1, 1)).fit(np.tile(G[1:], 40), y[1:])

@@ -28,6 +28,7 @@ DOWNLOADS = {
 
 @pytest.mark.filterwarnings("ignore:FigureCanvasAgg is non-interactive")
 @pytest.mark.parametrize("page", EXAMPLES)
+@pytest.mark.filterwarnings("ignore::bayesnb.OutOfRangeWarning")  # one page asks about a giant iris
 def test_page(page, data_file, tmp_path, monkeypatch):
     for name, file in DOWNLOADS.items():
         if any(f'load("{name}")' in block for block in EXAMPLES[page]):

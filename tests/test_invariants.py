@@ -14,7 +14,9 @@ from scipy import sparse
 import bayesnb as bnb
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:.*(impossible in every class|every cell is 1|Every column is left out)"
+    "ignore:.*(impossible in every class|every cell is 1|Every column is left out)",
+    "ignore::bayesnb.OutOfRangeWarning",
+    "ignore::bayesnb.UnseenLevelWarning",
 )
 quickly = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 

@@ -1,19 +1,18 @@
 """`bayesnb fit`. A large file is summarised in batches, and never held whole."""
 
-import tempfile
 from argparse import Namespace
-from collections.abc import Hashable
 from functools import reduce
 from typing import Any
 
+import polars as pl
+
 from bayesnb import fitted
 from bayesnb.cli import terminal
-from bayesnb.cli.census import Census
 from bayesnb.cli.conventions import with_reading
 from bayesnb.cli.paths import check_output
 from bayesnb.cli.training import Training, numbered_by
 from bayesnb.data.inputs import as_table
-from bayesnb.plan import Plan, make_plan
+from bayesnb.plan import Profile
 from bayesnb.summary import Examples, Summary, summarise
 
 
@@ -35,32 +34,21 @@ def run(args: Namespace) -> None:
     _describe(args, training.target, dict(counts), model.features_)
 
 
-def _choose_families(training: Training) -> dict[Hashable, Any]:
-    """The declared families, and for each other column the one that the whole file calls for."""
-    features = dict(training.model.features or {})
-    declared = {name for key in features for name in (key if isinstance(key, tuple) else [key])}
-    with tempfile.TemporaryFile() as scratch:
-        censuses = {name: Census(scratch) for name in training.columns if name not in declared}
-        for batch in training.batches("Choosing families") if censuses else ():
-            for name, census in censuses.items():
-                census.add(batch[name])
-        for name, census in censuses.items():
-            plan = make_plan(as_table(census.stand_in().to_frame(name)), None, None, 1)
-            features[name] = plan.groups[0].family if plan.groups else plan.left_out[name]
-    return features
-
-
 def _summarise_in_batches(training: Training) -> Summary:
-    features = _choose_families(training)
-    plan: Plan | None = None
+    features = training.model.features
 
-    def summarise_batch(batch: Any) -> Summary:
-        nonlocal plan
-        X, y, rows = training.split(batch)
-        table = as_table(X)
+    def profile_batch(batch: pl.DataFrame) -> Profile:
+        X, _, rows = training.split(batch)
         with numbered_by(rows):
-            plan = plan or make_plan(table, features, None, None)
-            return summarise(plan, Examples.read(table, y), None)
+            return Profile.of(as_table(X), features)
+
+    profiles = map(profile_batch, training.batches("Choosing families"))
+    plan = reduce(Profile.merge, profiles).plan(features)
+
+    def summarise_batch(batch: pl.DataFrame) -> Summary:
+        X, y, rows = training.split(batch)
+        with numbered_by(rows):
+            return summarise(plan, Examples.read(as_table(X), y), None)
 
     return reduce(Summary.merge, map(summarise_batch, training.batches("Fitting")))
 

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from bayesnb.data.errors import show
-from bayesnb.data.files.reader import DataFile, loosely
+from bayesnb.data.files.reader import DataFile, bare_name
 from bayesnb.data.files.spellings import SPELLINGS
 from bayesnb.data.files.survey import Kind
 from bayesnb.families.text import Text
@@ -34,7 +34,7 @@ def better_separator(file: DataFile, plan: Plan) -> str | None:
         return plan.reading.separator  # it may be one that is not looked for, such as a space
     is_one_text = len(plan.names) == 1 and any(isinstance(g.family, Text) for g in plan.groups)
     widths = {len(row) for row in file.head if row}
-    is_named = loosely(str(plan.names[0])) in map(loosely, file.header)
+    is_named = bare_name(str(plan.names[0])) in map(bare_name, file.header)
     if is_one_text and file.separator != "\t" and 1 in widths and not (is_named and file.names[1:]):
         return "\t"  # the commas are the texts' own
     return None
@@ -44,10 +44,10 @@ def find_header(file: DataFile, plan: Plan, kinds: Mapping[Hashable, Kind]) -> N
     """Lay the file out by what the model knows, which beats judging by the look of its rows."""
     if file.options.header_row is not None or not file.head:
         return
-    wanted = {loosely(str(name)) for name in kinds} if plan.named else set()
+    wanted = {bare_name(str(name)) for name in kinds} if plan.named else set()
     rows = file.head[: _MOST_TITLE_ROWS + 1]
-    matches = [len(wanted.intersection(loosely(cell.strip()) for cell in row)) for row in rows]
-    if max(matches) and wanted <= set(map(loosely, file.header)):
+    matches = [len(wanted.intersection(bare_name(cell.strip()) for cell in row)) for row in rows]
+    if max(matches) and wanted <= set(map(bare_name, file.header)):
         return
     if 2 * max(matches) > len(wanted) and not wanted <= set(map(str, range(len(wanted)))):
         file.lay_out(matches.index(max(matches)) + 1)

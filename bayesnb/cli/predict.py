@@ -55,6 +55,8 @@ def run(args: Namespace) -> None:
             raise
         raise ValueError(f"{error} The training file had --encoding {reading.encoding}.") from None
     kept = reader.kept
+    # The reader counts these over the whole file, and knows their rows.
+    warnings.simplefilter("ignore", bnb.UnseenLevelWarning)
     warn_of_unused_markers(file, reader.types, args.missing)
     step = _OUTPUT_CELLS // len(model.classes_) + 1
     batches = (part for cells in file.cells() for part in cells.iter_slices(step))
@@ -138,6 +140,8 @@ class _Reader:
             return "text" if kind_for(family) == "text" else "number"
         if any(isinstance(level, str) for level in self.levels[name]):
             return "text"
+        if any(isinstance(level, bool) for level in self.levels[name]):
+            return "levels"  # the model itself reads words such as "yes"
         return "number" if set(self.levels[name]) == {0, 1} else "levels"
 
     def features(self, cells: pl.DataFrame) -> Any:

@@ -13,7 +13,6 @@ from bayesnb.cli import terminal
 from bayesnb.cli.expressions import read_family, read_sampler, read_value
 from bayesnb.cli.paths import columns_named, model_function, open_data
 from bayesnb.data.errors import CellError, show
-from bayesnb.data.files.deciding import warn_of_twins
 from bayesnb.data.files.margins import SUBTOTAL
 from bayesnb.data.files.markers import warn_of_unused_markers
 from bayesnb.data.files.options import ROW
@@ -162,7 +161,6 @@ class Training:
                 "another column with --target."
             )
         if fractional or numbers.null_count() or not isinstance(next(iter(labels)), str):
-            warn_of_twins(self.target, texts.to_list())
             return None
         whole = {text: int(number) for text, number in zip(texts, numbers, strict=True)}
         # "01" and "1.0" come out as they went in, unless one class is both "1" and "1.0".

@@ -188,8 +188,8 @@ class Levels:
 
 
 def loosely(value: Any) -> str:
-    """A spelling that ignores letter case, spaces around it and the width of characters."""
-    return normalize("NFKC", str(value)).casefold().strip().rstrip(".")
+    """A spelling that ignores letter case, extra spaces and the width of characters."""
+    return " ".join(normalize("NFKC", str(value)).split()).casefold().rstrip(".")
 
 
 def is_infinite(level: Any) -> bool:

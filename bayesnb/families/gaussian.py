@@ -21,10 +21,11 @@ from bayesnb.families.base import (
     Support,
 )
 from bayesnb.families.contrasts import ROUNDING, Contrast, Contrasting
-from bayesnb.families.statistics import Statistics
+from bayesnb.families.statistics import Statistics, check_table
 from bayesnb.kernels import gaussian as kernels
 from bayesnb.kernels import held_out
 from bayesnb.kernels.jit import require_shape
+from bayesnb.limits import MAX_TABLE
 
 _KAPPAS, _ALPHAS = 2.0 ** np.arange(-6, 7), 2.0 ** np.arange(7)
 
@@ -122,6 +123,8 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
         return rng.normal(parameters["mu"], np.sqrt(parameters["variance"]))
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Moments:
+        # Three moments and four hyperparameters for each entry, where counts have one of each.
+        check_table(n_classes, len(table.names), MAX_TABLE // 4)
         X = table.numbers()
         moments = np.empty((3, n_classes, X.shape[1]))
         if weights.min() < 1e-6 * weights.max():

@@ -11,9 +11,9 @@ from bayesnb.data.levels import Levels, distinct
 from bayesnb.limits import MAX_TABLE, check_size
 
 
-def check_table(n_classes: int, n_entries: int) -> None:
+def check_table(n_classes: int, n_entries: int, limit: int = MAX_TABLE) -> None:
     what = f"The statistics of {n_classes:,} classes and {n_entries:,} columns or levels"
-    check_size(n_classes * n_entries, what, "Use fewer classes, columns or levels.", MAX_TABLE)
+    check_size(n_classes * n_entries, what, "Use fewer classes, columns or levels.", limit)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,9 +12,17 @@ def _plan_from_1(fields: Fields) -> None:
     fields["reading"] = {"type": "Reading", "id": -1, "fields": {}}
 
 
+def _text_from_1(fields: Fields) -> None:
+    fields["normalize"] = False  # its vocabulary holds the words as they were typed
+
+
+def _held_out_from_1(fields: Fields) -> None:
+    fields["counts"] = fields["weights"]  # every weight was taken for a count
+
+
 #: For each old version and type of record, what changes its fields to those of the next version.
 _STEPS: dict[int, dict[str, Callable[[Fields], None]]] = {
-    1: {"Plan": _plan_from_1},
+    1: {"Plan": _plan_from_1, "Text": _text_from_1, "HeldOut": _held_out_from_1},
 }
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import bayesnb as bnb
-from bayesnb.cli import arguments, census
+from bayesnb.cli import arguments
 from bayesnb.cli.expressions import read_family, read_sampler
 from bayesnb.data.files import delimited, parquet, reader
 
@@ -152,7 +152,6 @@ def test_streaming_gives_what_reading_whole_gives(cli, monkeypatch, name):
     monkeypatch.setattr(reader, "KEPT_BYTES", 0)
     monkeypatch.setattr(reader.DataFile, "whole", None)
     monkeypatch.setattr("bayesnb.cli.training.Training.whole", None)
-    monkeypatch.setattr(census, "_KEPT_VALUES", 200)
     assert cli("fit", name, "-o", "m").code == 0
     streamed = bnb.load("m")
     assert streamed.features_ == whole.features_

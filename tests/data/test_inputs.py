@@ -147,8 +147,10 @@ def test_malformed_sparse_indices_are_refused(preset, form, part, value):
 def test_too_many_classes_or_statistics_are_refused_before_any_allocation():
     with pytest.raises(ValueError, match="200,000 classes, but the limit"):
         bnb.GaussianNB().fit(np.zeros((200_000, 1)), np.arange(200_000))
-    with pytest.raises(ValueError, match="limit is 536,870,912"):
+    with pytest.raises(ValueError, match="limit is 67,108,864"):
         bnb.MultinomialNB().fit(sparse.csr_array((1000, 10**9)), np.arange(1000))
+    with pytest.raises(ValueError, match="limit is 16,777,216"):
+        bnb.GaussianNB().fit(sparse.csr_array((1000, 20_000)), np.arange(1000))
 
 
 IRIS = bnb.datasets.load("iris")[0].set_axis(list("abcd"), axis=1), bnb.datasets.load("iris")[1]

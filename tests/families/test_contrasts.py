@@ -11,6 +11,8 @@ import bayesnb as bnb
 from bayesnb.families.complement import Complement
 from tests.families.table import every_method
 
+pytestmark = pytest.mark.filterwarnings("ignore::bayesnb.OutOfRangeWarning")
+
 mp = mpmath.mp.clone()
 mp.dps = 100
 

@@ -23,6 +23,7 @@ def test_the_evidence_is_a_multivariate_t_density_of_the_logarithms_with_its_jac
 
 
 @pytest.mark.parametrize("value", [0, -3, np.inf])
+@pytest.mark.filterwarnings("ignore::bayesnb.OutOfRangeWarning")
 def test_values_outside_its_support_are_refused(value):
     model = bnb.NaiveBayes(bnb.LogNormal()).fit({"fare": X[:, 0]}, Y)
     for call in model.predict, lambda X: model.fit(X, [0, 1]):

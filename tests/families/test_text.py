@@ -129,13 +129,6 @@ def test_without_normalize_characters_stay_as_typed():
     assert words_of(model) == sorted(["ｶﾒﾗ", "ｏｆｆ", "iphoneケース", "co", "op"])
 
 
-def test_a_pickle_without_normalize_keeps_its_words():
-    family = bnb.Text()
-    assert pickle.loads(pickle.dumps(family)).normalize
-    del vars(family)["normalize"]
-    assert not pickle.loads(pickle.dumps(family)).normalize
-
-
 @pytest.mark.parametrize(
     ("options", "words"),
     [

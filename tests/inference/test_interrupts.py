@@ -12,6 +12,14 @@ from bayesnb.inference.density import Density
 X, y = np.array([[1], [2], [5], [7]]), [0, 0, 1, 1]
 
 
+@pytest.fixture(autouse=True)
+def ctrl_c_interrupts():
+    """A process that a script starts in the background inherits a SIGINT that is ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 def assert_interrupted_and_unchanged(**options):
     model, handler = bnb.PoissonNB().fit(X, y), signal.getsignal(signal.SIGINT)
     before = model.fitted_

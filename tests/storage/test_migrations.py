@@ -39,9 +39,8 @@ def test_the_reading_does_not_tell_plans_apart():
 
 def test_an_old_model_doubts_percentages_that_were_read_as_fractions(tmp_path):
     (path := tmp_path / "new.csv").write_text("attendance\n86%\n")
-    plan = bnb.load(OLD).fitted_.plan
+    model = bnb.load(OLD)
     with pytest.raises(ValueError, match='percent="points"'):
-        plan.reading.check_percentages(bnb.datasets.read(path), plan.names)
-    points = bnb.datasets.read(path, percent="points")
-    plan.reading.check_percentages(points, plan.names)
-    assert points["attendance"].tolist() == [86]
+        model.predict_proba(bnb.datasets.read(path))
+    in_points = model.predict_proba(bnb.datasets.read(path, percent="points"))
+    assert in_points.tolist() == model.predict_proba({"attendance": 86}).tolist()

@@ -179,6 +179,8 @@ def slots(value):
             yield from slots(value[key])
 
 
+@pytest.mark.filterwarnings("ignore::bayesnb.UnseenLevelWarning")
+@pytest.mark.filterwarnings("ignore::bayesnb.OutOfRangeWarning")
 def test_a_file_edited_at_random_is_refused_or_works(path):
     X, y = mixed_frame()
     X["score"] = X["키"].round()

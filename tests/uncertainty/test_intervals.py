@@ -99,6 +99,8 @@ def test_more_rows_remove_the_epistemic_part_only():
     assert row.aleatoric == pytest.approx(stats.entropy([1, 2], base=2), abs=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore::bayesnb.OutOfRangeWarning")
+@pytest.mark.filterwarnings("ignore::bayesnb.UnseenLevelWarning")
 def test_a_foreign_row_is_novel_however_sure_its_class():
     X, y = bnb.datasets.load("iris")
     model = bnb.NaiveBayes(random_state=0).fit(X[::2], y[::2])

@@ -1,7 +1,6 @@
 """A column's type, from its survey, the file's other columns, and a model's training file."""
 
 import datetime
-import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from bayesnb.data.files.reading import ColumnReading
 from bayesnb.data.files.spellings import DECIMAL_MARKS, SPELLINGS
 from bayesnb.data.files.survey import MOST_VALUES, RIVALS, Cell, Survey
 from bayesnb.data.files.units import are_alike, is_sign
+from bayesnb.data.levels import loosely
 
 _USUAL_DECIMAL = {",": ".", ";": ","}
 
@@ -234,15 +234,14 @@ class _Decision:
                 stacklevel=2,
             )
         if len(survey.values) < MOST_VALUES:
-            warn_of_twins(survey.name, survey.values)
+            _warn_of_twins(survey.name, survey.values)
 
 
-def warn_of_twins(name: str, values: Iterable[str]) -> None:
+def _warn_of_twins(name: str, values: Iterable[str]) -> None:
     """Point out values that may be one, typed in several ways."""
     alike: dict[str, list[str]] = {}
     for value in sorted(values):
-        plain = " ".join(unicodedata.normalize("NFKC", value).split()).casefold().rstrip(".")
-        alike.setdefault(plain, []).append(show(value))
+        alike.setdefault(loosely(value), []).append(show(value))
     if twins := [" and ".join(group) for group in alike.values() if len(group) > 1]:
         warnings.warn(
             f"Column {show(name)} holds {'; '.join(twins[:5])}, which count as different values. "

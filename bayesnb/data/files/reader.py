@@ -31,7 +31,7 @@ KEPT_BYTES = 2**25
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def loosely(name: str) -> str:
+def bare_name(name: str) -> str:
     """A name without its letter case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", name).casefold()) or name
 
@@ -102,8 +102,8 @@ class DataFile:
         exact, alike = set(self.names), dict[str, list[str]]()
         if not exact.issuperset(wanted):
             for name in self.names:
-                alike.setdefault(loosely(name), []).append(name)
-        found = [[name] if name in exact else alike.get(loosely(name), []) for name in wanted]
+                alike.setdefault(bare_name(name), []).append(name)
+        found = [[name] if name in exact else alike.get(bare_name(name), []) for name in wanted]
         for name, matches in zip(wanted, found, strict=True):
             if len(matches) != 1:
                 hint = did_you_mean(name, self.names)

@@ -41,12 +41,12 @@ class Reading:
     def column(self, name: object) -> ColumnReading:
         return self.columns.get(str(name), ColumnReading())
 
-    def check_percentages(self, X: Any, used: Container[Hashable]) -> None:
+    def check_percentages(self, X: Any, left_out: Container[Hashable]) -> None:
         """Refuse a frame whose percentages were read on a scale that may not be the model's."""
         for name in getattr(X, "attrs", {}).get(FRACTIONS, ()):
             column = self.column(name)
             is_fraction = column.unit == "%" and self.percent == "fraction"
-            if name in used and not is_fraction:
+            if not (is_fraction or name in left_out):
                 raise ValueError(
                     f"Column {name!r} was read with 86% as 0.86, but the model may have learned "
                     'it as 86, as version 0.1.0 read CSV files. Give read percent="points" if so, '
