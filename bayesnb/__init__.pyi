@@ -3,13 +3,13 @@ from . import distributed as distributed
 from . import plots as plots
 from .estimators.complement import ComplementNB as ComplementNB
 from .estimators.elicited import from_tables as from_tables
+from .estimators.loading import load as load
 from .estimators.naive_bayes import NaiveBayes as NaiveBayes
 from .estimators.presets import BernoulliNB as BernoulliNB
 from .estimators.presets import CategoricalNB as CategoricalNB
 from .estimators.presets import GaussianNB as GaussianNB
 from .estimators.presets import MultinomialNB as MultinomialNB
 from .estimators.presets import PoissonNB as PoissonNB
-from .estimators.saving import load as load
 from .explain.information import entropy as entropy
 from .explain.information import gini as gini
 from .explain.information import information_gain as information_gain

@@ -14,5 +14,8 @@ Bools: TypeAlias = NDArray[np.bool_]
 #: Column names: a tuple, or a range for an array's columns.
 Names: TypeAlias = Sequence[Hashable]
 
-#: A family's parameters by name, each of shape (..., classes, entries).
+#: A family's parameters by name, each of shape (..., classes, *its dimensions).
 Parameters: TypeAlias = dict[str, Floats]
+
+#: A PyTensor variable. Its library is imported only for models that need it.
+Tensor: TypeAlias = Any

@@ -1,7 +1,7 @@
 """The conjugate distributions over arrays. A prior and its posterior are the same type.
 
-Every hyperparameter is two-dimensional and broadcasts to (classes, entries), where an entry is a
-column or a level. Methods give one array for each of the family's parameters, in its order.
+Every hyperparameter broadcasts to (classes, entries, ...), where an entry is a column, a level or a
+word. Methods give one array for each of the family's parameters, in its order.
 """
 
 from abc import ABC, abstractmethod
@@ -15,6 +15,7 @@ from scipy import special, stats
 
 from bayesnb import priors
 from bayesnb.arrays import Array, Bools, Floats, Ints
+from bayesnb.deferred import pm
 
 Dims = tuple[str, ...]
 
@@ -50,6 +51,37 @@ class Conjugate(ABC):
         """Build one for entries that `starts` divides into simplexes."""
         return cls(*(np.atleast_2d(np.asarray(value, float)) for value in hyperparameters))
 
+    @classmethod
+    def unit_information(cls, means: tuple[Floats, ...], one_row: Any = 1.0) -> Self:
+        """A prior with these means that is worth one row, or as many as hold one of each outcome.
+
+        With less, a rare outcome would seem telling whenever it occurs.
+        """
+        no_simplex = np.zeros(0, int)
+        prior = cls.over(no_simplex, *cls.plain.centred(one_row, *means))
+        counts = [prior.hyperparameters[name] for name in prior.pseudo_counts]
+        least = np.min([np.ones_like(means[0]), *counts], axis=0)
+        return cls.over(no_simplex, *cls.plain.centred(one_row / least, *means))
+
+    @property
+    def n_classes(self) -> int:
+        """1 if all the classes share the distribution."""
+        return max(map(len, self.hyperparameters.values()))
+
+    def each_against_rest(self) -> "BetaArray | None":
+        """If the entries are probabilities: the distribution of each alone."""
+        return None
+
+    def log_profile(self, parameter: int, at: tuple[int, int], x: Floats) -> Floats | None:
+        """The log likelihood of one parameter at (class, entry), with any others at their best.
+
+        `self` is a family's `data_alone`. None means that there are no data, or no formula.
+        """
+        if (beta := self.each_against_rest()) is None:
+            return None
+        ones, zeros = beta.alpha[at], beta.beta[at]
+        return special.xlogy(ones, x) + special.xlog1py(zeros, -x) if ones + zeros > 0 else None
+
     def take(self, entries: Ints, starts: Ints) -> Self:
         values = self.hyperparameters.values()
         return self.over(starts, *(v[:, entries] if v.shape[1] > 1 else v for v in values))
@@ -59,9 +91,8 @@ class Conjugate(ABC):
         return self.take(entries, np.array([0, len(entries)])), np.arange(len(entries))
 
     def broadcast(self, shape: tuple[int, int]) -> Self:
-        return replace(
-            self, **{k: np.broadcast_to(v, shape) for k, v in self.hyperparameters.items()}
-        )
+        values = self.hyperparameters.items()
+        return replace(self, **{k: np.broadcast_to(v, shape + v.shape[2:]) for k, v in values})
 
     def is_flat(self) -> bool:
         pairs = zip(self.hyperparameters.values(), self.flat, strict=True)
@@ -70,7 +101,8 @@ class Conjugate(ABC):
     def improper(self) -> Bools:
         """Where the density has no finite integral."""
         values = [v for name, v in self.hyperparameters.items() if name not in self.plain.signed]
-        wrong: Bools = np.any(np.broadcast_arrays(*(value <= 0 for value in values)), axis=0)
+        by_entry = ((value <= 0).any(axis=tuple(range(2, value.ndim))) for value in values)
+        wrong: Bools = np.any(np.broadcast_arrays(*by_entry), axis=0)
         return wrong
 
     def lacks_mode(self) -> bool:
@@ -96,25 +128,28 @@ class Conjugate(ABC):
 
     @abstractmethod
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Floats, ...]:
-        """Independent draws, each array of shape (n, classes, entries)."""
+        """Independent draws, each array of shape (n, classes, entries, ...)."""
 
     @abstractmethod
     def log_normaliser(self) -> Floats:
         """The log integral of the unnormalised density, for each class and independent part."""
 
     @abstractmethod
-    def declare(self, names: Sequence[str], dims: Dims) -> tuple[Any, ...]:
-        """Add the parameters to the current PyMC model."""
+    def declare(self, names: Sequence[str], dims: Sequence[Dims]) -> tuple[Any, ...]:
+        """Add the parameters to the current PyMC model, each with its name and dimensions."""
 
 
 @dataclass(frozen=True, eq=False)
-class Betas(Conjugate):
+class BetaArray(Conjugate):
     plain = priors.Beta
     flat = (1.0, 1.0)
     pseudo_counts = ("alpha", "beta")
 
     alpha: Floats
     beta: Floats
+
+    def each_against_rest(self) -> "BetaArray":
+        return self
 
     def mode(self) -> tuple[Floats]:
         ones, zeros = np.maximum(self.alpha - 1, 0), np.maximum(self.beta - 1, 0)
@@ -137,14 +172,12 @@ class Betas(Conjugate):
     def log_normaliser(self) -> Floats:
         return np.asarray(special.betaln(self.alpha, self.beta))
 
-    def declare(self, names: Sequence[str], dims: Dims) -> tuple[Any]:
-        import pymc as pm
-
-        return (pm.Beta(names[0], self.alpha, self.beta, dims=dims),)
+    def declare(self, names: Sequence[str], dims: Sequence[Dims]) -> tuple[Any]:
+        return (pm.Beta(names[0], self.alpha, self.beta, dims=dims[0]),)
 
 
 @dataclass(frozen=True, eq=False)
-class Dirichlets(Conjugate):
+class DirichletArray(Conjugate):
     """Simplexes laid end to end: simplex j covers the entries from `starts[j]` to the next."""
 
     plain = priors.Dirichlet
@@ -178,6 +211,9 @@ class Dirichlets(Conjugate):
     def shares(self, values: Floats) -> Floats:
         return ratio(values, self.spread(self.sums(values)))
 
+    def each_against_rest(self) -> BetaArray:
+        return BetaArray(self.alpha, self.spread(self.sums(self.alpha)) - self.alpha)
+
     def shares_or_equal(self) -> Floats:
         """The shares of `alpha` itself, and equal shares in a simplex where it is all zero."""
         sums = self.sums(self.alpha)
@@ -193,7 +229,7 @@ class Dirichlets(Conjugate):
         return (self.spread(self.sums(self.alpha)),)
 
     def marginals(self) -> tuple[Any]:
-        return (stats.beta(self.alpha, self.spread(self.sums(self.alpha)) - self.alpha),)
+        return self.each_against_rest().marginals()
 
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Floats]:
         logs = _log_gammas(self.alpha, n, rng)
@@ -204,26 +240,28 @@ class Dirichlets(Conjugate):
         log_gamma = special.gammaln
         return np.asarray(self.sums(log_gamma(self.alpha)) - log_gamma(self.sums(self.alpha)))
 
-    def declare(self, names: Sequence[str], dims: Dims) -> tuple[Any]:
-        import pymc as pm
-
+    def declare(self, names: Sequence[str], dims: Sequence[Dims]) -> tuple[Any]:
         if len(self.starts) == 2:
-            return (pm.Dirichlet(names[0], self.alpha, dims=dims),)
+            return (pm.Dirichlet(names[0], self.alpha, dims=dims[0]),)
         parts = [
             pm.Dirichlet(f"{names[0]}_{j}", self.alpha[:, first:last])
             for j, (first, last) in enumerate(pairwise(self.starts))
         ]
-        return (pm.Deterministic(names[0], pm.math.concatenate(parts, axis=-1), dims=dims),)
+        return (pm.Deterministic(names[0], pm.math.concatenate(parts, axis=-1), dims=dims[0]),)
 
 
 @dataclass(frozen=True, eq=False)
-class Gammas(Conjugate):
+class GammaArray(Conjugate):
     plain = priors.Gamma
     flat = (1.0, 0.0)
     pseudo_counts = ("alpha",)
 
     alpha: Floats
     beta: Floats
+
+    def log_profile(self, parameter: int, at: tuple[int, int], x: Floats) -> Floats | None:
+        events, exposure = self.alpha[at], self.beta[at]
+        return special.xlogy(events, x) - exposure * x if exposure > 0 else None
 
     def mode(self) -> tuple[Floats]:
         return (ratio(np.maximum(self.alpha - 1, 0), self.beta),)
@@ -244,16 +282,14 @@ class Gammas(Conjugate):
     def log_normaliser(self) -> Floats:
         return np.asarray(special.gammaln(self.alpha) - self.alpha * np.log(self.beta))
 
-    def declare(self, names: Sequence[str], dims: Dims) -> tuple[Any]:
-        import pymc as pm
-
+    def declare(self, names: Sequence[str], dims: Sequence[Dims]) -> tuple[Any]:
         if self.is_flat():
-            return (pm.HalfFlat(names[0], dims=dims),)
-        return (pm.Gamma(names[0], alpha=self.alpha, beta=self.beta, dims=dims),)
+            return (pm.HalfFlat(names[0], dims=dims[0]),)
+        return (pm.Gamma(names[0], alpha=self.alpha, beta=self.beta, dims=dims[0]),)
 
 
 @dataclass(frozen=True, eq=False)
-class NormalInverseGammas(Conjugate):
+class NormalInverseGammaArray(Conjugate):
     plain = priors.NormalInverseGamma
     flat = (0.0, 0.0, -1.5, 0.0)
 
@@ -261,6 +297,14 @@ class NormalInverseGammas(Conjugate):
     kappa: Floats
     alpha: Floats
     beta: Floats
+
+    def log_profile(self, parameter: int, at: tuple[int, int], x: Floats) -> Floats | None:
+        mean, n, half_n, half_squares = (value[at] for value in self.hyperparameters.values())
+        if not n > 0:
+            return None
+        if parameter == 0:
+            return np.asarray(-half_n * np.log(2 * half_squares + n * (x - mean) ** 2))
+        return np.asarray(-half_n * np.log(x) - half_squares / x)
 
     def mode(self) -> tuple[Floats, Floats]:
         return self.mu, ratio(self.beta, self.alpha + 1.5)
@@ -285,12 +329,9 @@ class NormalInverseGammas(Conjugate):
         inverse_gamma = special.gammaln(self.alpha) - self.alpha * np.log(self.beta)
         return np.asarray(inverse_gamma + np.log(2 * np.pi / self.kappa) / 2)
 
-    def declare(self, names: Sequence[str], dims: Dims) -> tuple[Any, Any]:
-        import pymc as pm
-
+    def declare(self, names: Sequence[str], dims: Sequence[Dims]) -> tuple[Any, Any]:
         if self.is_flat():
-            return pm.Flat(names[0], dims=dims), pm.HalfFlat(names[1], dims=dims)
-        variance = pm.InverseGamma(names[1], alpha=self.alpha, beta=self.beta, dims=dims)
-        return pm.Normal(
-            names[0], self.mu, pm.math.sqrt(variance / self.kappa), dims=dims
-        ), variance
+            return pm.Flat(names[0], dims=dims[0]), pm.HalfFlat(names[1], dims=dims[1])
+        variance = pm.InverseGamma(names[1], alpha=self.alpha, beta=self.beta, dims=dims[1])
+        sigma = pm.math.sqrt(variance / self.kappa)
+        return pm.Normal(names[0], self.mu, sigma, dims=dims[0]), variance

@@ -220,10 +220,10 @@ def read(
     text : sequence of str
         Columns to leave as text, such as postal codes.
     """
-    from bayesnb.data.files.markers import warn_of_unused_markers
-    from bayesnb.data.files.options import ROW, Options
-    from bayesnb.data.files.reader import DataFile
-    from bayesnb.data.files.reading import FRACTIONS
+    from bayesnb.files.markers import warn_of_unused_markers
+    from bayesnb.files.options import ROW, Options
+    from bayesnb.files.reader import DataFile
+    from bayesnb.files.reading import FRACTIONS
 
     options = Options(
         encoding=encoding,

@@ -1,23 +1,38 @@
-"""Libraries imported on first use: Dask is optional, and the others are slow to import."""
+"""Work that is put off: libraries imported on first use, and properties cached on first use."""
 
 import importlib
+from dataclasses import fields
 from typing import Any
 
 
-class _Deferred:
+class Deferred:
+    """A library that is imported when one of its names is first used."""
+
     # Not importlib's LazyLoader, which would make other libraries think that pandas is in use.
     def __init__(self, module: str) -> None:
         self._module = module
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):  # doctest and other inspectors probe for such names
+        if name.startswith("_") and name != "__version__":  # doctest probes for such names
             raise AttributeError(name)
         setattr(self, name, value := getattr(importlib.import_module(self._module), name))
         return value
 
 
-pd: Any = _Deferred("pandas")
-pa: Any = _Deferred("pyarrow")
-pc: Any = _Deferred("pyarrow.compute")
-dask: Any = _Deferred("dask")
-da: Any = _Deferred("dask.array")
+# Dask is optional, and the others are slow to import.
+pd: Any = Deferred("pandas")
+pa: Any = Deferred("pyarrow")
+pc: Any = Deferred("pyarrow.compute")
+pm: Any = Deferred("pymc")
+az: Any = Deferred("arviz")
+xr: Any = Deferred("xarray")
+dask: Any = Deferred("dask")
+da: Any = Deferred("dask.array")
+
+
+class DropsCaches:
+    """For a frozen dataclass with cached properties: a pickle holds its fields alone."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        record: Any = self
+        return type(self), tuple(getattr(self, field.name) for field in fields(record))

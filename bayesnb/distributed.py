@@ -1,6 +1,6 @@
 """Fitting and predicting on Dask frames and arrays. Needs `pip install ".[dask]"`.
 
-Each partition is summarised where it lies, and the summaries are merged in a tree. All tasks are
+Each partition is summarised where it lies, and the statistics are merged in a tree. All tasks are
 pure, so Dask simply repeats those that a lost worker held.
 """
 
@@ -13,27 +13,27 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
-from bayesnb import fitted as fitting
 from bayesnb.arrays import Array
 from bayesnb.data.errors import CellError
 from bayesnb.data.inputs import as_table
 from bayesnb.data.labels import NO_WEIGHT, joined_classes, read_labels, read_weights
 from bayesnb.deferred import da, dask
-from bayesnb.estimators.base import Core
-from bayesnb.plan import Plan, Profile
-from bayesnb.summary import Examples, Summary, summarise
+from bayesnb.estimators.estimator import Estimator
+from bayesnb.model.fitted import Fitted
+from bayesnb.model.plan import Plan, Profile
+from bayesnb.model.training import Examples, Training, summarise
 from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
 
-M = TypeVar("M", bound=Core)
+M = TypeVar("M", bound=Estimator)
 
 _FAN_IN = 4
 
 
 class _Summarised(NamedTuple):
-    """Some partitions' classes, and their summary unless all their rows weigh 0."""
+    """Some partitions' classes, and their statistics unless all their rows weigh 0."""
 
     classes: Array
-    summary: Summary | None
+    training: Training | None
 
 
 def _require_dask(collection: Any, name: str) -> None:
@@ -108,8 +108,8 @@ def _summarise(plan: Plan, X: Any, y: Any, weights: Any, number: int) -> _Summar
     if weights is not None and not np.any(weights):
         return _Summarised(read_labels(y, X.shape[0])[0], None)
     with _in_partition(number):
-        summary = summarise(plan, Examples.read(plan.align(X), y, weights), n_threads=1)
-    return _Summarised(summary.classes, summary)
+        training = summarise(plan, Examples.read(plan.align(X), y, weights), n_threads=1)
+    return _Summarised(training.classes, training)
 
 
 def _merge_profiles(*profiles: Profile | None) -> Profile | None:
@@ -117,15 +117,15 @@ def _merge_profiles(*profiles: Profile | None) -> Profile | None:
     return reduce(Profile.merge, present) if present else None
 
 
-def _merge_summaries(*parts: _Summarised | None) -> _Summarised | None:
+def _merge_partitions(*parts: _Summarised | None) -> _Summarised | None:
     present = [part for part in parts if part is not None]
     if not present:
         return None
-    summaries = [part.summary for part in present if part.summary is not None]
+    statistics = [part.training for part in present if part.training is not None]
     # A plan that has travelled may not equal itself: a user's tokenizer is then another object.
-    summaries = [replace(summary, plan=summaries[0].plan) for summary in summaries]
+    statistics = [replace(training, plan=statistics[0].plan) for training in statistics]
     classes = reduce(joined_classes, (part.classes for part in present))
-    return _Summarised(classes, reduce(Summary.merge, summaries) if summaries else None)
+    return _Summarised(classes, reduce(Training.merge, statistics) if statistics else None)
 
 
 def _reduce(work: Callable[..., Any], shared: Any, merge: Callable[..., Any], *columns: Any) -> Any:
@@ -151,8 +151,9 @@ def fit(model: M, X: Any, y: Any, sample_weight: Any = None) -> M:
 
     The partitions are read twice: to choose the families as `model.fit` would, and to fit them.
     """
-    model._require_streaming()
-    settings, features, rows = model._settings(), model._features(), _partitions(X, "X")
+    model.require_streaming()
+    model.settings()  # so that a wrong one is refused before any partition is read
+    features, rows = model.declared_features(), _partitions(X, "X")
     labels = _beside(X, y, "y", len(rows))
     weights = _beside(X, sample_weight, "sample_weight", len(rows))
     # Computed first, so that no partition has to stay in memory while it waits for the plan.
@@ -160,9 +161,8 @@ def fit(model: M, X: Any, y: Any, sample_weight: Any = None) -> M:
     if profile is None:
         raise ValueError("X has no rows." if sample_weight is None else NO_WEIGHT)
     plan = profile.plan(features)
-    classes, summary = _reduce(_summarise, plan, _merge_summaries, rows, labels, weights)
-    model.fitted_ = fitting.fit(replace(summary, plan=plan).with_classes(classes), settings)
-    return model
+    classes, training = _reduce(_summarise, plan, _merge_partitions, rows, labels, weights)
+    return model.fit_statistics(replace(training, plan=plan).with_classes(classes))
 
 
 def _opaque(value: Any) -> Any:
@@ -170,7 +170,7 @@ def _opaque(value: Any) -> Any:
     return dask.delayed(value, traverse=False)
 
 
-def _proba(X: Any, fitted: fitting.Fitted) -> Any:
+def _proba(X: Any, fitted: Fitted) -> Any:
     proba: Array = np.empty((0, len(fitted.classes)))
     if X.shape[0]:
         warn_of_unfamiliar(fitted, table := fitted.plan.align(X))
@@ -178,10 +178,10 @@ def _proba(X: Any, fitted: fitting.Fitted) -> Any:
     return pd.DataFrame(proba, X.index, fitted.classes) if hasattr(X, "iloc") else proba
 
 
-def predict_proba(model: Core, X: Any) -> Any:
+def predict_proba(model: Estimator, X: Any) -> Any:
     """Lazy class probabilities: a Dask array for an array, else a frame with a column a class."""
     _require_dask(X, "X")
-    fitted = model._fitted
+    fitted = model.fitted_
     fitted = replace(fitted, settings=replace(fitted.settings, n_threads=1))
     if not isinstance(X, da.Array):
         meta = pd.DataFrame(np.empty((0, len(fitted.classes))), X._meta.index, fitted.classes)

@@ -9,12 +9,14 @@ import math
 import reprlib
 import textwrap
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, fields
-from numbers import Real
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from scipy import optimize, special
+
+from bayesnb.checks import check_between
+from bayesnb.tuning import Tunable
 
 Hyperparameter: TypeAlias = float | Sequence[float] | Mapping[Any, float]
 
@@ -40,14 +42,6 @@ def _short(value: Any) -> str:
     if isinstance(value, tuple):
         return "[" + ", ".join([*map(_short, value[:6]), *["..."] * (len(value) > 6)]) + "]"
     return repr(value)
-
-
-def check_between(name: str, value: Any, least: float = 0, most: float = math.inf) -> None:
-    """Refuse anything but a number strictly between the two."""
-    if not (isinstance(value, Real) and least < float(value) < most):
-        rule = "finite number" if least == -math.inf else f"number above {least:g}"
-        rule += f" and below {most:g}" if most < math.inf else ""
-        raise ValueError(f"{name} must be a {rule}, but it is {reprlib.repr(value)}.")
 
 
 def _check_each(name: str, given: Any, least: float = 0, most: float = math.inf) -> list[float]:
@@ -78,7 +72,7 @@ def _solve(equation: Callable[[float], float], least: float = 1e-2) -> float:
 
 
 @dataclass(frozen=True, repr=False)
-class ConjugatePrior:
+class ConjugatePrior(Tunable):
     """A prior that some family updates in closed form."""
 
     signed: ClassVar[tuple[str, ...]] = ()
@@ -122,7 +116,7 @@ class ConjugatePrior:
 
     @property
     def hyperparameters(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return self.options()
 
     def __repr__(self) -> str:
         shown = (f"{name}={_short(value)}" for name, value in self.hyperparameters.items())
@@ -249,7 +243,7 @@ class NormalInverseGamma(ConjugatePrior):
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Prior:
+class Prior(Tunable):
     """Any PyMC distribution by name, such as `Prior("StudentT", nu=3, mu=0, sigma=10)`.
 
     A parameter may itself be a `Prior`, which makes a hierarchy. A nested prior is one value
@@ -264,6 +258,12 @@ class Prior:
         object.__setattr__(self, "name", name)
         object.__setattr__(self, "params", _plain(params))
         object.__setattr__(self, "dims", (dims,) if isinstance(dims, str) else _plain(dims))
+
+    def options(self) -> dict[str, Any]:
+        return dict(self.params)
+
+    def with_options(self, **changes: Any) -> Self:
+        return type(self)(self.name, dims=self.dims, **self.params | changes)
 
     def __repr__(self) -> str:
         shown = [repr(self.name), *(f"{key}={_short(item)}" for key, item in self.params.items())]

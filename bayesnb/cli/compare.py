@@ -6,12 +6,12 @@ from argparse import Namespace
 import bayesnb as bnb
 from bayesnb.cli import terminal
 from bayesnb.cli.paths import check_output
-from bayesnb.cli.training import Training, numbered_by
+from bayesnb.cli.training import TrainingFile, numbered_by
 
 
 def run(args: Namespace) -> None:
     check_output(args.report, args.data, args.model)
-    training = Training(args)
+    training = TrainingFile(args)
     X, y, rows = training.whole()
     progress = sys.stderr.isatty() and not args.quiet
     with numbered_by(rows):

@@ -5,14 +5,11 @@ import warnings
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from bayesnb.data.errors import show
-from bayesnb.data.files.column_type import ColumnType
-from bayesnb.data.files.reader import DataFile
-from bayesnb.data.files.reading import ColumnReading, Percent, Reading
-from bayesnb.families.gaussian import Gaussian, Moments
-from bayesnb.fitted import Fitted
+from bayesnb.files.column_type import ColumnType
+from bayesnb.files.reader import DataFile
+from bayesnb.files.reading import ColumnReading, Percent, Reading
+from bayesnb.model.fitted import Fitted
 
 #: The two scales of a percentage are 100 apart. Sizes within this factor are on the same one.
 _SAME_SCALE = 5
@@ -42,7 +39,7 @@ def with_reading(
         columns=columns,
     )
     plan = replace(fitted.plan, reading=reading)
-    return replace(fitted, summary=replace(fitted.summary, plan=plan))
+    return replace(fitted, training=replace(fitted.training, plan=plan))
 
 
 def _sizes(file: DataFile, types: Mapping[str, ColumnType]) -> dict[str, float]:
@@ -71,7 +68,7 @@ def on_trained_scale(
     size = _sizes(file, {source: kind}).get(source)
     if size is None:  # nothing but zeros and gaps
         return kind
-    trained_size = reading.column(name).size or _gaussian_size(fitted, name)
+    trained_size = reading.column(name).size or _modelled_size(fitted, name)
     side = "the training data" if has_signs else file.path.name
     cure = f"Say what a bare number of {side} is, with {file.options.spell_percent()}."
     for places in 0, -2 if trained == "fraction" else 2:
@@ -89,15 +86,8 @@ def on_trained_scale(
     )
 
 
-def _gaussian_size(fitted: Fitted, name: Hashable) -> float | None:
-    """The root mean square of a Gaussian column, for a model that has no note of its size."""
-    for group, moments in zip(fitted.plan.groups, fitted.summary.statistics, strict=True):
-        if (
-            type(group.family) is Gaussian
-            and isinstance(moments, Moments)
-            and name in group.columns
-        ):
-            j = list(group.columns).index(name)
-            n, mean, squares = moments.n[:, j], moments.mean[:, j], moments.squares[:, j]
-            return float(np.sqrt((squares + n * mean**2).sum() / n.sum()))
-    return None
+def _modelled_size(fitted: Fitted, name: Hashable) -> float | None:
+    """The size of a column's numbers by its statistics, for a model that has no note of it."""
+    block = fitted.block_of(name)
+    sizes = block.family.root_mean_square(block.statistics)
+    return None if sizes is None else float(sizes[0])

@@ -4,11 +4,11 @@ import json
 from argparse import Namespace
 
 from bayesnb.cli import terminal
-from bayesnb.cli.training import Training, numbered_by
+from bayesnb.cli.training import TrainingFile, numbered_by
 
 
 def run(args: Namespace) -> None:
-    training = Training(args)
+    training = TrainingFile(args)
     X, y, rows = training.whole()
     with numbered_by(rows):
         diagnosis = training.model.fit(X, y).diagnose(X, y)

@@ -6,35 +6,34 @@ from typing import Any
 
 import polars as pl
 
-from bayesnb import fitted
 from bayesnb.cli import terminal
 from bayesnb.cli.conventions import with_reading
 from bayesnb.cli.paths import check_output
-from bayesnb.cli.training import Training, numbered_by
+from bayesnb.cli.training import TrainingFile, numbered_by
 from bayesnb.data.inputs import as_table
-from bayesnb.plan import Profile
-from bayesnb.summary import Examples, Summary, summarise
+from bayesnb.model.plan import Profile
+from bayesnb.model.training import Examples, Training, summarise
 
 
 def run(args: Namespace) -> None:
     check_output(args.output, args.data, args.model)
-    training = Training(args)
+    training = TrainingFile(args)
     model = training.model
-    if model._learns_calibration and not training.file.is_small:
+    if model.learns_calibration and not training.file.is_small:
         training.note("--calibrate needs all the rows at once, so they are read into memory.")
-    if training.file.is_small or model._learns_calibration:
+    if training.file.is_small or model.learns_calibration:
         X, y, rows = training.whole()
         with numbered_by(rows):
             model.fit(X, y)
     else:
-        model.fitted_ = fitted.fit(_summarise_in_batches(training), model._settings())
+        model.fit_statistics(_summarise_in_batches(training))
     model.fitted_ = with_reading(model.fitted_, training.file, training.types, training.target)
     model.save(args.output)
     counts = zip(model.classes_.tolist(), model.class_count_.astype(int).tolist(), strict=True)
     _describe(args, training.target, dict(counts), model.features_)
 
 
-def _summarise_in_batches(training: Training) -> Summary:
+def _summarise_in_batches(training: TrainingFile) -> Training:
     features = training.model.features
 
     def profile_batch(batch: pl.DataFrame) -> Profile:
@@ -45,12 +44,12 @@ def _summarise_in_batches(training: Training) -> Summary:
     profiles = map(profile_batch, training.batches("Choosing families"))
     plan = reduce(Profile.merge, profiles).plan(features)
 
-    def summarise_batch(batch: pl.DataFrame) -> Summary:
+    def summarise_batch(batch: pl.DataFrame) -> Training:
         X, y, rows = training.split(batch)
         with numbered_by(rows):
             return summarise(plan, Examples.read(as_table(X), y), None)
 
-    return reduce(Summary.merge, map(summarise_batch, training.batches("Fitting")))
+    return reduce(Training.merge, map(summarise_batch, training.batches("Fitting")))
 
 
 def _describe(args: Namespace, target: str, counts: dict[Any, int], features: Any) -> None:

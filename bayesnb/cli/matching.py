@@ -8,11 +8,10 @@ from typing import Any
 import polars as pl
 
 from bayesnb.data.errors import show
-from bayesnb.data.files.reader import DataFile, bare_name
-from bayesnb.data.files.spellings import SPELLINGS
-from bayesnb.data.files.survey import Kind
-from bayesnb.families.text import Text
-from bayesnb.plan import Plan
+from bayesnb.files.reader import DataFile, bare_name
+from bayesnb.files.spellings import SPELLINGS
+from bayesnb.files.survey import Kind
+from bayesnb.model.plan import Plan
 
 _MOST_TITLE_ROWS = 20
 
@@ -32,7 +31,7 @@ def better_separator(file: DataFile, plan: Plan) -> str | None:
         return None
     if len(file.names) == 1 and len(plan.names) > 1 and plan.reading is not None:
         return plan.reading.separator  # it may be one that is not looked for, such as a space
-    is_one_text = len(plan.names) == 1 and any(isinstance(g.family, Text) for g in plan.groups)
+    is_one_text = len(plan.names) == 1 and any(g.family.reads == "text" for g in plan.groups)
     widths = {len(row) for row in file.head if row}
     is_named = bare_name(str(plan.names[0])) in map(bare_name, file.header)
     if is_one_text and file.separator != "\t" and 1 in widths and not (is_named and file.names[1:]):

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from bayesnb import datasets
-from bayesnb.data.files.options import Options
-from bayesnb.data.files.reader import DataFile
+from bayesnb.files.options import Options
+from bayesnb.files.reader import DataFile
 
 
 def open_data(args: Namespace, every_row: bool = False) -> DataFile:

@@ -21,16 +21,16 @@ from bayesnb.cli.paths import check_output, columns_named, model_function, open_
 from bayesnb.cli.training import kind_for, numbered_by
 from bayesnb.data.atomic import replacing
 from bayesnb.data.errors import show
-from bayesnb.data.files.delimited import EncodingError
-from bayesnb.data.files.markers import warn_of_unused_markers
-from bayesnb.data.files.options import ROW
-from bayesnb.data.files.reader import DataFile
-from bayesnb.data.files.reading import Reading
-from bayesnb.data.files.survey import Kind
 from bayesnb.data.inputs import as_table
 from bayesnb.data.levels import Levels
-from bayesnb.fitted import Fitted
-from bayesnb.plan import Plan
+from bayesnb.files.delimited import EncodingError
+from bayesnb.files.markers import warn_of_unused_markers
+from bayesnb.files.options import ROW
+from bayesnb.files.reader import DataFile
+from bayesnb.files.reading import Reading
+from bayesnb.files.survey import Kind
+from bayesnb.model.fitted import Fitted
+from bayesnb.model.plan import Plan
 from bayesnb.storage.values import MissingFunctionError
 
 #: Probabilities in one batch of output.
@@ -44,7 +44,7 @@ def run(args: Namespace) -> None:
     check_output(output, args.saved, args.data, args.model)
     _check_format(output, args.json)
     model = _load(args.saved, args.model)
-    if args.set and model.fitted_.held_out is None:
+    if args.set and model.fitted_.set_scores is None:
         raise ValueError("--set needs a model that learned a calibration. Fit it with --calibrate.")
     reading = model.fitted_.plan.reading or Reading()
     try:
@@ -110,9 +110,9 @@ class _Reader:
         self.file, self.plan = file, fitted.plan
         families = {name: block.family for block in fitted.blocks for name in block.columns}
         self.levels: dict[Hashable, tuple[Any, ...]] = {}
-        for group, statistics in zip(self.plan.groups, fitted.summary.statistics, strict=True):
-            if kind_for(group.family) == "categories":
-                pairs = zip(group.columns, statistics.levels.by_column, strict=True)  # type: ignore[attr-defined]
+        for group, statistics in zip(self.plan.groups, fitted.training.statistics, strict=True):
+            if (seen := group.family.seen_levels(statistics)) is not None:
+                pairs = zip(group.columns, seen.levels.by_column, strict=True)
                 self.levels |= {name: levels for name, levels in pairs if name in families}
         # A model from Python may have levels such as "NA" or " Male", which files do not give.
         words = {v.strip() for vs in self.levels.values() for v in vs if isinstance(v, str)}

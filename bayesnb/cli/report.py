@@ -13,9 +13,8 @@ import numpy as np
 from sklearn.base import clone
 
 import bayesnb as bnb
-from bayesnb.blocks import ExactBlock
 from bayesnb.cli.terminal import visible
-from bayesnb.cli.training import Training
+from bayesnb.cli.training import TrainingFile
 from bayesnb.data.atomic import replacing
 from bayesnb.plots import style
 
@@ -52,7 +51,7 @@ _GUIDES = {
 }
 
 
-def write_report(training: Training, X: Any, y: Any, comparison: Any, progress: bool) -> None:
+def write_report(training: TrainingFile, X: Any, y: Any, comparison: Any, progress: bool) -> None:
     matplotlib.use("Agg")
     args, predictions = training.args, comparison.predictions
     # Intervals need the posterior, whichever method predicts.
@@ -147,7 +146,7 @@ def _columns(model: Any) -> str:
 def _intervals(model: Any, same_prior: bool) -> str:
     """A panel for each of the parameters that best tell the classes apart, on its own scale."""
     summary = model.summary()
-    if not same_prior and all(isinstance(block, ExactBlock) for block in model.fitted_.blocks):
+    if not same_prior and all(block.posterior.exact for block in model.fitted_.blocks):
         # As in the comparison above, where MAP's pseudo-counts are one higher.
         summary["map"] = model.with_params(method="map").summary()["map"]
     common = model.classes_[np.sort(np.argsort(-model.class_count_, kind="stable")[:_MOST_CLASSES])]

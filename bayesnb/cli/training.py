@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 import polars as pl
 
 import bayesnb as bnb
+from bayesnb.checks import MAX_CLASSES
 from bayesnb.cli import terminal
 from bayesnb.cli.expressions import read_family, read_sampler, read_value
 from bayesnb.cli.paths import columns_named, model_function, open_data
 from bayesnb.data.errors import CellError, show
-from bayesnb.data.files.margins import SUBTOTAL
-from bayesnb.data.files.markers import warn_of_unused_markers
-from bayesnb.data.files.options import ROW
-from bayesnb.data.files.reader import DataFile
-from bayesnb.data.files.spellings import LEADING_ZERO
-from bayesnb.data.files.survey import Kind
-from bayesnb.limits import MAX_CLASSES
+from bayesnb.families.base import Family
+from bayesnb.files.margins import SUBTOTAL
+from bayesnb.files.markers import warn_of_unused_markers
+from bayesnb.files.options import ROW
+from bayesnb.files.reader import DataFile
+from bayesnb.files.spellings import LEADING_ZERO
+from bayesnb.files.survey import Kind
 
 
 class Labelled(NamedTuple):
@@ -37,16 +38,16 @@ def numbered_by(rows: pl.Series) -> Iterator[None]:
         raise CellError(error.column, error.value, rows[error.row], error.reason) from None
 
 
-def kind_for(family: Any) -> Kind | None:
+def kind_for(family: Family[Any] | str | None) -> Kind | None:
     """How to read a column whose family is known."""
     if family is None:
         return None
-    if isinstance(family, str | bnb.Text):
+    if isinstance(family, str) or family.reads == "text":
         return "text"
-    return "categories" if type(family) is bnb.Categorical else "measure"
+    return "categories" if family.reads == "levels" else "measure"
 
 
-class Training:
+class TrainingFile:
     """DATA, split into features and a target, and the unfitted `model` of the options."""
 
     def __init__(self, args: Namespace) -> None:

@@ -54,6 +54,12 @@ class Column:
         codes, values = pd.factorize(data)
         return codes, values.tolist()
 
+    def as_written(self) -> Array:
+        """The cells as the user wrote them, with None for missing."""
+        codes, values = self.coded()
+        values = list(map(bool, values)) if self.kind == "boolean" else values
+        return np.fromiter([*values, None], object)[codes]
+
     def is_blank(self) -> bool:
         return bool((self.coded()[0] < 0).all())
 

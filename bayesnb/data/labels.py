@@ -11,10 +11,10 @@ from scipy import sparse
 from sklearn.exceptions import DataConversionWarning
 
 from bayesnb.arrays import Array, Floats, Ints
+from bayesnb.checks import MAX_CLASSES, MAX_COUNT
 from bayesnb.data.errors import show
 from bayesnb.data.levels import in_order, loosely
 from bayesnb.deferred import pd
-from bayesnb.limits import MAX_CLASSES, MAX_COUNT
 
 NO_WEIGHT = "Every weight in sample_weight is zero, so there is nothing to fit."
 

@@ -15,6 +15,7 @@ from bayesnb.arrays import Array, Ints
 from bayesnb.data.cells import for_kernels
 from bayesnb.data.columns import as_boolean, from_array
 from bayesnb.data.table import Table
+from bayesnb.deferred import DropsCaches
 from bayesnb.kernels.cells import inspect_counts
 from bayesnb.kernels.levels import look_up
 
@@ -84,7 +85,7 @@ class Coded(NamedTuple):
     values: list[Sequence[Any]]
 
 
-def encode(table: Table, room: int) -> Coded:
+def as_codes(table: Table, room: int) -> Coded:
     """Small numbers are their own codes, if there is `room` for that many, used or not."""
     if table.is_numeric():
         numbers = table.numbers()
@@ -105,17 +106,19 @@ def _encode_by_column(table: Table) -> Coded:
 
 
 @dataclass(frozen=True)
-class Levels:
+class Levels(DropsCaches):
     """Each column's levels. Laid end to end, they number the entries of a table of counts."""
 
     by_column: tuple[tuple[Any, ...], ...]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Levels, (self.by_column,)
-
     @cached_property
     def starts(self) -> Ints:
         return starts_of(self.by_column)
+
+    @property
+    def owners(self) -> Ints:
+        """The position of each entry's column."""
+        return np.repeat(np.arange(len(self.by_column)), np.diff(self.starts))
 
     def __len__(self) -> int:
         return int(self.starts[-1])

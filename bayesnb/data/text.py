@@ -92,10 +92,6 @@ class Documents(NamedTuple):
     texts: list[str]
     of_row: Ints
 
-    @property
-    def present(self) -> Bools:
-        return self.of_row >= 0
-
     @classmethod
     def read(cls, table: Table) -> "Documents":
         column = table.column(0)

@@ -32,7 +32,7 @@ class ComplementNB(Preset):
     @property
     def feature_log_prob_(self) -> Floats:
         """What one count adds to the score, -log P(column | other classes): (classes, columns)."""
-        family: Any = self._fitted.blocks[0].family
+        family: Any = self.fitted_.blocks[0].family
         return np.asarray(family.weights(self._estimate("p")))
 
     @property

@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from bayesnb.class_prior import ClassPrior
+from bayesnb.blocks.block import Block
+from bayesnb.blocks.posterior import PointPosterior
+from bayesnb.checks import check_between
 from bayesnb.data.errors import show
 from bayesnb.data.labels import as_classes
 from bayesnb.estimators.naive_bayes import NaiveBayes
-from bayesnb.explain.known import KnownBlock
-from bayesnb.explain.tables import Statement, as_rows
-from bayesnb.fitted import Fitted, fit
-from bayesnb.plan import Group, Plan
-from bayesnb.priors import Dirichlet, check_between
-from bayesnb.summary import Summary
+from bayesnb.explain.statements import Statement, as_rows
+from bayesnb.model.class_prior import ClassPrior
+from bayesnb.model.fitted import Fitted
+from bayesnb.model.plan import Group, Plan
+from bayesnb.model.training import Training
+from bayesnb.priors import Dirichlet
 
 
 def from_tables(
@@ -79,24 +81,24 @@ def from_tables(
 
     declared = dict(zip(rows, families, strict=True))
     model = NaiveBayes(declared, class_prior=class_prior, **params)
-    settings = model._settings()
-    if model._learns_calibration or (strength and settings.method == "mle"):
+    settings = model.settings()
+    if model.learns_calibration or (strength and settings.method == "mle"):
         raise ValueError(
             'A learned calibration and method="mle" need data, and from_tables has none. Leave '
             "them out."
         )
     groups = tuple(Group(f, s.columns) for f, s in zip(families, statements, strict=True))
     plan = Plan(names, True, (), groups, {})
-    summary = Summary(plan, classes, no_rows, tuple(s.empty for s in statements))
+    training = Training(plan, classes, no_rows, tuple(s.empty for s in statements))
     if strength:
-        model.fitted_ = fit(summary, settings)
-        return model
-    powers = np.array([settings.temperature])
+        return model.fit_statistics(training)
+    exponents = np.array([settings.exponent])
     blocks = tuple(
-        KnownBlock(s.family, s.empty, s.parameters, s.columns, powers) for s in statements
+        Block(s.columns, PointPosterior(s.family, s.empty, s.parameters), "mean", exponents)
+        for s in statements
     )
     fixed = ClassPrior(no_rows, settings.method, fixed=shares)
-    model.fitted_ = Fitted(summary, settings, fixed, blocks, {})
+    model.fitted_ = Fitted(training, settings, fixed, blocks, {})
     return model
 
 

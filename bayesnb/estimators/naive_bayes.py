@@ -3,14 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from bayesnb.estimators.bayesian import Bayesian
-from bayesnb.estimators.explaining import Explaining
-from bayesnb.estimators.saving import Saving
-from bayesnb.estimators.uncertain import Uncertain
-
-
-class Estimator(Bayesian, Uncertain, Explaining, Saving):
-    """Everything that `NaiveBayes` and the presets can do."""
+from bayesnb.estimators.estimator import Estimator
 
 
 @dataclass(eq=False, repr=False)
@@ -59,5 +52,5 @@ class NaiveBayes(Estimator):
 
     features: Any = None
 
-    def _features(self) -> Any:
+    def declared_features(self) -> Any:
         return self.features

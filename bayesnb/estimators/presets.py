@@ -9,11 +9,11 @@ import numpy as np
 
 from bayesnb.arrays import Floats, Ints
 from bayesnb.data.table import positions_of
-from bayesnb.estimators.naive_bayes import Estimator
+from bayesnb.estimators.estimator import Estimator
 from bayesnb.families import counting
-from bayesnb.families.base import Family
 from bayesnb.families.bernoulli import Bernoulli
 from bayesnb.families.categorical import Categorical
+from bayesnb.families.conjugate import AnyConjugate
 from bayesnb.families.gaussian import Gaussian
 from bayesnb.families.multinomial import Multinomial
 from bayesnb.families.poisson import Poisson
@@ -24,7 +24,7 @@ from bayesnb.priors import Hyperparameter, PriorLike
 class Preset(Estimator):
     """Takes its family's arguments in place of `features`."""
 
-    _family: ClassVar[type[Family[Any]]]
+    _family: ClassVar[type[AnyConjugate]]
     #: Whether the family needs values of 0 or more, and whether it takes them as levels.
     _counts: ClassVar[bool] = False
     _levels: ClassVar[bool] = False
@@ -32,24 +32,24 @@ class Preset(Estimator):
     _: KW_ONLY
     prior: PriorLike = None
 
-    def _features(self) -> Family[Any]:
+    def declared_features(self) -> AnyConjugate:
         return self._family(**{f.name: getattr(self, f.name) for f in fields(self._family)})
 
     @property
     def _statistics(self) -> Any:
-        return self._fitted.summary.statistics[0]
+        return self.fitted_.training.statistics[0]
 
     def _estimate(self, name: str) -> Floats:
         """A parameter by the model's method. Columns that were left out get their MLE."""
-        fitted = self._fitted
+        fitted = self.fitted_
         if not fitted.left_out:
-            return fitted.blocks[0].estimate(fitted.settings.method)[name].copy()
-        values: Floats = fitted.plan.groups[0].family.mle(self._statistics)[name]  # type: ignore[attr-defined]
+            return fitted.blocks[0].estimate()[name].copy()
+        values: Floats = self.declared_features().mle(self._statistics)[name]
         for block in fitted.blocks:
             entries = self._statistics.entries_of(
                 np.array(positions_of(block.columns, fitted.plan.names))
             )
-            values[:, entries] = block.estimate(fitted.settings.method)[name]
+            values[:, entries] = block.estimate()[name]
         return values
 
     def __sklearn_tags__(self) -> Any:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from bayesnb.arrays import Names
-from bayesnb.fitted import Fitted
-from bayesnb.report import Report, Section
+from bayesnb.model.fitted import Fitted
+from bayesnb.printing import Report, Section
 
 _LINES = 20
 
@@ -17,7 +17,7 @@ class Description(Report):
 
     def _sections(self) -> list[Section]:
         fitted = self.fitted
-        counts, shares = fitted.summary.class_counts, fitted.class_prior.probabilities()
+        counts, shares = fitted.training.class_counts, fitted.class_prior.probabilities()
         classes = [
             [label, f"{count:,.10g}", f"{share:.4f}"]
             for label, count, share in zip(fitted.classes[:_LINES], counts, shares, strict=False)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any
@@ -12,15 +12,16 @@ import pandas as pd
 from scipy import special
 
 from bayesnb.arrays import Floats, Ints
+from bayesnb.checks import check_between, check_choice, check_count, check_size
 from bayesnb.data.errors import show
 from bayesnb.data.labels import match_labels
 from bayesnb.data.table import Table
-from bayesnb.explain.tables import choose, labelled
-from bayesnb.explain.terms import Contrast, Terms, terms_of
-from bayesnb.fitted import Fitted
-from bayesnb.limits import check_size
-from bayesnb.priors import check_between
-from bayesnb.report import Report, Section
+from bayesnb.deferred import DropsCaches
+from bayesnb.explain.tables import labelled
+from bayesnb.explain.weights import ClassPairs, Weighed, terms_of
+from bayesnb.families.terms import Terms
+from bayesnb.model.fitted import Fitted
+from bayesnb.printing import Report, Section
 from bayesnb.uncertainty.intervals import require_posterior
 
 #: How much is printed. The tables hold everything.
@@ -28,7 +29,7 @@ _ROWS, _TERMS, _CLASSES = 3, 12, 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Explanation(Report):
+class Explanation(DropsCaches, Report):
     """Why the rows get their predictions. Rows are counted from 0.
 
     A weight of evidence is log P(x | target) - log P(x | reference), in nats. With that of the
@@ -37,7 +38,7 @@ class Explanation(Report):
 
     fitted: Fitted
     X: Any
-    contrast: Contrast
+    pairs: ClassPairs
     #: For each row: the target and reference classes, P(target), and their log-odds.
     predictions: Any
 
@@ -58,8 +59,7 @@ class Explanation(Report):
         if prob is not None:
             check_between("prob", prob, 0, 1)
             require_posterior(fitted, "explain(prob=)")
-            if not (isinstance(draws, Integral) and draws > 1):
-                raise ValueError(f"draws must be a whole number above 1, but it is {draws!r}.")
+            check_count("draws", draws, 2)
         log_proba = fitted.proba(fitted.plan.align(X), as_log=True)
         named = [_positions(fitted, "target", target, len(log_proba))]
         named.append(_positions(fitted, "reference", reference, len(log_proba)))
@@ -72,17 +72,14 @@ class Explanation(Report):
                 "one out, and it is the most probable of the other classes."
             )
         seed = int(np.random.default_rng(seed).integers(2**31))
-        contrast, rows = Contrast(first, second, prob, draws, seed), np.arange(len(first))
+        pairs, rows = ClassPairs(first, second, prob, draws, seed), np.arange(len(first))
         columns = {
             "target": classes[first],
             "reference": classes[second],
             "probability": np.exp(log_proba[rows, first]),
-            "log_odds": contrast.of(log_proba, rows),
+            "log_odds": pairs.log_ratio(log_proba, rows),
         }
-        return cls(fitted, X, contrast, pd.DataFrame(columns).rename_axis("row"))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+        return cls(fitted, X, pairs, pd.DataFrame(columns).rename_axis("row"))
 
     def __len__(self) -> int:
         return len(self.predictions)
@@ -91,10 +88,9 @@ class Explanation(Report):
     def _table(self) -> Table:
         return self.fitted.plan.align(self.X)
 
-    def _terms(self, rows: slice, prob: float | None) -> Iterator[Terms]:
-        chosen = self.contrast.rows(rows)
-        contrast = Contrast(chosen.target, chosen.reference, prob, chosen.draws, chosen.seed)
-        return terms_of(self.fitted, self._table.rows(rows), contrast)
+    def _terms(self, rows: slice, prob: float | None) -> Iterator[Weighed]:
+        pairs = replace(self.pairs.rows(rows), prob=prob)
+        return terms_of(self.fitted, self._table.rows(rows), pairs)
 
     def _only(self, row: int) -> slice:
         if not (isinstance(row, Integral) and -len(self) <= row < len(self)):
@@ -102,25 +98,23 @@ class Explanation(Report):
         return slice(row % len(self), row % len(self) + 1)
 
     def _long(self, rows: slice) -> Any:
-        contrast = self.contrast.rows(rows)
+        pairs = self.pairs.rows(rows)
         names: list[Any] = []
         columns: dict[str, list[Any]] = {"row": [], "feature": [], "value": [], "weight": []}
         bounds = []
-        for terms in self._terms(rows, contrast.prob):
+        for terms, ends in self._terms(rows, pairs.prob):
             used, codes = _used(terms)
             columns["row"].append(terms.rows + rows.start)
             columns["feature"].append(codes + len(names))
             columns["value"].append(terms.values())
-            columns["weight"].append(terms.weights(contrast))
+            columns["weight"].append(pairs.weights(terms))
             names += used
-            if contrast.prob:
-                bounds.append(
-                    np.full((2, len(codes)), np.nan) if terms.bounds is None else terms.bounds
-                )
+            if pairs.prob:
+                bounds.append(np.full((2, len(codes)), np.nan) if ends is None else ends)
         order = np.argsort(np.concatenate(columns["row"]), kind="stable")
         joined = {name: np.concatenate(columns.pop(name))[order] for name in list(columns)}
         joined["feature"] = np.fromiter(names, object)[joined["feature"]]
-        if contrast.prob:
+        if pairs.prob:
             joined["lower"], joined["upper"] = np.hstack(bounds)[:, order]
         series = {name: pd.Series(v, dtype=v.dtype, copy=False) for name, v in joined.items()}
         return pd.DataFrame(series, copy=False)
@@ -143,12 +137,12 @@ class Explanation(Report):
         """The weights as (rows, features), with a column for each word that occurs."""
         self._check_size(6)
         parts, names = [], []
-        for terms in self._terms(slice(0, len(self)), None):
+        for terms, _ in self._terms(slice(0, len(self)), None):
             used, codes = _used(terms)
             names += used
             check_size(3 * len(self) * len(names), "A column for each word", "Use .table instead.")
             parts.append(np.zeros((len(used), len(self))))
-            parts[-1][codes, terms.rows] = terms.weights(self.contrast)
+            parts[-1][codes, terms.rows] = self.pairs.weights(terms)
         values = np.vstack(parts).T
         return pd.DataFrame(values, self.predictions.index, labelled(names, "feature"), copy=False)
 
@@ -168,9 +162,9 @@ class Explanation(Report):
         """
         self.fitted.require_generative("The working")
         names, parts = [], []
-        for terms in self._terms(self._only(row), None):
-            pairs = zip(terms.codes.tolist(), terms.values(), strict=True)
-            names += [caption(terms.names[code], value) for code, value in pairs]
+        for terms, _ in self._terms(self._only(row), None):
+            cells = zip(terms.codes.tolist(), terms.values(), strict=True)
+            names += [caption(terms.names[code], value) for code, value in cells]
             parts.append(terms.logs[terms.index])
         logs = np.vstack(parts)
         product = logs.sum(axis=0)
@@ -195,14 +189,14 @@ class Explanation(Report):
         sections = []
         for row in range(min(len(self), _ROWS)):
             title = f"Row {row}: {self.headline(row)}"
-            if all(block.family.generative for block in self.fitted.blocks):
+            if self.fitted.is_generative:
                 sections.append(self._working_section(row, title))
                 title = "Weights of evidence, which add up to the log-odds"
             sections.append(self._evidence_section(row, title))
         notes = [f"{show(name)} is {why}." for name, why in list(self.fitted.left_out.items())[:5]]
         if len(self.fitted.left_out) > len(notes):
             notes.append(f"{len(self.fitted.left_out) - len(notes):,} more columns are left out.")
-        if any((block.exponents != 1).any() for block in self.fitted.blocks):
+        if self.fitted.is_tempered:
             notes.append("Each likelihood is raised to its exponent from calibration.")
         if len(self) > _ROWS:
             notes.append(f"For the other {len(self) - _ROWS:,} rows, see .table or .working(row).")
@@ -210,7 +204,7 @@ class Explanation(Report):
 
     def _working_section(self, row: int, title: str) -> Section:
         working = self.working(row, log=True)
-        pair = [self.contrast.target[row], self.contrast.reference[row]]
+        pair = [self.pairs.target[row], self.pairs.reference[row]]
         ranked = dict.fromkeys([*pair, *np.argsort(-working.to_numpy()[-1])])
         shown = working.iloc[:, sorted(list(ranked)[:_CLASSES])]
         names, logs = shown.index.tolist(), shown.to_numpy()
@@ -239,8 +233,8 @@ class Explanation(Report):
                 "A probability of 0 rules a class out whatever else is seen: +inf the reference, "
                 "-inf the target, and nan both."
             )
-        if self.contrast.prob:
-            notes.append(f"lower and upper bound {self.contrast.prob * 100:g}% of the posterior.")
+        if self.pairs.prob:
+            notes.append(f"lower and upper bound {self.pairs.prob * 100:g}% of the posterior.")
         return Section(title, ["", *frame.columns], lines, notes)
 
 
@@ -286,7 +280,7 @@ def _positions(fitted: Fitted, name: str, labels: Any, n_rows: int) -> Ints | No
         return None
     if np.ndim(labels):
         return match_labels(labels, n_rows, fitted.classes)
-    return np.full(n_rows, choose(name, labels, fitted.classes.tolist()))
+    return np.full(n_rows, check_choice(name, labels, fitted.classes.tolist()))
 
 
 def _best(log_proba: Floats, apart_from: Ints | None) -> Ints:

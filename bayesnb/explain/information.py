@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import special
 
 from bayesnb.arrays import Floats
+from bayesnb.checks import MAX_TABLE, check_size
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.labels import read_labels
-from bayesnb.limits import MAX_TABLE, check_size
 
 
 def _shares(counts: Any) -> Floats:

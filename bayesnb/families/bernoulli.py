@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
 from numbers import Real
@@ -10,30 +10,27 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
-from bayesnb.conjugates import Betas, ratio
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
+from bayesnb.conjugates import BetaArray, ratio
 from bayesnb.data.cells import Dense
-from bayesnb.data.table import Table
+from bayesnb.data.table import SparseTable, Table
 from bayesnb.data.text import refuse_texts
-from bayesnb.families import counting
-from bayesnb.families.base import (
-    ConjugateFamily,
-    Fit,
-    HeldOutScorer,
-    Method,
-    Scorer,
-    Support,
-    tempered,
-)
+from bayesnb.deferred import pm
+from bayesnb.families import counting, information
+from bayesnb.families.base import LeftOut, Reads, Support
+from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.counting import Present
+from bayesnb.families.scoring import LooScorer, Scorer, scores_of, tempered, with_own_class
 from bayesnb.families.statistics import Totals
+from bayesnb.families.terms import FittedTerms, Terms, as_coo
+from bayesnb.families.update import Method, Update
 from bayesnb.kernels.cells import inspect_counts
 from bayesnb.kernels.threads import chunks
 from bayesnb.priors import Hyperparameter
 
 
 @dataclass(frozen=True, repr=False)
-class Bernoulli(ConjugateFamily[Totals, Betas]):
+class Bernoulli(ConjugateFamily[Totals, BetaArray]):
     """Yes or no, where a no is evidence too.
 
         p[label, feature] ~ Beta(alpha, beta)
@@ -51,8 +48,8 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
         Values above it are ones. With None, every value must be 0 or 1 already.
     """
 
-    conjugate = Betas
-    parameters: ClassVar[dict[str, Support]] = {"p": "unit"}
+    conjugate = BetaArray
+    parameters: ClassVar[Mapping[str, Support]] = {"p": "unit"}
     reads_sparse = True
 
     _: KW_ONLY
@@ -69,13 +66,16 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
             )
 
     def distribution(
-        self, statistics: Totals, parameters: Mapping[str, Any], label: Any, feature: Any, x: Floats
-    ) -> Any:
-        import pymc as pm
-
+        self,
+        statistics: Totals,
+        parameters: Mapping[str, Tensor],
+        label: Ints,
+        feature: Ints,
+        x: Floats,
+    ) -> Tensor:
         return pm.Bernoulli.dist(p=parameters["p"][label, feature])
 
-    def log_likelihood(self, statistics: Totals, parameters: Mapping[str, Any]) -> Any:
+    def log_likelihood(self, statistics: Totals, parameters: Mapping[str, Tensor]) -> Tensor:
         p = parameters["p"]
         return counting.weighted_log(statistics.total, p) + counting.weighted_log(
             _zeros(statistics), 1 - p
@@ -90,11 +90,15 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
     ) -> Array:
         return (rng.random(parameters["p"].shape) < parameters["p"]).astype(np.int64)
 
-    def spell(self, statistics: Totals, observed: Array) -> list[Array]:
+    def decode(self, statistics: Totals, observed: Array) -> list[Array]:
         # The whole numbers on either side of the threshold, which binarise to the same again.
         return list(observed.T + math.floor(self.binarize or 0))
 
-    def read(self, table: Table, statistics: Any = None) -> Present:
+    @property
+    def reads(self) -> Reads:
+        return "flags" if self.binarize is None else "numbers"
+
+    def read(self, table: Table) -> Present:
         """Where the cells are ones, and where they are missing."""
         refuse_texts(table, type(self).__name__)
         threshold = self.binarize
@@ -130,7 +134,7 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
         n = present.rows_present(labels, weights, n_classes)
         return Totals(n, present.counts.class_sums(labels, weights, n_classes))
 
-    def left_out(self, statistics: Totals, columns: Names, method: Method) -> dict[int, str]:
+    def left_out(self, statistics: Totals, columns: Names, method: Method) -> dict[int, LeftOut]:
         pooled = statistics.pooled()
         if self.binarize is not None and pooled.n.max() > 1 and not _zeros(pooled).any():
             warnings.warn(
@@ -140,12 +144,12 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
             )
         return {}
 
-    def default_prior(self, statistics: Totals) -> Betas:
+    def default_prior(self, statistics: Totals) -> BetaArray:
         # Columns are often words, and a prior centred on pooled rates counts a rare one twice.
-        return Betas.over(statistics.simplexes, *[1 / statistics.shape[0]] * 2)
+        return BetaArray.over(statistics.simplexes, *[1 / statistics.shape[0]] * 2)
 
-    def update(self, prior: Betas, statistics: Totals) -> Betas:
-        return Betas(prior.alpha + statistics.total, prior.beta + _zeros(statistics))
+    def update(self, prior: BetaArray, statistics: Totals) -> BetaArray:
+        return BetaArray(prior.alpha + statistics.total, prior.beta + _zeros(statistics))
 
     def mle(self, statistics: Totals) -> Parameters:
         p = ratio(statistics.total, statistics.total + _zeros(statistics))
@@ -154,16 +158,40 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
     def likelihood(self, statistics: Totals, parameters: Parameters, exponents: Floats) -> Scorer:
         with np.errstate(divide="ignore"):
             add = _linear(np.log(parameters["p"]), np.log1p(-parameters["p"]), exponents)
-        return lambda table, out: add(self.read(table, statistics), out)
+        return lambda table, out: add(self.read(table), out)
 
-    def predictive(self, statistics: Totals, posterior: Betas, exponents: Floats) -> Scorer:
+    def predictive(self, statistics: Totals, posterior: BetaArray, exponents: Floats) -> Scorer:
         return self.likelihood(statistics, self.named(posterior.mean()), exponents)
 
-    def leave_one_out(self, fit: Fit[Totals, Betas]) -> HeldOutScorer:
-        ones = fit.masses("alpha", fit.statistics.total)
-        zeros = fit.masses("beta", _zeros(fit.statistics))
+    def level_probabilities(
+        self, statistics: Totals, estimate: Parameters, column: Any
+    ) -> tuple[Sequence[Any], Floats]:
+        return [0, 1], np.hstack([1 - estimate["p"], estimate["p"]])
 
-        exponents = np.broadcast_to(fit.exponents, ones.shape[1])
+    def information(self, statistics: Totals, estimate: Parameters) -> Floats:
+        return information.of_ones_and_zeros(statistics.total, _zeros(statistics))
+
+    def terms(self, fit: FittedTerms, table: Table, statistics: Totals) -> Iterator[Terms] | None:
+        """Each one, and all the zeros of a row together."""
+        if not fit.is_wide(table):
+            return None
+        present, estimate = self.read(table), fit.estimate()
+        marked = as_coo(present.counts).astype(float)
+        if present.gaps is not None:
+            marked = (marked + as_coo(present.gaps).astype(float) * np.nan).tocoo()
+        logs = tempered(counting.log(estimate["p"]), fit.exponents)
+        logs = np.vstack([logs.T, np.zeros(fit.n_classes)])  # the last is for a missing cell
+        index = np.where(np.isnan(marked.data), len(logs) - 1, marked.col)
+        score = Bernoulli().likelihood(statistics, estimate, fit.exponents)
+        zeros = scores_of(score, SparseTable((marked * np.nan).tocsr()), fit.n_classes)
+        return iter([fit.of_cells(marked, logs, index), fit.of_rest("absent", zeros)])
+
+    def leave_one_out(self, update: Update[Totals, BetaArray]) -> LooScorer:
+        in_full, n_classes = self.scorer(update), update.statistics.shape[0]
+        ones = update.masses("alpha", update.statistics.total)
+        zeros = update.masses("beta", _zeros(update.statistics))
+
+        exponents = np.broadcast_to(update.exponents, ones.shape[1])
 
         @lru_cache(maxsize=4)
         def without(weight: float) -> Callable[[Present, Floats], None]:
@@ -171,7 +199,7 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
             return _linear(next(logs), next(logs), exponents)
 
         def cell_by_cell(table: Table, labels: Ints, removed: Floats) -> Floats:
-            x = self.observed(table, fit.statistics)
+            x = self.observed(table, update.statistics)
             mass, total = np.where(x == 1, ones[labels], zeros[labels]), (ones + zeros)[labels]
             logs = counting.log_share_without(mass, total, removed[:, None], 2)
             return np.asarray(tempered(logs, exponents * (x == x)).sum(axis=1))
@@ -186,9 +214,9 @@ class Bernoulli(ConjugateFamily[Totals, Betas]):
                 rows = np.flatnonzero(removed == weight)
                 scores = np.zeros((len(rows), len(ones)))
                 chosen = table if len(weights) == 1 else table.rows(rows)
-                without(weight)(self.read(chosen, fit.statistics), scores)
+                without(weight)(self.read(chosen), scores)
                 own[rows] = scores[np.arange(len(rows)), labels[rows]]
-            return fit.with_own(table, labels, own)
+            return with_own_class(in_full, table, labels, own, n_classes)
 
         return score
 

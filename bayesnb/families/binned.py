@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import pairwise
 from numbers import Integral
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints
+from bayesnb.conjugates import DirichletArray
 from bayesnb.data.errors import show
 from bayesnb.data.levels import Levels
-from bayesnb.data.table import Table
-from bayesnb.families.base import ConjugateFamily
+from bayesnb.data.table import ArrayTable, Table
 from bayesnb.families.categorical import Categorical
+from bayesnb.families.encoded import Encoded
 from bayesnb.families.statistics import LevelCounts, Statistics, check_table
+from bayesnb.priors import Hyperparameter
 
 Cuts = tuple[float, ...]
 
@@ -116,8 +118,19 @@ class BinCounts(LevelCounts):
         return replace(super().take(columns), cuts=cuts, tallies=tallies)
 
 
+class _Bins(Categorical):
+    """Categorical on cells that already are entries, as `Binned.encode` gives them."""
+
+    @property
+    def has_fixed_levels(self) -> bool:
+        return True  # no bin becomes unseen when its only row is left out
+
+    def entries(self, table: Table, statistics: LevelCounts) -> Ints:
+        return table.numbers()
+
+
 @dataclass(frozen=True, repr=False)
-class Binned(Categorical):
+class Binned(Encoded[BinCounts, DirichletArray]):
     """Numbers of no standard shape, as a histogram for each class.
 
         p[label, bins of a feature] ~ Dirichlet(alpha)
@@ -139,14 +152,14 @@ class Binned(Categorical):
         A value on a cut belongs to the bin above.
     """
 
-    #: Every bin is declared, so none becomes unseen when its only row is left out.
-    levels: ClassVar[tuple[()]] = ()  # type: ignore[misc]
+    inner = _Bins()
 
     _: KW_ONLY
+    alpha: Hyperparameter | None = None
     bins: int | Sequence[float] = 10
 
     def __post_init__(self) -> None:
-        ConjugateFamily.__post_init__(self)
+        super().__post_init__()
         if isinstance(self.bins, Integral) and int(self.bins) >= 2:
             return object.__setattr__(self, "bins", int(self.bins))
         cuts = np.asarray(self.bins)
@@ -159,15 +172,19 @@ class Binned(Categorical):
             f"{show(self.bins)}."
         )
 
-    def entries(self, table: Table, statistics: Any) -> Ints:
+    def with_entries_of(self, statistics: BinCounts, column: Any) -> Self:
+        return replace(self, bins=statistics.cuts[0])
+
+    def encode(self, table: Table, statistics: BinCounts) -> Table:
+        """Each cell's entry, or the number of entries if it is missing."""
         X, levels = _finite(table), statistics.levels
         entries = np.empty(X.shape, np.int32)
         for j, cuts in enumerate(statistics.cuts):
             entries[:, j] = levels.starts[j] + np.searchsorted(cuts, X[:, j], "right")
         entries[np.isnan(X)] = len(levels)
-        return entries
+        return ArrayTable(entries, table.names)
 
-    def spell(self, statistics: Any, observed: Array) -> list[Array]:
+    def decode(self, statistics: BinCounts, observed: Array) -> list[Array]:
         columns = zip(statistics.cuts, observed.T.astype(int), strict=True)
         return [_centres(cuts)[codes] for cuts, codes in columns]
 
@@ -179,13 +196,13 @@ class Binned(Categorical):
         cuts = [tuple(self.bins)] * len(cells)
         return BinCounts.at(cuts, [Tally(*each) for each in cells], n_classes)
 
-    def plausible_range(self, statistics: Any) -> tuple[Floats, Floats]:
+    def plausible_range(self, statistics: BinCounts) -> tuple[Floats, Floats]:
         first, last = np.array([(cuts[0], cuts[-1]) for cuts in statistics.cuts]).T
         margin = np.where(last > first, 10 * (last - first), np.inf)
         return first - margin, last + margin
 
-    def usable(self, statistics: Any) -> LevelCounts:
-        return replace(statistics, tallies=())  # type: ignore[no-any-return]
+    def usable(self, statistics: BinCounts) -> BinCounts:
+        return replace(statistics, tallies=())
 
 
 def _finite(table: Table) -> Array:

@@ -1,38 +1,34 @@
 """The categorical family."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress, pairwise
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import special
 
-from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
-from bayesnb.conjugates import Dirichlets
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
+from bayesnb.checks import MAX_VALUES
+from bayesnb.conjugates import DirichletArray
 from bayesnb.data.cells import for_kernels
-from bayesnb.data.levels import Levels, as_levels, canonical, encode, is_infinite, starts_of
+from bayesnb.data.levels import Levels, as_codes, as_levels, canonical, is_infinite, starts_of
 from bayesnb.data.table import Table
-from bayesnb.families import counting
-from bayesnb.families.base import (
-    NO_VALUES,
-    ConjugateFamily,
-    Fit,
-    HeldOutScorer,
-    Method,
-    Scorer,
-    Support,
-    tempered,
-)
+from bayesnb.deferred import pm
+from bayesnb.families import counting, information
+from bayesnb.families.base import CONSTANT, NO_VALUES, LeftOut, Reads, Support
+from bayesnb.families.conjugate import ConjugateFamily
+from bayesnb.families.scoring import LooScorer, Scorer, tempered
 from bayesnb.families.statistics import LevelCounts, check_table
+from bayesnb.families.update import Method, Update
 from bayesnb.kernels.cells import dot
 from bayesnb.kernels.jit import require_shape
 from bayesnb.kernels.levels import count_codes
-from bayesnb.limits import MAX_VALUES
 from bayesnb.priors import Hyperparameter
 
 
 @dataclass(frozen=True, repr=False)
-class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
+class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
     """One of a few levels: strings, booleans or codes.
 
         p[label, levels of a feature] ~ Dirichlet(alpha)
@@ -51,8 +47,8 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
         prediction any other is left out of the product.
     """
 
-    conjugate = Dirichlets
-    parameters: ClassVar[dict[str, Support]] = {"p": "simplex"}
+    conjugate = DirichletArray
+    parameters: ClassVar[Mapping[str, Support]] = {"p": "simplex"}
 
     _: KW_ONLY
     alpha: Hyperparameter | None = None
@@ -73,13 +69,11 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
     def distribution(
         self,
         statistics: LevelCounts,
-        parameters: Mapping[str, Any],
-        label: Any,
-        feature: Any,
+        parameters: Mapping[str, Tensor],
+        label: Ints,
+        feature: Ints,
         x: Floats,
-    ) -> Any:
-        import pymc as pm
-
+    ) -> Tensor:
         # Columns with fewer levels than the widest are padded with levels of probability 0.
         starts = statistics.levels.starts
         entries = starts[:-1, None] + np.arange(np.diff(starts).max())
@@ -87,7 +81,7 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
         padded = parameters["p"][:, np.where(real, entries, 0)] * real
         return pm.Categorical.dist(p=padded[label, feature])
 
-    def log_likelihood(self, statistics: LevelCounts, parameters: Mapping[str, Any]) -> Any:
+    def log_likelihood(self, statistics: LevelCounts, parameters: Mapping[str, Tensor]) -> Tensor:
         return counting.weighted_log(statistics.counts, parameters["p"])
 
     def sample(
@@ -104,6 +98,17 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
         ]
         return np.stack(codes, axis=1)
 
+    @property
+    def reads(self) -> Reads:
+        return "levels"
+
+    @property
+    def has_fixed_levels(self) -> bool:
+        return self.levels is not None
+
+    def with_levels(self, levels: Sequence[Any]) -> Self:
+        return replace(self, levels=levels)
+
     def entries(self, table: Table, statistics: LevelCounts) -> Ints:
         """Each cell's entry, or the number of entries if it is missing or unseen."""
         return statistics.levels.find(table)
@@ -112,12 +117,12 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
         entries, levels = self.entries(table, statistics), statistics.levels
         return np.where(entries < len(levels), entries - levels.starts[:-1], np.nan)
 
-    def spell(self, statistics: LevelCounts, observed: Array) -> list[Array]:
+    def decode(self, statistics: LevelCounts, observed: Array) -> list[Array]:
         columns = zip(statistics.levels.by_column, observed.T.astype(int), strict=True)
         return [np.fromiter(levels, object)[codes] for levels, codes in columns]
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> LevelCounts:
-        codes, values = encode(table, room=MAX_VALUES // 16 // n_classes)
+        codes, values = as_codes(table, room=MAX_VALUES // 16 // n_classes)
         starts = starts_of(values)
         check_table(n_classes, int(starts[-1]))
         counts = np.zeros((n_classes, starts[-1]))
@@ -147,24 +152,26 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
             row = int(np.argmax(codes == values.index(wrong[0])))
             table.refuse_cell(row, column, wrong[0], f"{reason} Correct it, or mark it as missing.")
 
-    def left_out(self, statistics: LevelCounts, columns: Names, method: Method) -> dict[int, str]:
-        reasons = (NO_VALUES, "constant in training")
+    def left_out(
+        self, statistics: LevelCounts, columns: Names, method: Method
+    ) -> dict[int, LeftOut]:
+        reasons = (NO_VALUES, CONSTANT)
         by_column = enumerate(statistics.levels.by_column)
         return {j: reasons[len(levels)] for j, levels in by_column if len(levels) < 2}
 
     def seen_levels(self, statistics: LevelCounts) -> LevelCounts | None:
         return statistics
 
-    def default_prior(self, statistics: LevelCounts) -> Dirichlets:
+    def default_prior(self, statistics: LevelCounts) -> DirichletArray:
         starts = statistics.simplexes
-        return Dirichlets(counting.learned_pseudo_counts(statistics.counts, starts), starts)
+        return DirichletArray(counting.learned_pseudo_counts(statistics.counts, starts), starts)
 
-    def update(self, prior: Dirichlets, statistics: LevelCounts) -> Dirichlets:
-        return Dirichlets(prior.alpha + statistics.counts, statistics.simplexes)
+    def update(self, prior: DirichletArray, statistics: LevelCounts) -> DirichletArray:
+        return DirichletArray(prior.alpha + statistics.counts, statistics.simplexes)
 
     def mle(self, statistics: LevelCounts) -> Parameters:
         starts = np.unique(statistics.simplexes)  # a column without values has no levels
-        return {"p": Dirichlets(statistics.counts, starts).shares_or_equal()}
+        return {"p": DirichletArray(statistics.counts, starts).shares_or_equal()}
 
     def likelihood(
         self, statistics: LevelCounts, parameters: Parameters, exponents: Floats
@@ -174,23 +181,38 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
         return lambda table, out: add(self.entries(table, statistics), out)
 
     def predictive(
-        self, statistics: LevelCounts, posterior: Dirichlets, exponents: Floats
+        self, statistics: LevelCounts, posterior: DirichletArray, exponents: Floats
     ) -> Scorer:
         return self.likelihood(statistics, self.named(posterior.mean()), exponents)
 
-    def leave_one_out(self, fit: Fit[LevelCounts, Dirichlets]) -> HeldOutScorer:
-        statistics = fit.statistics
+    def level_probabilities(
+        self, statistics: LevelCounts, estimate: Parameters, column: Any
+    ) -> tuple[Sequence[Any], Floats]:
+        return statistics.levels.flat(), estimate["p"]
+
+    def information(self, statistics: LevelCounts, estimate: Parameters) -> Floats:
+        return information.of_counts(statistics.counts, statistics.simplexes)
+
+    def evidence_apart_and_pooled(
+        self, statistics: LevelCounts, prior: DirichletArray | None
+    ) -> tuple[Floats, Floats]:
+        if prior is None:
+            return evidence_given_levels(statistics)
+        return super().evidence_apart_and_pooled(statistics, prior)
+
+    def leave_one_out(self, update: Update[LevelCounts, DirichletArray]) -> LooScorer:
+        statistics = update.statistics
         n_classes, absent = statistics.shape
-        simplexes = Dirichlets(fit.masses("alpha", statistics.counts), statistics.simplexes)
+        simplexes = DirichletArray(update.masses("alpha", statistics.counts), statistics.simplexes)
         mass = simplexes.alpha
         total = np.broadcast_to(simplexes.spread(simplexes.sums(mass)), mass.shape)
-        sizes = np.diff(statistics.simplexes)[statistics.owners()]
-        exponents = _by_level(statistics, fit.exponents)
+        sizes = np.diff(statistics.simplexes)[statistics.levels.owners]
+        exponents = _by_level(statistics, update.exponents)
         add_all = _adder(tempered(counting.log(simplexes.shares_or_equal()), exponents))
         whole_row = tempered(counting.log_share_without(mass, total, 1, sizes), exponents)
         add_own = _adder(np.pad(whole_row, [(0, 0), (0, 1)]).reshape(1, -1))
         pooled = np.append(statistics.counts.sum(axis=0), np.inf)
-        rarest = pooled.min() if self.levels is None else np.inf
+        rarest = np.inf if self.has_fixed_levels else pooled.min()
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
             entries = self.entries(table, statistics)
@@ -213,8 +235,27 @@ class Categorical(ConjugateFamily[LevelCounts, Dirichlets]):
         return score
 
 
+def evidence_given_levels(statistics: LevelCounts) -> tuple[Floats, Floats]:
+    """The evidence for each level having class shares of its own, and for all having the same.
+
+    Asked the other way round, every level seen once would seem to belong to its class, and a long
+    tail of rare levels or words would make noise certain to matter.
+    """
+    counts, starts = statistics.counts, statistics.simplexes[:-1]
+    totals = np.add.reduceat(counts, starts, axis=1)
+    alpha = len(counts) * (totals + 1) / (totals + 1).sum(axis=0)
+
+    def evidence(alpha: Floats, counts: Floats) -> Floats:
+        rising = special.gammaln(alpha + counts) - special.gammaln(alpha)
+        whole = special.gammaln(len(counts) + counts.sum(axis=0)) - special.gammaln(len(counts))
+        return np.asarray(rising.sum(axis=0) - whole)[None]
+
+    apart = np.add.reduceat(evidence(alpha[:, statistics.levels.owners], counts), starts, axis=1)
+    return apart, evidence(alpha, totals)
+
+
 def _by_level(statistics: LevelCounts, exponents: Floats) -> Floats:
-    return np.broadcast_to(exponents, len(statistics.levels.by_column))[statistics.owners()]
+    return np.broadcast_to(exponents, len(statistics.levels.by_column))[statistics.levels.owners]
 
 
 def _adder(log_p: Floats) -> Callable[[Ints, Floats], None]:

@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from bayesnb.arrays import Floats, Ints, Parameters
-from bayesnb.conjugates import Dirichlets
+from bayesnb.arrays import Floats, Ints, Parameters, Tensor
+from bayesnb.conjugates import DirichletArray
 from bayesnb.data.table import Table
 from bayesnb.families import counting
-from bayesnb.families.base import Fit, HeldOutScorer, Scorer, tempered
 from bayesnb.families.multinomial import Counts, Multinomial
-from bayesnb.kernels import held_out
+from bayesnb.families.scoring import LooScorer, Scorer, tempered
+from bayesnb.families.update import Update
+from bayesnb.kernels import loo
 
 #: Without smoothing, a word that no other class has would be worth infinitely much.
 _LEAST_LOG = float(np.log(np.finfo(float).tiny))
@@ -41,10 +41,14 @@ class Complement(Multinomial):
     _: KW_ONLY
     norm: bool = False
 
-    def log_likelihood(self, statistics: Counts, parameters: Mapping[str, Any]) -> Any:
+    @property
+    def generative_family(self) -> Multinomial:
+        return Multinomial()  # the counts are ordinary ones, but the prior is about other classes
+
+    def log_likelihood(self, statistics: Counts, parameters: Mapping[str, Tensor]) -> Tensor:
         return super().log_likelihood(_of_others(statistics), parameters)
 
-    def update(self, prior: Dirichlets, statistics: Counts) -> Dirichlets:
+    def update(self, prior: DirichletArray, statistics: Counts) -> DirichletArray:
         return super().update(prior, _of_others(statistics))
 
     def mle(self, statistics: Counts) -> Parameters:
@@ -60,17 +64,19 @@ class Complement(Multinomial):
     def likelihood(self, statistics: Counts, parameters: Parameters, exponents: Floats) -> Scorer:
         return self._linear(self.weights(parameters["p"]), exponents)
 
-    def predictive(self, statistics: Counts, posterior: Dirichlets, exponents: Floats) -> Scorer:
+    def predictive(
+        self, statistics: Counts, posterior: DirichletArray, exponents: Floats
+    ) -> Scorer:
         if self.norm:
             return self.likelihood(statistics, self.named(posterior.mean()), exponents)
         return self._dirichlet_multinomial(posterior.alpha, -exponents[0])
 
-    def leave_one_out(self, fit: Fit[Counts, Dirichlets]) -> HeldOutScorer:
+    def leave_one_out(self, update: Update[Counts, DirichletArray]) -> LooScorer:
         if self.norm:
             raise ValueError(
                 "Leave-one-out and calibration are not available with norm=True. Use norm=False."
             )
-        mass = fit.masses("alpha", _of_others(fit.statistics).counts)
+        mass = update.masses("alpha", _of_others(update.statistics).counts)
         by_entry, sums = counting.by_entry(mass), mass.sum(axis=1)
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
@@ -79,9 +85,9 @@ class Complement(Multinomial):
             row = np.repeat(np.arange(len(table)), np.diff(cells.starts))
             for k, out in enumerate(scores):
                 taken = removed * (labels != k)  # a row is in every complement but its own class's
-                if fit.method == "posterior":
-                    rule, same = held_out.PREDICTIVE, np.full_like(labels, k)
-                    held_out.own_multinomial(*arrays, same, taken, by_entry, sums, rule, out)
+                if update.method == "posterior":
+                    rule, same = loo.PREDICTIVE, np.full_like(labels, k)
+                    loo.own_multinomial(*arrays, same, taken, by_entry, sums, rule, out)
                     continue
                 before = mass[k, cells.indices]
                 lost = np.minimum(before, taken[row] * cells.values)
@@ -89,7 +95,7 @@ class Complement(Multinomial):
                 total = np.where(total > 1e-12 * sums[k], total + lost, 0)
                 logs = counting.log_share_without(before, total, lost, mass.shape[1])
                 out[:] = np.bincount(row, cells.values * np.maximum(logs, _LEAST_LOG), len(table))
-            return tempered(-scores.T, fit.exponents).copy()
+            return tempered(-scores.T, update.exponents).copy()
 
         return score
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from bayesnb.arrays import Floats, Ints
 from bayesnb.data.table import ArrayTable, Table
-from bayesnb.families.base import Scorer
+from bayesnb.families.scoring import Scorer
 
 #: The relative error that fitting may leave in a parameter. Equal parameters count as exact.
 ROUNDING = 2.0**-46

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 
 from bayesnb.arrays import Floats, Ints
+from bayesnb.checks import MAX_COUNT
 from bayesnb.data.cells import Cells, Stored
 from bayesnb.data.table import Table
+from bayesnb.deferred import pm
 from bayesnb.families.large_counts import LARGE
 from bayesnb.kernels import cells as kernels
 from bayesnb.kernels.jit import require_shape
 from bayesnb.kernels.levels import best_concentrations
-from bayesnb.limits import MAX_COUNT
 
 #: The strengths that a default prior chooses from, and the log density of their hyperprior.
 STRENGTHS = 2.0 ** np.arange(-6, 12)
@@ -106,6 +107,4 @@ class Rising:
 
 def weighted_log(weights: Floats, p: Any) -> Any:
     """weights * log(p) as a tensor, where a weight of 0 gives 0 and no gradient even if p is 0."""
-    import pymc as pm
-
     return weights * pm.math.log(pm.math.switch(weights > 0, p, 1))

@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints
+from bayesnb.checks import MAX_TABLE, check_size
 from bayesnb.data.levels import Levels, canonical, in_order
 from bayesnb.data.table import Table
 from bayesnb.families.base import Family
 from bayesnb.families.statistics import Statistics
-from bayesnb.limits import MAX_TABLE, check_size
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +151,7 @@ class Custom(Family[Rows]):
     def observed(self, table: Table, statistics: Rows) -> Floats:
         return _cells(table, statistics.levels)
 
-    def spell(self, statistics: Rows, observed: Array) -> list[Array]:
+    def decode(self, statistics: Rows, observed: Array) -> list[Array]:
         return [
             column
             if levels is None

@@ -6,21 +6,25 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
-from bayesnb.conjugates import Gammas, ratio
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
+from bayesnb.conjugates import GammaArray, ratio
 from bayesnb.data.table import ArrayTable, Table
-from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Method, Scorer, Support
+from bayesnb.deferred import pm
+from bayesnb.families.base import LeftOut, Support
+from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.counting import Present
-from bayesnb.families.gaussian import bell
+from bayesnb.families.gaussian import normal_or_t
 from bayesnb.families.poisson import most_probable_gamma
+from bayesnb.families.scoring import LooScorer, Scorer, with_own_class
 from bayesnb.families.statistics import Totals
+from bayesnb.families.update import Method, Update
 
 #: Under maximum likelihood, a class's mean is at least this share of its column's.
 _LEAST_MEAN = 1e-9
 
 
 @dataclass(frozen=True, repr=False)
-class Exponential(ConjugateFamily[Totals, Gammas]):
+class Exponential(ConjugateFamily[Totals, GammaArray]):
     """Waiting times.
 
         rate[label, feature] ~ Gamma(alpha, beta)
@@ -34,19 +38,20 @@ class Exponential(ConjugateFamily[Totals, Gammas]):
         The default is centred on each column's overall rate, with a shape learned from the data.
     """
 
-    conjugate = Gammas
-    parameters: ClassVar[dict[str, Support]] = {"rate": "positive"}
+    conjugate = GammaArray
+    parameters: ClassVar[Mapping[str, Support]] = {"rate": "positive"}
 
     def distribution(
-        self, statistics: Totals, parameters: Mapping[str, Any], label: Any, feature: Any, x: Floats
-    ) -> Any:
-        import pymc as pm
-
+        self,
+        statistics: Totals,
+        parameters: Mapping[str, Tensor],
+        label: Ints,
+        feature: Ints,
+        x: Floats,
+    ) -> Tensor:
         return pm.Exponential.dist(lam=parameters["rate"][label, feature])
 
-    def log_likelihood(self, statistics: Totals, parameters: Mapping[str, Any]) -> Any:
-        import pymc as pm
-
+    def log_likelihood(self, statistics: Totals, parameters: Mapping[str, Tensor]) -> Tensor:
         rate = parameters["rate"]
         return statistics.n * pm.math.log(rate) - statistics.total * rate
 
@@ -64,19 +69,22 @@ class Exponential(ConjugateFamily[Totals, Gammas]):
         by_class = labels, weights, n_classes
         return Totals(present.rows_present(*by_class), present.counts.class_sums(*by_class))
 
-    def left_out(self, statistics: Totals, columns: Names, method: Method) -> dict[int, str]:
-        unguided = self.unguided(~statistics.total.any(axis=0), columns, method)
-        return dict.fromkeys(unguided, "no values above 0 in training")
+    def left_out(self, statistics: Totals, columns: Names, method: Method) -> dict[int, LeftOut]:
+        unidentified = self.unidentified(~statistics.total.any(axis=0), columns, method)
+        return dict.fromkeys(unidentified, LeftOut.because("no values above 0 in training"))
 
     def plausible_range(self, statistics: Totals) -> tuple[Floats, Floats]:
         return statistics.up_to(20)
 
-    def default_prior(self, statistics: Totals) -> Gammas:
+    def default_prior(self, statistics: Totals) -> GammaArray:
         pooled = statistics.pooled()
         return most_probable_gamma(self, statistics, pooled.n / pooled.total)
 
-    def update(self, prior: Gammas, statistics: Totals) -> Gammas:
-        return Gammas(prior.alpha + statistics.n, prior.beta + statistics.total)
+    def strength_of_one_row(self, first_mean: Any) -> Any:
+        return 1 / first_mean  # a Gamma's strength is its exposure, and one row's is the mean wait
+
+    def update(self, prior: GammaArray, statistics: Totals) -> GammaArray:
+        return GammaArray(prior.alpha + statistics.n, prior.beta + statistics.total)
 
     def mle(self, statistics: Totals) -> Parameters:
         pooled = statistics.pooled()
@@ -86,27 +94,30 @@ class Exponential(ConjugateFamily[Totals, Gammas]):
         rate = np.maximum(parameters["rate"], 1e-300)
         return _of_roots(exponents * rate, exponents * np.log(rate), None)
 
-    def predictive(self, statistics: Totals, posterior: Gammas, exponents: Floats) -> Scorer:
+    def predictive(self, statistics: Totals, posterior: GammaArray, exponents: Floats) -> Scorer:
         alpha, beta = posterior.alpha, posterior.beta
         return _of_roots(1 / beta, exponents * np.log(alpha / beta), exponents * (alpha + 1))
 
-    def leave_one_out(self, fit: Fit[Totals, Gammas]) -> HeldOutScorer:
-        statistics, pooled = fit.statistics, fit.statistics.pooled()
-        shapes = fit.masses("alpha", statistics.n)
-        sums = statistics.total if fit.is_mle else fit.posterior.beta
+    def leave_one_out(self, update: Update[Totals, GammaArray]) -> LooScorer:
+        in_full, n_classes = self.scorer(update), update.statistics.shape[0]
+        statistics, pooled = update.statistics, update.statistics.pooled()
+        shapes = update.masses("alpha", statistics.n)
+        sums = statistics.total if update.is_mle else update.posterior.beta
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
             X, w = _read(table), removed[:, None]
             alpha, beta = shapes[labels] - w, sums[labels] - w * X
             with np.errstate(divide="ignore", invalid="ignore"):
-                if fit.method == "posterior":
+                if update.method == "posterior":
                     terms = np.log(alpha / beta) - (alpha + 1) * np.log1p(X / beta)
                 else:
                     overall = (pooled.total - w * X) / (pooled.n - w)
                     rows = np.where(alpha > 1e-12 * w, alpha, 0)  # not what rounding left
-                    rate = _mle(rows, beta, overall) if fit.is_mle else alpha / beta
+                    rate = _mle(rows, beta, overall) if update.is_mle else alpha / beta
                     terms = np.log(np.maximum(rate, 1e-300)) - rate * X
-            return fit.with_own(table, labels, np.nansum(fit.exponents * terms, axis=1))
+            return with_own_class(
+                in_full, table, labels, np.nansum(update.exponents * terms, axis=1), n_classes
+            )
 
         return score
 
@@ -129,5 +140,5 @@ def _read(table: Table) -> Floats:
 
 def _of_roots(scale: Floats, constant: Floats, power: Floats | None) -> Scorer:
     """As functions of sqrt(x), the exponential and Lomax densities are bell curves around 0."""
-    score = bell(np.zeros_like(scale), scale, constant, power)
+    score = normal_or_t(np.zeros_like(scale), scale, constant, power)
     return score.after(lambda table: ArrayTable(np.sqrt(_read(table)), table.names))

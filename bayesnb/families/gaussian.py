@@ -2,30 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, NoReturn
+from typing import ClassVar, NoReturn
 
 import numpy as np
 from scipy import special
 
-from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
-from bayesnb.conjugates import NormalInverseGammas
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
+from bayesnb.checks import MAX_TABLE
+from bayesnb.conjugates import NormalInverseGammaArray
 from bayesnb.data.cells import for_kernels
 from bayesnb.data.errors import show
 from bayesnb.data.table import ArrayTable, Table
-from bayesnb.families.base import (
-    NO_VALUES,
-    ConjugateFamily,
-    Fit,
-    HeldOutScorer,
-    Method,
-    Support,
-)
+from bayesnb.deferred import pm
+from bayesnb.families import information
+from bayesnb.families.base import CONSTANT, NO_VALUES, LeftOut, Support
+from bayesnb.families.conjugate import Alternative, ConjugateFamily
 from bayesnb.families.contrasts import ROUNDING, Contrast, Contrasting
+from bayesnb.families.scoring import LooScorer, with_own_class
 from bayesnb.families.statistics import Statistics, check_table
+from bayesnb.families.update import Method, Update
 from bayesnb.kernels import gaussian as kernels
-from bayesnb.kernels import held_out
+from bayesnb.kernels import loo
 from bayesnb.kernels.jit import require_shape
-from bayesnb.limits import MAX_TABLE
 
 _KAPPAS, _ALPHAS = 2.0 ** np.arange(-6, 7), 2.0 ** np.arange(7)
 
@@ -73,7 +71,7 @@ class Moments(Statistics):
 
 
 @dataclass(frozen=True, repr=False)
-class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
+class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
     """Measurements.
 
         variance[label, feature] ~ InverseGamma(alpha, beta)
@@ -89,26 +87,24 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
         The default is learned from the data and ignores a column's unit and origin.
     """
 
-    conjugate = NormalInverseGammas
-    parameters: ClassVar[dict[str, Support]] = {"mu": "real", "variance": "positive"}
-    alternatives: ClassVar = {"sigma": ("positive", "variance", lambda sigma: sigma**2)}
+    conjugate = NormalInverseGammaArray
+    parameters: ClassVar[Mapping[str, Support]] = {"mu": "real", "variance": "positive"}
+    alternatives: ClassVar = {
+        "sigma": Alternative("positive", "variance", lambda sigma: sigma**2, np.sqrt)
+    }
 
     def distribution(
         self,
         statistics: Moments,
-        parameters: Mapping[str, Any],
-        label: Any,
-        feature: Any,
+        parameters: Mapping[str, Tensor],
+        label: Ints,
+        feature: Ints,
         x: Floats,
-    ) -> Any:
-        import pymc as pm
-
+    ) -> Tensor:
         sigma = pm.math.sqrt(parameters["variance"])
         return pm.Normal.dist(parameters["mu"][label, feature], sigma[label, feature])
 
-    def log_likelihood(self, statistics: Moments, parameters: Mapping[str, Any]) -> Any:
-        import pymc as pm
-
+    def log_likelihood(self, statistics: Moments, parameters: Mapping[str, Tensor]) -> Tensor:
         n, variance = statistics.n, parameters["variance"]
         squares = statistics.squares + n * (statistics.mean - parameters["mu"]) ** 2
         return -(n * pm.math.log(2 * np.pi * variance) + squares / variance) / 2
@@ -137,7 +133,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
             _refuse_extreme(table, np.abs(X))
         return Moments(*moments)
 
-    def left_out(self, statistics: Moments, columns: Names, method: Method) -> dict[int, str]:
+    def left_out(self, statistics: Moments, columns: Names, method: Method) -> dict[int, LeftOut]:
         pooled, reasons = statistics.pooled(), {}
         for j in np.flatnonzero(pooled.squares[0] <= pooled.n[0] / _RANGE**2).tolist():
             if pooled.squares[0, j] or len(set(statistics.mean[statistics.n[:, j] > 0, j])) > 1:
@@ -146,13 +142,17 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
                     "to square. Multiply it by a constant."
                 )
             if method == "mle" or not self.has_given_prior(columns[j]):
-                reasons[j] = "constant in training" if pooled.n[0, j] else NO_VALUES
+                reasons[j] = CONSTANT if pooled.n[0, j] else NO_VALUES
         return reasons
 
     def plausible_range(self, statistics: Moments) -> tuple[Floats, Floats]:
         return statistics.pooled().within(10)
 
-    def default_prior(self, statistics: Moments) -> NormalInverseGammas:
+    def root_mean_square(self, statistics: Moments) -> Floats | None:
+        pooled = statistics.pooled()
+        return np.sqrt(pooled.squares / pooled.n + pooled.mean**2)[0] if pooled.n.all() else None
+
+    def default_prior(self, statistics: Moments) -> NormalInverseGammaArray:
         pooled = statistics.pooled()
         within = statistics.squares.sum(axis=0) + pooled.squares / pooled.n
         spread = within / (np.maximum(pooled.n - (statistics.n > 0).sum(axis=0), 0) + 1)
@@ -165,13 +165,15 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
         # without bound as the prior weakens, so it is no guide to the strength.
         tied = ((statistics.n >= 2) & (statistics.squares == 0)).any(axis=0)
         best[1, tied] = np.maximum(best[1, tied], 8)
-        return NormalInverseGammas(pooled.mean, best[:1], best[1:], best[1:] * spread)
+        return NormalInverseGammaArray(pooled.mean, best[:1], best[1:], best[1:] * spread)
 
-    def update(self, prior: NormalInverseGammas, statistics: Moments) -> NormalInverseGammas:
+    def update(
+        self, prior: NormalInverseGammaArray, statistics: Moments
+    ) -> NormalInverseGammaArray:
         # The prior acts as kappa earlier rows with mean mu and squares 2 beta.
         merged = Moments(prior.kappa, prior.mu, 2 * prior.beta).merge(statistics)
         alpha = prior.alpha + statistics.n / 2
-        return NormalInverseGammas(merged.mean, merged.n, alpha, merged.squares / 2)
+        return NormalInverseGammaArray(merged.mean, merged.n, alpha, merged.squares / 2)
 
     def log_base_measure(self, statistics: Moments) -> Floats:
         return np.asarray(-statistics.n / 2 * np.log(2 * np.pi))
@@ -185,35 +187,42 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
             "variance": np.maximum(variance, _LEAST_VARIANCE * overall),
         }
 
+    def information(self, statistics: Moments, estimate: Parameters) -> Floats:
+        mu, sd = estimate["mu"], np.sqrt(estimate["variance"])
+
+        def cdf(at: Ints, cuts: Floats) -> Floats:
+            return np.asarray(special.ndtr((cuts - mu[:, at, None]) / sd[:, at, None]))
+
+        return information.of_distributions(statistics.n, mu, sd, cdf, discrete=False)
+
     def likelihood(
         self, statistics: Moments, parameters: Parameters, exponents: Floats
     ) -> Contrasting:
         variance = parameters["variance"]
         constant = -np.log(2 * np.pi * variance) / 2
-        return bell(parameters["mu"], exponents / (2 * variance), exponents * constant, None)
+        return normal_or_t(parameters["mu"], exponents / (2 * variance), exponents * constant, None)
 
     def predictive(
-        self, statistics: Moments, posterior: NormalInverseGammas, exponents: Floats
+        self, statistics: Moments, posterior: NormalInverseGammaArray, exponents: Floats
     ) -> Contrasting:
         width = 2 * posterior.beta * (1 + 1 / posterior.kappa)
         constant = np.log(special.poch(posterior.alpha, 0.5)) - np.log(np.pi * width) / 2
         power = exponents * (posterior.alpha + 0.5)
-        return bell(posterior.mu, 1 / width, exponents * constant, power)
+        return normal_or_t(posterior.mu, 1 / width, exponents * constant, power)
 
-    def leave_one_out(self, fit: Fit[Moments, NormalInverseGammas]) -> HeldOutScorer:
-        statistics, pooled = fit.statistics, fit.statistics.pooled()
-        flat = NormalInverseGammas.over(statistics.simplexes, *NormalInverseGammas.flat)
-        posterior = self.update(flat, statistics) if fit.is_mle else fit.posterior
+    def leave_one_out(self, update: Update[Moments, NormalInverseGammaArray]) -> LooScorer:
+        in_full, n_classes = self.scorer(update), update.statistics.shape[0]
+        statistics, pooled = update.statistics, update.statistics.pooled()
+        flat = NormalInverseGammaArray.over(statistics.simplexes, *NormalInverseGammaArray.flat)
+        posterior = self.update(flat, statistics) if update.is_mle else update.posterior
         state = np.ascontiguousarray(np.stack(list(posterior.hyperparameters.values()), axis=1))
         overall = pooled.squares[0] / np.maximum(pooled.n[0], 1e-300)
-        least = _LEAST_VARIANCE * overall * fit.is_mle
-        spare = np.stack(
-            np.broadcast_arrays(fit.exponents, least, pooled.mean[0], overall, pooled.n[0])
+        least = _LEAST_VARIANCE * overall * update.is_mle
+        by_column = np.stack(
+            np.broadcast_arrays(update.exponents, least, pooled.mean[0], overall, pooled.n[0])
         )
-        rule = {"posterior": held_out.PREDICTIVE, "mean": held_out.MEAN}.get(
-            fit.method, held_out.MODE
-        )
-        fragile = fit.is_mle and ((statistics.squares > 0).sum(axis=0) <= 1).any()
+        rule = {"posterior": loo.PREDICTIVE, "mean": loo.MEAN}.get(update.method, loo.MODE)
+        fragile = update.is_mle and ((statistics.squares > 0).sum(axis=0) <= 1).any()
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
             X = table.numbers()
@@ -223,15 +232,17 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammas]):
                 X = np.where(lost >= (1 - 1e-12) * pooled.squares * (pooled.n - w), np.nan, X)
                 table = ArrayTable(X, table.names)
             own = np.empty(len(X))
-            held_out.own_gaussian(
-                table.numbers() if fragile else X, labels, removed, state, spare, rule, own
+            loo.own_gaussian(
+                table.numbers() if fragile else X, labels, removed, state, by_column, rule, own
             )
-            return fit.with_own(table, labels, own)
+            return with_own_class(in_full, table, labels, own, n_classes)
 
         return score
 
 
-def bell(centre: Floats, scale: Floats, constant: Floats, power: Floats | None) -> Contrasting:
+def normal_or_t(
+    centre: Floats, scale: Floats, constant: Floats, power: Floats | None
+) -> Contrasting:
     """Scores constant - t, or constant - power * log(1 + t), with t = scale * (x - centre)**2."""
     curves = np.empty((*centre.shape, 4))
     curves[..., 0], curves[..., 1], curves[..., 2] = centre, scale, constant
@@ -243,7 +254,7 @@ def bell(centre: Floats, scale: Floats, constant: Floats, power: Floats | None) 
     def score(table: Table, out: Floats) -> None:
         X = table.numbers()
         require_shape(curves, out.shape[1], X.shape[1], 4)
-        if not kernels.bell(X, place, curves, power is not None, out):
+        if not kernels.normal_or_t(X, place, curves, power is not None, out):
             _refuse_extreme(table, remoteness(X))
 
     def remoteness(X: Floats) -> Floats:

@@ -2,20 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats, Ints, Parameters
-from bayesnb.conjugates import NormalInverseGammas
+from bayesnb.arrays import Array, Floats, Ints, Parameters, Tensor
+from bayesnb.conjugates import NormalInverseGammaArray
 from bayesnb.data.table import ArrayTable, Table
-from bayesnb.families.base import Fit, HeldOutScorer
+from bayesnb.deferred import pm
 from bayesnb.families.contrasts import Contrasting
+from bayesnb.families.encoded import Encoded
 from bayesnb.families.gaussian import Gaussian, Moments
+from bayesnb.families.scoring import LooScorer, Scorer
+from bayesnb.families.update import Update
 
 
 @dataclass(frozen=True, repr=False)
-class LogNormal(Gaussian):
+class LogNormal(Encoded[Moments, NormalInverseGammaArray]):
     """Positive measurements with a long right tail, such as incomes and durations.
 
         variance[label, feature] ~ InverseGamma(alpha, beta)
@@ -31,20 +34,36 @@ class LogNormal(Gaussian):
         As in `Gaussian`, on the scale of log(x).
     """
 
+    @cached_property
+    def inner(self) -> Gaussian:
+        return Gaussian(self.prior)
+
+    def encode(self, table: Table, statistics: Moments | None = None) -> Table:
+        X = table.numbers()
+        if (wrong := (X <= 0) | np.isinf(X)).any():
+            row, column = np.argwhere(wrong)[0]
+            reason = (
+                "LogNormal needs finite values above 0. Use Binned() or Gaussian() for this "
+                "column, or mark the value as missing."
+            )
+            table.refuse_cell(row, column, X[row, column], reason)
+        return ArrayTable(np.log(X, dtype=float), table.names)
+
+    def observed(self, table: Table, statistics: Moments) -> Floats:
+        return table.numbers().astype(float)  # the PyMC model is of x itself
+
     def distribution(
         self,
         statistics: Moments,
-        parameters: Mapping[str, Any],
-        label: Any,
-        feature: Any,
+        parameters: Mapping[str, Tensor],
+        label: Ints,
+        feature: Ints,
         x: Floats,
-    ) -> Any:
-        import pymc as pm
-
+    ) -> Tensor:
         sigma = pm.math.sqrt(parameters["variance"])
         return pm.LogNormal.dist(parameters["mu"][label, feature], sigma[label, feature])
 
-    def log_likelihood(self, statistics: Moments, parameters: Mapping[str, Any]) -> Any:
+    def log_likelihood(self, statistics: Moments, parameters: Mapping[str, Tensor]) -> Tensor:
         return super().log_likelihood(statistics, parameters) - statistics.n * statistics.mean
 
     def sample(
@@ -59,7 +78,7 @@ class LogNormal(Gaussian):
         return np.asarray(np.exp(logs))
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Moments:
-        return super().summarise(_logs(table), labels, weights, n_classes)
+        return self.inner.summarise(self.encode(table), labels, weights, n_classes)
 
     def plausible_range(self, statistics: Moments) -> tuple[Floats, Floats]:
         low, high = statistics.pooled().within(5)
@@ -69,47 +88,25 @@ class LogNormal(Gaussian):
     def log_base_measure(self, statistics: Moments) -> Floats:
         return super().log_base_measure(statistics) - statistics.n * statistics.mean
 
-    def likelihood(
-        self, statistics: Moments, parameters: Parameters, exponents: Floats
-    ) -> Contrasting:
-        return _of_logs(super().likelihood(statistics, parameters, exponents), exponents)
+    def of_raw_cells(self, score: Scorer, statistics: Moments, exponents: Floats) -> Scorer:
+        def with_jacobian(table: Table, out: Floats) -> None:
+            logs = self.encode(table)
+            score(logs, out)
+            out += _log_jacobian(logs, exponents)
 
-    def predictive(
-        self, statistics: Moments, posterior: NormalInverseGammas, exponents: Floats
-    ) -> Contrasting:
-        return _of_logs(super().predictive(statistics, posterior, exponents), exponents)
+        # The Jacobian is the same in every class, so it is no part of a contrast.
+        assert isinstance(score, Contrasting)
+        return replace(score.after(self.encode), score=with_jacobian)
 
-    def leave_one_out(self, fit: Fit[Moments, NormalInverseGammas]) -> HeldOutScorer:
-        score_logs = replace(fit, family=Gaussian()).score_held_out
+    def leave_one_out(self, update: Update[Moments, NormalInverseGammaArray]) -> LooScorer:
+        score_logs = self.inner.leave_one_out(update)
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
-            logs = _logs(table)
-            return score_logs(logs, labels, removed) + _log_jacobian(logs, fit.exponents)
+            logs = self.encode(table)
+            return score_logs(logs, labels, removed) + _log_jacobian(logs, update.exponents)
 
         return score
 
 
-def _logs(table: Table) -> Table:
-    X = table.numbers()
-    if (wrong := (X <= 0) | np.isinf(X)).any():
-        row, column = np.argwhere(wrong)[0]
-        reason = (
-            "LogNormal needs finite values above 0. Use Binned() or Gaussian() for this column, "
-            "or mark the value as missing."
-        )
-        table.refuse_cell(row, column, X[row, column], reason)
-    return ArrayTable(np.log(X, dtype=float), table.names)
-
-
 def _log_jacobian(logs: Table, exponents: Floats) -> Floats:
     return np.asarray(-np.nansum(logs.numbers() * exponents, axis=1, keepdims=True))
-
-
-def _of_logs(score_logs: Contrasting, exponents: Floats) -> Contrasting:
-    def score(table: Table, out: Floats) -> None:
-        logs = _logs(table)
-        score_logs(logs, out)
-        out += _log_jacobian(logs, exponents)
-
-    # The Jacobian is the same in every class, so it is no part of a contrast.
-    return replace(score_logs.after(_logs), score=score)

@@ -1,29 +1,26 @@
 """The multinomial family."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats, Ints, Parameters
-from bayesnb.conjugates import Dirichlets
+from bayesnb.arrays import Array, Floats, Ints, Parameters, Tensor
+from bayesnb.conjugates import DirichletArray
 from bayesnb.data.cells import Cells, Stored, for_kernels
 from bayesnb.data.table import Table
 from bayesnb.data.text import refuse_texts
-from bayesnb.families import counting, large_counts
-from bayesnb.families.base import (
-    UNTEMPERED,
-    ConjugateFamily,
-    Fit,
-    HeldOutScorer,
-    Scorer,
-    Support,
-    tempered,
-)
+from bayesnb.deferred import pm
+from bayesnb.families import counting, information, large_counts
+from bayesnb.families.base import Support
+from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.contrasts import TOLERANCE, Contrast, Contrasting, refuse_blurred
+from bayesnb.families.scoring import UNTEMPERED, LooScorer, Scorer, tempered, with_own_class
 from bayesnb.families.statistics import Statistics
-from bayesnb.kernels import held_out
+from bayesnb.families.terms import FittedTerms, Terms, word_terms
+from bayesnb.families.update import Update
+from bayesnb.kernels import loo
 from bayesnb.kernels.cells import subtract_rising
 from bayesnb.priors import Hyperparameter
 
@@ -37,9 +34,13 @@ class Counts(Statistics):
     counts: Floats
     rows: Floats
 
+    @property
+    def cells(self) -> Floats:
+        return np.asarray(self.counts.sum(axis=1, keepdims=True))
+
 
 @dataclass(frozen=True, repr=False)
-class Multinomial(ConjugateFamily[Counts, Dirichlets]):
+class Multinomial(ConjugateFamily[Counts, DirichletArray]):
     """Counts that share a total, such as the words of a document. They may be fractions (tf-idf).
 
         p[label] ~ Dirichlet(alpha)
@@ -57,8 +58,8 @@ class Multinomial(ConjugateFamily[Counts, Dirichlets]):
         A pseudo-count for every column, in place of `prior`.
     """
 
-    conjugate = Dirichlets
-    parameters: ClassVar[dict[str, Support]] = {"p": "simplex"}
+    conjugate = DirichletArray
+    parameters: ClassVar[Mapping[str, Support]] = {"p": "simplex"}
     joint = True
     reads_sparse = True
 
@@ -66,13 +67,16 @@ class Multinomial(ConjugateFamily[Counts, Dirichlets]):
     alpha: Hyperparameter | None = None
 
     def distribution(
-        self, statistics: Counts, parameters: Mapping[str, Any], label: Any, feature: Any, x: Floats
-    ) -> Any:
-        import pymc as pm
-
+        self,
+        statistics: Counts,
+        parameters: Mapping[str, Tensor],
+        label: Ints,
+        feature: Ints,
+        x: Floats,
+    ) -> Tensor:
         return pm.Multinomial.dist(n=np.rint(x.sum(axis=-1)).astype(int), p=parameters["p"][label])
 
-    def log_likelihood(self, statistics: Counts, parameters: Mapping[str, Any]) -> Any:
+    def log_likelihood(self, statistics: Counts, parameters: Mapping[str, Tensor]) -> Tensor:
         return counting.weighted_log(statistics.counts, parameters["p"])
 
     def sample(
@@ -91,7 +95,7 @@ class Multinomial(ConjugateFamily[Counts, Dirichlets]):
             rng.poisson(statistics.counts.sum() / rows if rows else 10, len(p)), p
         )
 
-    def read(self, table: Table, statistics: Any = None) -> Stored:
+    def read(self, table: Table) -> Stored:
         """The counts, where a missing one counts for nothing."""
         return self._present(table).counts
 
@@ -100,20 +104,36 @@ class Multinomial(ConjugateFamily[Counts, Dirichlets]):
         return counting.read_counts(table, type(self).__name__)
 
     def observed(self, table: Table, statistics: Counts) -> Floats:
-        return np.asarray(self.read(table, statistics).cells().to_csr().toarray(), float)
+        return np.asarray(self.word_counts(table, statistics).toarray(), float)
+
+    def word_counts(self, table: Table, statistics: Counts) -> Any:
+        return self.read(table).cells().to_csr()
+
+    def word_frequencies(self, statistics: Counts) -> Floats:
+        return np.asarray(self.mle(statistics)["p"].sum(axis=0))
+
+    def count_cells(self, table: Table, statistics: Counts) -> tuple[Floats, Floats]:
+        totals = self.word_counts(table, statistics).astype(float).sum(axis=1)
+        return totals[:, None], np.zeros(len(table))
+
+    def terms(self, fit: FittedTerms, table: Table, statistics: Counts) -> Iterator[Terms]:
+        return word_terms(fit, self.read(table))
+
+    def information(self, statistics: Counts, estimate: Parameters) -> Floats:
+        return information.of_counts(statistics.counts, statistics.simplexes)
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Counts:
         counts = self.read(table).class_sums(labels, weights, n_classes)
         return Counts(counts, np.bincount(labels, weights, n_classes)[:, None].astype(float))
 
-    def default_prior(self, statistics: Counts) -> Dirichlets:
-        return Dirichlets.over(statistics.simplexes, 1 / statistics.shape[0])
+    def default_prior(self, statistics: Counts) -> DirichletArray:
+        return DirichletArray.over(statistics.simplexes, 1 / statistics.shape[0])
 
-    def update(self, prior: Dirichlets, statistics: Counts) -> Dirichlets:
-        return Dirichlets(prior.alpha + statistics.counts, statistics.simplexes)
+    def update(self, prior: DirichletArray, statistics: Counts) -> DirichletArray:
+        return DirichletArray(prior.alpha + statistics.counts, statistics.simplexes)
 
     def mle(self, statistics: Counts) -> Parameters:
-        return {"p": Dirichlets(statistics.counts, statistics.simplexes).shares_or_equal()}
+        return {"p": DirichletArray(statistics.counts, statistics.simplexes).shares_or_equal()}
 
     def likelihood(self, statistics: Counts, parameters: Parameters, exponents: Floats) -> Scorer:
         return self._linear(counting.log(parameters["p"]), exponents)
@@ -137,7 +157,9 @@ class Multinomial(ConjugateFamily[Counts, Dirichlets]):
 
         return Contrasting(score, contrast)
 
-    def predictive(self, statistics: Counts, posterior: Dirichlets, exponents: Floats) -> Scorer:
+    def predictive(
+        self, statistics: Counts, posterior: DirichletArray, exponents: Floats
+    ) -> Scorer:
         return self._dirichlet_multinomial(posterior.alpha, exponents[0])
 
     def _dirichlet_multinomial(self, alpha: Floats, power: float) -> Contrasting:
@@ -166,16 +188,19 @@ class Multinomial(ConjugateFamily[Counts, Dirichlets]):
 
         return Contrasting(score, contrast)
 
-    def leave_one_out(self, fit: Fit[Counts, Dirichlets]) -> HeldOutScorer:
-        mass = counting.by_entry(fit.masses("alpha", fit.statistics.counts))
-        rule = held_out.PREDICTIVE if fit.method == "posterior" else held_out.MEAN
+    def leave_one_out(self, update: Update[Counts, DirichletArray]) -> LooScorer:
+        in_full, n_classes = self.scorer(update), update.statistics.shape[0]
+        mass = counting.by_entry(update.masses("alpha", update.statistics.counts))
+        rule = loo.PREDICTIVE if update.method == "posterior" else loo.MEAN
         sums = mass.sum(axis=0)
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
-            cells, own = self.read(table, fit.statistics).cells(), np.empty(len(table))
+            cells, own = self.read(table).cells(), np.empty(len(table))
             arrays = (cells.starts, cells.indices, cells.values)
-            held_out.own_multinomial(*arrays, labels, removed, mass, sums, rule, own)
-            return fit.with_own(table, labels, tempered(own, fit.exponents))
+            loo.own_multinomial(*arrays, labels, removed, mass, sums, rule, own)
+            return with_own_class(
+                in_full, table, labels, tempered(own, update.exponents), n_classes
+            )
 
         return score
 

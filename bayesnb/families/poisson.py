@@ -1,29 +1,26 @@
 """The Poisson family."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import special
 
-from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
-from bayesnb.conjugates import Gammas, ratio
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
+from bayesnb.conjugates import GammaArray, ratio
 from bayesnb.data.cells import Cells, Stored, for_kernels
 from bayesnb.data.table import Table
-from bayesnb.families import counting, large_counts
-from bayesnb.families.base import (
-    NO_VALUES,
-    ConjugateFamily,
-    Fit,
-    HeldOutScorer,
-    Method,
-    Scorer,
-    Support,
-    tempered,
-)
+from bayesnb.deferred import pm
+from bayesnb.families import counting, information, large_counts
+from bayesnb.families.base import NO_VALUES, LeftOut, Support
+from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.contrasts import Contrast, Contrasting
+from bayesnb.families.scoring import LooScorer, Scorer, tempered, with_own_class
 from bayesnb.families.statistics import Totals
-from bayesnb.kernels import held_out
+from bayesnb.families.terms import FittedTerms, Terms, count_terms
+from bayesnb.families.update import Method, Update
+from bayesnb.kernels import loo
 from bayesnb.kernels.cells import log_factorials
 from bayesnb.kernels.threads import chunks
 
@@ -38,7 +35,7 @@ class Events(Totals):
 
 
 @dataclass(frozen=True, repr=False)
-class Poisson(ConjugateFamily[Events, Gammas]):
+class Poisson(ConjugateFamily[Events, GammaArray]):
     """Counts of events.
 
         rate[label, feature] ~ Gamma(alpha, beta)
@@ -53,18 +50,21 @@ class Poisson(ConjugateFamily[Events, Gammas]):
         The default is centred on each column's overall rate, with a shape learned from the data.
     """
 
-    conjugate = Gammas
-    parameters: ClassVar[dict[str, Support]] = {"rate": "positive"}
+    conjugate = GammaArray
+    parameters: ClassVar[Mapping[str, Support]] = {"rate": "positive"}
     reads_sparse = True
 
     def distribution(
-        self, statistics: Events, parameters: Mapping[str, Any], label: Any, feature: Any, x: Floats
-    ) -> Any:
-        import pymc as pm
-
+        self,
+        statistics: Events,
+        parameters: Mapping[str, Tensor],
+        label: Ints,
+        feature: Ints,
+        x: Floats,
+    ) -> Tensor:
         return pm.Poisson.dist(parameters["rate"][label, feature])
 
-    def log_likelihood(self, statistics: Events, parameters: Mapping[str, Any]) -> Any:
+    def log_likelihood(self, statistics: Events, parameters: Mapping[str, Tensor]) -> Tensor:
         rate = parameters["rate"]
         events = counting.weighted_log(statistics.total, rate)
         return events - statistics.n * rate - statistics.log_factorials
@@ -86,19 +86,19 @@ class Poisson(ConjugateFamily[Events, Gammas]):
             _log_factorials(present.counts).class_sums(*by_class),
         )
 
-    def left_out(self, statistics: Events, columns: Names, method: Method) -> dict[int, str]:
-        unguided = self.unguided(~statistics.n.any(axis=0), columns, method)
-        return dict.fromkeys(unguided, NO_VALUES)
+    def left_out(self, statistics: Events, columns: Names, method: Method) -> dict[int, LeftOut]:
+        unidentified = self.unidentified(~statistics.n.any(axis=0), columns, method)
+        return dict.fromkeys(unidentified, NO_VALUES)
 
     def plausible_range(self, statistics: Events) -> tuple[Floats, Floats]:
         return statistics.up_to(20, least_mean=1)
 
-    def default_prior(self, statistics: Events) -> Gammas:
+    def default_prior(self, statistics: Events) -> GammaArray:
         pooled = statistics.pooled()
         return most_probable_gamma(self, statistics, (pooled.total + 0.5) / pooled.n)
 
-    def update(self, prior: Gammas, statistics: Events) -> Gammas:
-        return Gammas(prior.alpha + statistics.total, prior.beta + statistics.n)
+    def update(self, prior: GammaArray, statistics: Events) -> GammaArray:
+        return GammaArray(prior.alpha + statistics.total, prior.beta + statistics.n)
 
     def log_base_measure(self, statistics: Events) -> Floats:
         return -statistics.log_factorials
@@ -106,6 +106,17 @@ class Poisson(ConjugateFamily[Events, Gammas]):
     def mle(self, statistics: Events) -> Parameters:
         rate, pooled = ratio(statistics.total, statistics.n), statistics.pooled()
         return {"rate": np.where(statistics.n > 0, rate, ratio(pooled.total, pooled.n))}
+
+    def information(self, statistics: Events, estimate: Parameters) -> Floats:
+        rate = estimate["rate"]
+
+        def cdf(at: Ints, cuts: Floats) -> Floats:
+            return np.asarray(special.pdtr(cuts, rate[:, at, None]))
+
+        return information.of_distributions(statistics.n, rate, np.sqrt(rate), cdf, discrete=True)
+
+    def terms(self, fit: FittedTerms, table: Table, statistics: Events) -> Iterator[Terms] | None:
+        return count_terms(fit, table) if fit.is_wide(table) and not fit.with_intervals else None
 
     def likelihood(self, statistics: Events, parameters: Parameters, exponents: Floats) -> Scorer:
         rate = parameters["rate"]
@@ -115,7 +126,7 @@ class Poisson(ConjugateFamily[Events, Gammas]):
 
         return _scorer(-rate, counting.log(rate), None, log_pmf, exponents)
 
-    def predictive(self, statistics: Events, posterior: Gammas, exponents: Floats) -> Scorer:
+    def predictive(self, statistics: Events, posterior: GammaArray, exponents: Floats) -> Scorer:
         alpha, beta = posterior.alpha, posterior.beta
 
         def log_pmf(x: Floats, k: int, columns: Ints) -> Floats:
@@ -123,37 +134,38 @@ class Poisson(ConjugateFamily[Events, Gammas]):
 
         return _scorer(-alpha * np.log1p(1 / beta), -np.log1p(beta), alpha, log_pmf, exponents)
 
-    def leave_one_out(self, fit: Fit[Events, Gammas]) -> HeldOutScorer:
-        statistics, pooled = fit.statistics, fit.statistics.pooled()
-        rows = statistics.n if fit.is_mle else fit.posterior.beta
+    def leave_one_out(self, update: Update[Events, GammaArray]) -> LooScorer:
+        in_full, n_classes = self.scorer(update), update.statistics.shape[0]
+        statistics, pooled = update.statistics, update.statistics.pooled()
+        rows = statistics.n if update.is_mle else update.posterior.beta
         state = np.ascontiguousarray(
-            np.stack([fit.masses("alpha", statistics.total), rows], axis=1)
+            np.stack([update.masses("alpha", statistics.total), rows], axis=1)
         )
-        spare = np.stack(np.broadcast_arrays(fit.exponents, pooled.total[0], pooled.n[0]))
-        rule = held_out.PREDICTIVE if fit.method == "posterior" else held_out.MEAN
+        by_column = np.stack(np.broadcast_arrays(update.exponents, pooled.total[0], pooled.n[0]))
+        rule = loo.PREDICTIVE if update.method == "posterior" else loo.MEAN
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
             own, base = np.empty(len(table)), np.zeros((len(table), 1))
             for part in chunks(len(table), len(table.names)):
                 X = table.rows(part).numbers()
-                held_out.own_poisson(X, labels[part], removed[part], state, spare, rule, own[part])
-            _log_factorials(_read(table).counts.cells()).add_dot(spare[0].reshape(-1, 1), base)
-            return fit.with_own(table, labels, own - base[:, 0])
+                loo.own_poisson(X, labels[part], removed[part], state, by_column, rule, own[part])
+            _log_factorials(_read(table).counts.cells()).add_dot(by_column[0].reshape(-1, 1), base)
+            return with_own_class(in_full, table, labels, own - base[:, 0], n_classes)
 
         return score
 
 
 def most_probable_gamma(
-    family: ConjugateFamily[Any, Gammas], statistics: Totals, rate: Floats
-) -> Gammas:
+    family: ConjugateFamily[Any, GammaArray], statistics: Totals, rate: Floats
+) -> GammaArray:
     """For each column, the prior of mean `rate` whose shape the data make most probable."""
     best, shape = np.full(rate.shape, -np.inf), np.ones(rate.shape)
     for alpha, log_hyperprior in zip(counting.STRENGTHS, counting.LOG_HYPERPRIOR, strict=True):
-        candidate = Gammas(np.full((1, 1), alpha), alpha / rate)
+        candidate = GammaArray(np.full((1, 1), alpha), alpha / rate)
         evidence = family.log_evidence(candidate, statistics).sum(axis=0) + log_hyperprior
         shape[evidence > best] = alpha
         best = np.maximum(best, evidence)
-    return Gammas(shape, shape / rate)
+    return GammaArray(shape, shape / rate)
 
 
 def _read(table: Table) -> counting.Present:

@@ -9,11 +9,10 @@ import numpy as np
 from bayesnb.arrays import Array, Floats, Names
 from bayesnb.conjugates import Conjugate
 from bayesnb.data.errors import show
-from bayesnb.families.base import ConjugateFamily, Method
-from bayesnb.families.statistics import LevelCounts, Statistics
+from bayesnb.families.conjugate import AnyConjugate
+from bayesnb.families.statistics import Statistics
+from bayesnb.families.update import Method
 from bayesnb.priors import ConjugatePrior, Dirichlet, FittedPriors, Prior
-
-AnyFamily = ConjugateFamily[Any, Any]
 
 
 def is_conjugate(prior: Any) -> bool:
@@ -23,7 +22,7 @@ def is_conjugate(prior: Any) -> bool:
     return not isinstance(prior, Prior)
 
 
-def has_closed_form(family: AnyFamily, columns: Names) -> bool:
+def has_closed_form(family: AnyConjugate, columns: Names) -> bool:
     """Whether the priors of these columns are conjugate. A `prior_` also holds those of others."""
     prior = family.prior
     if isinstance(prior, FittedPriors):
@@ -34,7 +33,7 @@ def has_closed_form(family: AnyFamily, columns: Names) -> bool:
 
 
 def resolve(
-    family: AnyFamily, statistics: Statistics, columns: Names, classes: Array, method: Method
+    family: AnyConjugate, statistics: Statistics, columns: Names, classes: Array, method: Method
 ) -> Conjugate:
     """The family's conjugate prior as the method uses it: given, from `alpha`, or learned."""
     if family.prior is not None:
@@ -55,7 +54,9 @@ def resolve(
 
 
 class _Reader:
-    def __init__(self, family: AnyFamily, statistics: Statistics, columns: Names, classes: Array):
+    def __init__(
+        self, family: AnyConjugate, statistics: Statistics, columns: Names, classes: Array
+    ):
         self.family, self.statistics = family, statistics
         self.columns, self.classes = columns, classes
 
@@ -78,19 +79,18 @@ class _Reader:
         if isinstance(alpha, int | float | np.number) and alpha == 0:
             return np.zeros(1)
         try:
-            return self._by_entry(Dirichlet(alpha).alpha)
-        except ValueError as error:
-            if not str(error).startswith("Dirichlet"):
-                raise
+            checked = Dirichlet(alpha).alpha
+        except ValueError:
             raise ValueError(
                 f"alpha must be a pseudo-count of 0 or more, but it is {alpha!r}."
             ) from None
+        return self._by_entry(checked)
 
     def _by_entry(self, value: Any) -> Floats:
         if isinstance(value, int | float):
             return np.array([value], float)
-        keys = self.statistics.keys(self.columns)
-        has_levels = isinstance(self.statistics, LevelCounts)
+        layout = self.statistics.layout(self.columns)
+        keys, has_levels = layout.keys, layout.levels is not None
         what = "level" if has_levels else "column"
         if isinstance(value, dict):
             if absent := [key for key in keys if key not in value]:
@@ -150,9 +150,9 @@ def as_stated(prior: Conjugate, statistics: Statistics, columns: Names, classes:
         return "flat" if prior.is_flat() else None
 
     def simplest(values: Floats) -> Any:
-        if (values == values[0]).all():
-            return values[0].item()
-        return dict(zip(statistics.keys(columns), values.tolist(), strict=True))
+        if (values == values.flat[0]).all():
+            return values.flat[0].item()
+        return dict(zip(statistics.layout(columns).keys, values.tolist(), strict=True))
 
     def of_class(k: int) -> ConjugatePrior:
         return prior.plain(*(simplest(v[k % len(v)]) for v in prior.hyperparameters.values()))

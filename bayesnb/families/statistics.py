@@ -1,14 +1,14 @@
 """Sufficient statistics: small, immutable and mergeable."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from bayesnb.arrays import Floats, Ints, Names
+from bayesnb.checks import MAX_TABLE, check_size
 from bayesnb.data.levels import Levels, distinct
-from bayesnb.limits import MAX_TABLE, check_size
+from bayesnb.families.layout import Layout
 
 
 def check_table(n_classes: int, n_entries: int, limit: int = MAX_TABLE) -> None:
@@ -18,7 +18,7 @@ def check_table(n_classes: int, n_entries: int, limit: int = MAX_TABLE) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """Arrays of shape (classes, entries) that add up. An entry is a column unless overridden."""
+    """Arrays of shape (classes, entries, ...) that add up. `layout` says what an entry is."""
 
     #: The arrays that may be negative, and those of shape (classes, 1).
     signed: ClassVar[tuple[str, ...]] = ()
@@ -34,7 +34,7 @@ class Statistics:
 
     @property
     def shape(self) -> tuple[int, int]:
-        n_classes, n_entries = next(iter(self.arrays.values())).shape
+        n_classes, n_entries = next(iter(self.arrays.values())).shape[:2]
         return n_classes, n_entries
 
     @property
@@ -42,13 +42,13 @@ class Statistics:
         """The boundaries of the runs of entries whose probabilities sum to 1, if any do."""
         return np.array([0, self.shape[1]])
 
-    def keys(self, columns: Names) -> Sequence[Any]:
-        """What a user calls each entry: its column, or its level."""
-        return columns
+    @property
+    def cells(self) -> Floats:
+        """The weight of the cells or words that were counted, by class and part: by default `n`."""
+        return self.arrays["n"]
 
-    def owners(self) -> Ints:
-        """The position of each entry's column."""
-        return np.arange(self.shape[1])
+    def layout(self, columns: Names) -> Layout:
+        return Layout(columns)
 
     def entries_of(self, columns: Ints) -> Ints:
         """The entries of the columns at these positions."""
@@ -56,13 +56,13 @@ class Statistics:
 
     def is_sound(self, n_classes: int, n_columns: int) -> bool:
         """Whether these could be the statistics of so many classes and columns."""
-        tables = {f.name: getattr(self, f.name) for f in fields(self) if f.type == Floats}
-        return tables.keys() == self.arrays.keys() and all(
+        declared = {field.name for field in fields(self) if field.type == Floats}
+        return declared <= self.arrays.keys() and all(
             array.dtype == float
-            and array.shape == (n_classes, 1 if name in self.by_class else n_columns)
+            and array.shape[:2] == (n_classes, 1 if name in self.by_class else n_columns)
             and np.isfinite(array).all()
             and (name in self.signed or (array >= 0).all())
-            for name, array in tables.items()
+            for name, array in self.arrays.items()
         )
 
     def merge(self, other: Self) -> Self:
@@ -72,7 +72,7 @@ class Statistics:
     def regroup(self, positions: Ints, n_classes: int) -> Self:
         """With class i moved to `positions[i]`, among `n_classes` that are otherwise empty."""
         check_table(n_classes, self.shape[1])
-        wider = {name: np.zeros((n_classes, a.shape[1])) for name, a in self.arrays.items()}
+        wider = {name: np.zeros((n_classes, *a.shape[1:])) for name, a in self.arrays.items()}
         for name, array in self.arrays.items():
             wider[name][positions] = array
         return replace(self, **wider)
@@ -113,11 +113,12 @@ class LevelCounts(Statistics):
     def simplexes(self) -> Ints:
         return self.levels.starts
 
-    def keys(self, columns: Names) -> Sequence[Any]:
-        return self.levels.flat()
+    @property
+    def cells(self) -> Floats:
+        return np.add.reduceat(self.counts, self.simplexes[:-1], axis=1)
 
-    def owners(self) -> Ints:
-        return np.repeat(np.arange(len(self.levels.by_column)), np.diff(self.levels.starts))
+    def layout(self, columns: Names) -> Layout:
+        return Layout(columns, self.levels)
 
     def entries_of(self, columns: Ints) -> Ints:
         starts = self.levels.starts

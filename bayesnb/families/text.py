@@ -1,15 +1,16 @@
 """The family of raw strings."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import compress
 from numbers import Integral, Real
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
 from scipy import sparse
 
 from bayesnb.arrays import Array, Bools, Floats, Ints, Names, Parameters
+from bayesnb.checks import check_size
 from bayesnb.conjugates import Conjugate
 from bayesnb.data.cells import Cells, for_kernels
 from bayesnb.data.errors import show
@@ -19,17 +20,26 @@ from bayesnb.data.spelling import respell
 from bayesnb.data.table import SparseTable, Table
 from bayesnb.data.text import Documents, Tokeniser, joins_scripts
 from bayesnb.deferred import pc
-from bayesnb.families.base import ConjugateFamily, Fit, HeldOutScorer, Method, Scorer, Support
+from bayesnb.families.base import LeftOut, Reads
+from bayesnb.families.categorical import evidence_given_levels
+from bayesnb.families.conjugate import AnyConjugate
+from bayesnb.families.encoded import Encoded
+from bayesnb.families.scoring import LooScorer, Scorer
 from bayesnb.families.statistics import check_table
-from bayesnb.families.words import Bag, Checklist, WordCounts
-from bayesnb.limits import check_size
+from bayesnb.families.terms import FittedTerms, Terms
+from bayesnb.families.update import Method, Update
+from bayesnb.families.words import BagOfWords, WordCounts, WordPresence
 from bayesnb.priors import Hyperparameter
 
-_EVENTS: dict[str, Any] = {"counts": Bag(), "presence": Bag(), "bernoulli": Checklist()}
+_EVENTS: dict[str, BagOfWords | WordPresence] = {
+    "counts": BagOfWords(),
+    "presence": BagOfWords(),
+    "bernoulli": WordPresence(),
+}
 
 
 @dataclass(frozen=True, repr=False)
-class Text(ConjugateFamily[WordCounts, Conjugate]):
+class Text(Encoded[WordCounts, Conjugate]):
     """A column of raw strings, in any script.
 
         p[label]   ~ Dirichlet(alpha)
@@ -158,31 +168,24 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         )
 
     @property
-    def counts_model(self) -> ConjugateFamily[Any, Any]:
-        """The family that models the counts. The rest of this class turns texts into them."""
-        model: ConjugateFamily[Any, Any] = _EVENTS[self.event]
-        return model
+    def inner(self) -> BagOfWords | WordPresence:
+        return _EVENTS[self.event]
 
     @property
-    def conjugate(self) -> type[Conjugate]:  # type: ignore[override]
-        return self.counts_model.conjugate
+    def novelty_family(self) -> AnyConjugate:
+        # A text is judged by the words that it has: those that it lacks would outnumber them.
+        return replace(self, event="presence", prior=None) if self.event == "bernoulli" else self
 
     @property
-    def parameters(self) -> dict[str, Support]:  # type: ignore[override]
-        return self.counts_model.parameters
+    def reads(self) -> Reads:
+        return "text"
 
-    def distribution(
-        self,
-        statistics: WordCounts,
-        parameters: Mapping[str, Any],
-        label: Any,
-        feature: Any,
-        x: Floats,
-    ) -> Any:
-        return self.counts_model.distribution(statistics, parameters, label, feature, x)
+    @property
+    def has_fixed_levels(self) -> bool:
+        return self.vocabulary is not None
 
-    def log_likelihood(self, statistics: WordCounts, parameters: Mapping[str, Any]) -> Any:
-        return self.counts_model.log_likelihood(statistics, parameters)
+    def with_levels(self, levels: Sequence[Any]) -> Self:
+        return replace(self, vocabulary=levels)
 
     def sample(
         self,
@@ -192,53 +195,58 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         like: Floats | None,
     ) -> Array:
         like = None if like is None else np.nan_to_num(like)
-        return np.asarray(self.counts_model.sample(statistics, parameters, rng, like))
+        return super().sample(statistics, parameters, rng, like)
 
-    def _count(self, table: Table) -> tuple[Any, Any, Bools]:
-        """A (rows, words) CSR matrix, its words as an Arrow array, and which rows have a text."""
+    def _count(self, table: Table) -> tuple[Any, Any]:
+        """A (rows, words) CSR matrix, and its words as an Arrow array."""
         documents = Documents.read(table)
         counts, words = self._tokeniser.count(documents.texts)
         if self.event != "counts":
             counts.data[:] = 1
-        return documents.by_row(counts), words, documents.present
+        return documents.by_row(counts), words
 
-    def _read(self, table: Table, statistics: WordCounts) -> tuple[Any, Bools]:
-        counts, words, present = self._count(table)
+    def _known_words(self, counts: Any, words: Any, statistics: WordCounts) -> Any:
+        """The counts of the words that are in the vocabulary, by their entries."""
         entries = statistics.find(words)[counts.indices]
         known = entries < statistics.shape[1]
         starts = np.concatenate([[0], np.cumsum(known)])[counts.indptr].astype(counts.indptr.dtype)
-        shape = (len(table), statistics.shape[1])
-        return sparse.csr_array((counts.data[known], entries[known], starts), shape), present
+        shape = (counts.shape[0], statistics.shape[1])
+        return sparse.csr_array((counts.data[known], entries[known], starts), shape)
 
-    def read(self, table: Table, statistics: WordCounts) -> Cells:
-        """How often each word of the vocabulary is counted in each row."""
-        return Cells.from_csr(self._read(table, statistics)[0])
+    def word_counts(self, table: Table, statistics: WordCounts) -> Any:
+        return self._known_words(*self._count(table), statistics)
 
-    def lengths(self, table: Table) -> Floats:
-        """How many words each row counts, whether or not they are in the vocabulary."""
-        return np.asarray(self._count(table)[0].sum(axis=1), float)
+    def word_frequencies(self, statistics: WordCounts) -> Floats:
+        return np.asarray(self.mle(statistics)["p"].sum(axis=0))
+
+    def encode(self, table: Table, statistics: WordCounts) -> Table:
+        return SparseTable(self.word_counts(table, statistics))
+
+    def count_cells(self, table: Table, statistics: WordCounts) -> tuple[Floats, Floats]:
+        counts, words = self._count(table)
+        known = self._known_words(counts, words, statistics).astype(float).sum(axis=1)
+        return known[:, None], counts.sum(axis=1) - known
 
     def observed(self, table: Table, statistics: WordCounts) -> Floats:
         what = f"The word counts of {len(table):,} texts"
         check_size(len(table) * statistics.shape[1], what, "Use fewer rows, or raise min_count.")
-        counts, present = self._read(table, statistics)
-        observed: Floats = counts.astype(float).toarray()
+        observed: Floats = self.word_counts(table, statistics).astype(float).toarray()
         if self.event == "bernoulli":  # for the others, a missing text is like an empty one
-            observed[~present] = np.nan
+            observed[~_has_text(table)] = np.nan
         return observed
 
-    def spell(self, statistics: WordCounts, observed: Array) -> list[Array]:
+    def decode(self, statistics: WordCounts, observed: Array) -> list[Array]:
         words, join = np.array(statistics.words, object), self._tokeniser.separator.join
         texts = (join(words.repeat(row.astype(int))) for row in observed)
         return [np.fromiter(texts, object, len(observed))]
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> WordCounts:
-        counts, words, present = self._count(table)
+        counts, words = self._count(table)
         check_table(n_classes, len(words))
         indices, values = for_kernels(counts.indices), for_kernels(counts.data)
         cells = Cells(counts.indptr.astype(np.int64), indices, values, len(words))
         sums = cells.class_sums(labels, weights, n_classes)
-        rows = np.bincount(labels, weights * present, n_classes)[:, None].astype(float)
+        rows = np.bincount(labels, weights * _has_text(table), n_classes)[:, None].astype(float)
         if self.vocabulary is not None:
             levels = Levels((tuple(self.vocabulary),))
             check_table(n_classes, len(levels))
@@ -264,56 +272,60 @@ class Text(ConjugateFamily[WordCounts, Conjugate]):
         levels = Levels((tuple(compress(statistics.words, kept.tolist())),))
         return replace(statistics, counts=statistics.counts[:, kept], levels=levels)
 
-    def left_out(self, statistics: WordCounts, columns: Names, method: Method) -> dict[int, str]:
+    def left_out(
+        self, statistics: WordCounts, columns: Names, method: Method
+    ) -> dict[int, LeftOut]:
         reason = "no word reaches min_count" if self.min_count > 1 else "no words in training"
-        return {} if statistics.words else {0: reason}
-
-    def default_prior(self, statistics: WordCounts) -> Conjugate:
-        prior: Conjugate = self.counts_model.default_prior(statistics)
-        return prior
-
-    def update(self, prior: Conjugate, statistics: WordCounts) -> Conjugate:
-        posterior: Conjugate = self.counts_model.update(prior, statistics)
-        return posterior
-
-    def mle(self, statistics: WordCounts) -> Parameters:
-        return self.counts_model.mle(statistics)
+        return {} if statistics.words else {0: LeftOut.because(reason)}
 
     def log_evidence(self, prior: Conjugate, statistics: WordCounts) -> Floats:
         return np.asarray(super().log_evidence(prior, statistics).sum(axis=1, keepdims=True))
 
-    def likelihood(
-        self, statistics: WordCounts, parameters: Parameters, exponents: Floats
-    ) -> Scorer:
-        return self._of_texts(
-            self.counts_model.likelihood(statistics, parameters, exponents), statistics
-        )
+    def of_raw_cells(self, score: Scorer, statistics: WordCounts, exponents: Floats) -> Scorer:
+        def score_texts(table: Table, out: Floats) -> None:
+            missing = ~_has_text(table)  # a missing text lacks no word, as an empty one does
+            untouched = out[missing]
+            score(self.encode(table, statistics), out)
+            out[missing] = untouched
 
-    def predictive(self, statistics: WordCounts, posterior: Conjugate, exponents: Floats) -> Scorer:
-        return self._of_texts(
-            self.counts_model.predictive(statistics, posterior, exponents), statistics
-        )
+        return score_texts
 
-    def _of_texts(self, score_counts: Scorer, statistics: WordCounts) -> Scorer:
-        def score(table: Table, out: Floats) -> None:
-            counts, present = self._read(table, statistics)
-            untouched = out[~present]
-            score_counts(SparseTable(counts), out)
-            out[~present] = untouched
-
-        return score
-
-    def leave_one_out(self, fit: Fit[WordCounts, Conjugate]) -> HeldOutScorer:
-        of_counts = replace(fit, family=self.counts_model)
-        pooled = fit.statistics.counts.sum(axis=0)
+    def leave_one_out(self, update: Update[WordCounts, Conjugate]) -> LooScorer:
+        of_counts: Update[Any, Any] = update
+        score_counts = self.inner.leave_one_out(of_counts)
+        pooled = update.statistics.counts.sum(axis=0)
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
-            counts, present = self._read(table, fit.statistics)
-            cells, removed = Cells.from_csr(counts), removed * present
+            cells = Cells.from_csr(self.word_counts(table, update.statistics))
+            present = _has_text(table)
+            removed = removed * present
             before = pooled[cells.indices]
             after = before - np.repeat(removed, np.diff(cells.starts)) * cells.values
             unseen = self._is_rare(after, 1e-12 * before)
-            scores = _EVENTS[self.event].held_out(of_counts, cells, unseen, labels, removed)
+            scores = self.inner.without_unseen(update, score_counts, cells, unseen, labels, removed)
             return np.where(present[:, None], scores, 0)
 
         return score
+
+    def terms(self, fit: FittedTerms, table: Table, statistics: Any) -> Iterator[Terms]:
+        missing = ~_has_text(table)
+        terms = self.inner.terms(fit, self.encode(table, statistics), statistics)
+        assert terms is not None  # words are always split
+        yield next(terms)
+        for of_whole_rows in terms:
+            of_whole_rows.logs[missing] = 0
+            yield of_whole_rows
+
+    def information(self, statistics: WordCounts, estimate: Parameters) -> Floats:
+        return np.asarray(super().information(statistics, estimate).sum(keepdims=True))
+
+    def evidence_apart_and_pooled(
+        self, statistics: WordCounts, prior: Conjugate | None
+    ) -> tuple[Floats, Floats]:
+        if prior is None:
+            return evidence_given_levels(statistics)
+        return self.log_evidence(prior, statistics), self.log_evidence(prior, statistics.pooled())
+
+
+def _has_text(table: Table) -> Bools:
+    return table.column(0).coded()[0] >= 0

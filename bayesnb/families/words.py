@@ -7,20 +7,22 @@ from typing import Any, Self
 import numpy as np
 from scipy import special
 
-from bayesnb.arrays import Bools, Floats, Ints
+from bayesnb.arrays import Bools, Floats, Ints, Names
 from bayesnb.data.cells import Cells
 from bayesnb.data.table import SparseTable
 from bayesnb.data.text import as_strings
-from bayesnb.deferred import pc
+from bayesnb.deferred import DropsCaches, pc
 from bayesnb.families import counting
-from bayesnb.families.base import Fit, tempered
 from bayesnb.families.bernoulli import Bernoulli
+from bayesnb.families.layout import Layout
 from bayesnb.families.multinomial import Multinomial
+from bayesnb.families.scoring import LooScorer, tempered
 from bayesnb.families.statistics import LevelCounts
+from bayesnb.families.update import Update
 
 
 @dataclass(frozen=True, eq=False)
-class WordCounts(LevelCounts):
+class WordCounts(DropsCaches, LevelCounts):
     """The weighted count of each word, and the weight of the texts as (classes, 1)."""
 
     by_class = ("rows",)
@@ -31,8 +33,8 @@ class WordCounts(LevelCounts):
     def words(self) -> tuple[str, ...]:
         return self.levels.by_column[0]
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.counts, self.levels, self.rows)
+    def layout(self, columns: Names) -> Layout:
+        return Layout(columns, self.levels, words=True)
 
     @cached_property
     def _strings(self) -> Any:
@@ -61,19 +63,25 @@ class WordCounts(LevelCounts):
         return self
 
 
-class Bag(Multinomial):
+class BagOfWords(Multinomial):
     """A text is a bag of words, drawn one by one."""
 
-    def held_out(
-        self, fit: Fit[Any, Any], cells: Cells, unseen: Bools, labels: Ints, removed: Floats
+    def without_unseen(
+        self,
+        update: Update[Any, Any],
+        score: LooScorer,
+        cells: Cells,
+        unseen: Bools,
+        labels: Ints,
+        removed: Floats,
     ) -> Floats:
-        """Leave-one-out scores, where the `unseen` cells' words leave the vocabulary too."""
+        """The leave-one-out `score`, where the `unseen` cells' words leave the vocabulary too."""
         kept = cells.with_values(cells.values * ~unseen)
-        scores = fit.score_held_out(SparseTable(kept.to_csr()), labels, removed)
+        scores = score(SparseTable(kept.to_csr()), labels, removed)
         if not unseen.any():
             return scores
         # Those words take their mass out of every class's total, which rescales the others.
-        mass, rows = fit.masses("alpha", fit.statistics.counts), np.arange(len(labels))
+        mass, rows = update.masses("alpha", update.statistics.counts), np.arange(len(labels))
         row = np.repeat(rows, np.diff(cells.starts))
         lost = np.minimum(mass[labels[row], cells.indices], removed[row] * kept.values)
         before = np.tile(sums := mass.sum(axis=1), (len(rows), 1))
@@ -83,24 +91,30 @@ class Bag(Multinomial):
         length = np.bincount(row, kept.values, len(rows))[:, None]
         remains = after > 1e-12 * sums
         before, after = np.where(remains, before, 1), np.where(remains, after, 1)
-        if fit.method == "posterior":
+        if update.method == "posterior":
             gain = _log_rising(before, length) - _log_rising(after, length)
         else:
             gain = length * np.log(before / after)
         n_words = mass.shape[1] - np.bincount(row, unseen, len(rows))[:, None]
-        equal_shares = tempered(-special.xlogy(length, n_words), fit.exponents)
-        return np.where(remains, scores + tempered(gain, fit.exponents), equal_shares)
+        equal_shares = tempered(-special.xlogy(length, n_words), update.exponents)
+        return np.where(remains, scores + tempered(gain, update.exponents), equal_shares)
 
 
-class Checklist(Bernoulli):
+class WordPresence(Bernoulli):
     """A text answers yes or no for every word of the vocabulary."""
 
-    def held_out(
-        self, fit: Fit[Any, Any], cells: Cells, unseen: Bools, labels: Ints, removed: Floats
+    def without_unseen(
+        self,
+        update: Update[Any, Any],
+        score: LooScorer,
+        cells: Cells,
+        unseen: Bools,
+        labels: Ints,
+        removed: Floats,
     ) -> Floats:
-        """Leave-one-out scores, where the `unseen` cells' words leave the vocabulary too."""
+        """The leave-one-out `score`, where the `unseen` cells' words leave the vocabulary too."""
         gapped = cells.with_values(np.where(unseen, np.nan, cells.values))
-        return fit.score_held_out(SparseTable(gapped.to_csr()), labels, removed)
+        return score(SparseTable(gapped.to_csr()), labels, removed)
 
 
 def _log_rising(base: Floats, length: Any) -> Floats:

@@ -1,7 +1,6 @@
-"""Optimisation and sampling through PyMC, for any family. Importing this does not import PyMC."""
+"""Optimisation and sampling through PyMC, for any family. Only `backend` imports PyMC."""
 
-from bayesnb.inference.block import SampledBlock, fit_block, process_of
-from bayesnb.inference.chains import ConvergenceWarning
-from bayesnb.inference.solution import NoModeError
+from bayesnb.blocks.chains import ConvergenceWarning
+from bayesnb.blocks.posterior import NoModeError
 
-__all__ = ["ConvergenceWarning", "NoModeError", "SampledBlock", "fit_block", "process_of"]
+__all__ = ["ConvergenceWarning", "NoModeError"]

@@ -1,6 +1,6 @@
 """What variables, dimensions and coordinates are called in PyMC and ArviZ."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,10 @@ class Naming:
 
     def dims(self, *names: str) -> tuple[str, ...]:
         return tuple(map(self, names))
+
+    def add_coords(self, model: Any, coords: Mapping[str, Iterable[Any]]) -> None:
+        for dim, values in coords.items():
+            model.add_coord(self(dim), coordinate(values))
 
 
 PLAIN = Naming()

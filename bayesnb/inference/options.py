@@ -5,8 +5,9 @@ import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from bayesnb.arguments import check_count, check_share
+from bayesnb.checks import check_count, check_share
 from bayesnb.data.errors import show
+from bayesnb.deferred import pm
 
 #: The options that every sampler takes. Any other needs `pm.sample`.
 COMMON_OPTIONS = {
@@ -46,10 +47,9 @@ def check_options(sampler: Mapping[str, Any]) -> None:
 
 def _check_with_pymc(sampler: Mapping[str, Any]) -> None:
     """The rarer options differ between versions, so the installed PyMC is asked for them."""
-    import pymc as pm  # it takes seconds
-    from pymc.step_methods.hmc.base_hmc import BaseHMC
-
-    of_nuts = _arguments(pm.NUTS.__init__) | _arguments(BaseHMC.__init__)
+    of_nuts = _arguments(pm.NUTS.__init__) | _arguments(
+        pm.step_methods.hmc.base_hmc.BaseHMC.__init__
+    )
     _check_names("sampler", sampler, _arguments(pm.sample) | of_nuts | {"nuts"})
     nested = sampler.get("nuts", {})
     if not isinstance(nested, Mapping):

@@ -1,40 +1,30 @@
-"""What PyMC makes of a process: estimates and draws, each computed when first needed."""
+"""What PyMC makes of a program: estimates and draws, each computed when first needed."""
 
 import warnings
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from bayesnb.arrays import Parameters
-from bayesnb.families.base import Method
-from bayesnb.inference.chains import Chains, ConvergenceWarning
+from bayesnb.blocks.chains import Chains, ConvergenceWarning
+from bayesnb.deferred import DropsCaches
+from bayesnb.families.update import Method
+from bayesnb.inference import backend
 from bayesnb.inference.interrupts import interruptible
-from bayesnb.inference.process import Process
-
-if TYPE_CHECKING:
-    from bayesnb.inference.density import Density
-
-
-class NoModeError(ValueError):
-    """The likelihood or the posterior density has no maximum to report."""
+from bayesnb.inference.program import Program
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(DropsCaches):
     """`modes` and `sampled` hold what the fit itself needed, and are saved with it."""
 
-    process: Process
-    title: str
+    program: Program
     sampler: dict[str, Any]
     seed: int
     modes: dict[str, Parameters] = field(default_factory=dict)
     sampled: Chains | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        state = (self.process, self.title, self.sampler, self.seed, self.modes, self.sampled)
-        return type(self), state
 
     def solved(self, method: Method) -> "Solution":
         """The same, with the result that `method` predicts from."""
@@ -42,11 +32,13 @@ class Solution:
             return replace(self, modes=self.modes | {method: self.mode(method)})
         return replace(self, sampled=self.chains)
 
-    def _density(self) -> "Density":
-        from bayesnb.inference.density import Density  # PyMC takes seconds to import
+    @property
+    def title(self) -> str:
+        return self.program.family.title(self.program.columns)
 
-        density = Density(*self.process.working_model(), self.title)
-        self.process.check_data(density)
+    def _density(self) -> "backend.Density":
+        density = backend.Density(*self.program.working_model(), self.title)
+        self.program.check_data(density)
         density.check_start()
         return density
 
@@ -57,14 +49,12 @@ class Solution:
     def mode(self, method: Literal["mle", "map"]) -> Parameters:
         """Every variable at the maximum."""
         if method not in self._later_modes:
-            names = list(self.process.dims)  # declaring the prior checks it, even for the MLE
-            found = self.process.shortcut(method)
+            names = list(self.program.dims)  # declaring the prior checks it, even for the MLE
+            found = self.program.mode_in_closed_form(method)
             if found is None:
-                from bayesnb.inference.optimising import maximise
-
                 with interruptible():
                     density = self._density()
-                    expanded = density.expand(maximise(density, method)[None], names)
+                    expanded = density.expand(backend.maximise(density, method)[None], names)
                 found = {name: values[0] for name, values in expanded.items()}
             self._later_modes[method] = found
         return self._later_modes[method]
@@ -84,10 +74,8 @@ class Solution:
         return self._sample(self.sampler | {"chains": n_chains, "draws": n_draws})
 
     def _sample(self, options: dict[str, Any]) -> Chains:
-        from bayesnb.inference.nuts import sample
-
         with interruptible():
-            chains = sample(self._density(), list(self.process.dims), options, self.seed)
+            chains = backend.sample(self._density(), list(self.program.dims), options, self.seed)
         rhat, ess, faults = chains.largest_rhat(), chains.smallest_ess(), []
         if rhat.value > 1.05:
             faults.append(f"R-hat is {rhat.value:.2f} for {rhat.variable}")

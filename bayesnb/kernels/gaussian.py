@@ -41,7 +41,7 @@ def moments(X: Array, labels: Ints, weights: Floats, out: Floats) -> None:
 
 
 @kernel
-def bell(X: Array, place: Ints, curves: Floats, heavy: bool, out: Floats) -> bool:
+def normal_or_t(X: Array, place: Ints, curves: Floats, heavy: bool, out: Floats) -> bool:
     """Add the log densities of bell curves to (rows, classes). False if one overflows.
 
     `curves[k, place[j]]` holds the centre, scale, constant and power for column j. With

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from bayesnb.arguments import check_count
 from bayesnb.arrays import Floats
+from bayesnb.checks import check_count, check_size
 from bayesnb.data.labels import as_classes, match_labels, read_labels, read_weights
-from bayesnb.limits import check_size
 from bayesnb.plots import style
 from bayesnb.uncertainty.reliability import calibration_error, confidence_bins
 

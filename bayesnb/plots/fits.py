@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from bayesnb.arrays import Floats, Ints
-from bayesnb.blocks import Block
+from bayesnb.blocks.block import Block
+from bayesnb.checks import check_choice
 from bayesnb.data.columns import Column
 from bayesnb.data.errors import show
 from bayesnb.data.labels import match_labels
 from bayesnb.data.table import ArrayTable, FrameTable, Table, positions_of
-from bayesnb.explain.tables import choose, locate, parts_at
-from bayesnb.families.base import UNTEMPERED
-from bayesnb.families.statistics import LevelCounts
-from bayesnb.fitted import Fitted
+from bayesnb.estimators.estimator import Estimator
+from bayesnb.families.scoring import UNTEMPERED, scores_of
+from bayesnb.model.fitted import Fitted
 from bayesnb.plots import style
 
 _MOST_FEATURES, _MOST_LEVELS, _MOST_CLASSES = 12, 30, 100
@@ -34,12 +34,12 @@ def _panels(ax: Any, rows: int, columns: int, each: tuple[float, float], used: i
 
 
 def fitted_of(model: Any) -> Fitted:
-    if not hasattr(type(model), "_fitted"):
+    if not isinstance(model, Estimator):
         raise TypeError(
             f"This plot needs a fitted bayesnb model, but it is given a {type(model).__name__}. "
             "From a Pipeline or a search, pass the model inside it."
         )
-    fitted: Fitted = model._fitted
+    fitted: Fitted = model.fitted_
     return fitted
 
 
@@ -56,15 +56,14 @@ def densities(
     `features` is one column, or a list for a grid (by default the first 12, apart from words).
     `by_class=True` gives each class its own row of the grid. Returns the axes, or an array of them.
     """
-    fitted, table = fitted_of(model), model._table(X)
+    fitted, table = fitted_of(model), model.read_table(X)
     _check_classes(fitted)
     labels, n_classes = match_labels(y, len(table), fitted.classes), len(fitted.classes)
     if features is None:
         usable = {name for b in fitted.blocks if not b.family.joint for name in b.columns}
         features = [name for name in fitted.plan.names if name in usable][:_MOST_FEATURES]
     names = [features] if isinstance(features, str) or not np.iterable(features) else list(features)
-    found = [locate(fitted, name) for name in names]
-    parts = [parts_at(block, np.array([j]))[0] for block, j in found]
+    parts = [fitted.block_of(name) for name in names]
     if not parts or any(part.family.joint or len(part.columns) > 1 for part in parts):
         raise ValueError(
             "densities needs columns that each have a distribution of their own, which words do "
@@ -88,16 +87,14 @@ def _density(
     ax: Any, fitted: Fitted, part: Block, view: Table, labels: Ints, classes: list[int]
 ) -> None:
     observed = part.family.observed(view, part.statistics)[:, 0]
-    present, parameters = np.isfinite(observed), getattr(part.family, "parameters", {})
+    present = np.isfinite(observed)
     if not present.any():
         raise ValueError(f"Column {show(part.columns[0])} has no values to draw.")
     low, high = observed[present].min(), observed[present].max()
     whole = not (observed[present] % 1).any()
     x: Any
-    if "p" in parameters:
-        fit, keys = part.estimate(fitted.settings.method)["p"], part.statistics.keys(part.columns)
-        if not isinstance(part.statistics, LevelCounts):
-            fit, keys = np.hstack([1 - fit, fit]), [0, 1]
+    if levels := part.family.level_probabilities(part.statistics, part.estimate(), part.columns[0]):
+        keys, fit = levels
         x = np.sort(np.argsort(-fit.sum(axis=0), kind="stable")[:_MOST_LEVELS])
         fit, ticks = fit[:, x], [style.plain(keys[j], 18) for j in x]
         slanted = {"rotation": 45, "ha": "right"} if sum(map(len, ticks)) > 30 else {}
@@ -139,9 +136,8 @@ def _edges(values: Floats) -> Floats:
 
 def _likelihood(part: Block, x: Any) -> Floats:
     """(classes, values), without calibration, under which it would be no distribution."""
-    logs = np.zeros((len(x), part.statistics.shape[0]))
-    part.tempered(UNTEMPERED).score(ArrayTable(x[:, None].astype(float), part.columns), logs)
-    return np.exp(logs.T)
+    table = ArrayTable(x[:, None].astype(float), part.columns)
+    return np.exp(scores_of(part.tempered(UNTEMPERED).score, table, part.statistics.shape[0]).T)
 
 
 def decision_regions(
@@ -162,7 +158,7 @@ def decision_regions(
     """
     from matplotlib.colors import to_rgb
 
-    fitted, table = fitted_of(model), model._table(X)
+    fitted, table = fitted_of(model), model.read_table(X)
     _check_classes(fitted)
     features, (across, up) = _two_columns(fitted, table, features)
     axes = [_span(column.numbers()) for column in (across, up)]
@@ -196,8 +192,7 @@ def decision_regions(
         look |= {"linestyle": "", "markersize": 5, "markeredgecolor": "w", "markeredgewidth": 0.4}
         name = style.plain(fitted.classes[k]) if k >= 0 else None
         ax.plot(across.numbers()[rows], up.numbers()[rows], **look, label=name)
-    is_generative = all(block.family.generative for block in fitted.blocks)
-    if prob is not None and is_generative and fitted.settings.method == "posterior":
+    if prob is not None and fitted.is_generative and fitted.settings.method == "posterior":
         ends = model.predict_interval(mesh(3), prob, draws=400, random_state=0)
         lower = ends[..., 0].max(axis=1).reshape(len(axes[0][::3]), -1)
         hatched = ax.contourf(
@@ -214,9 +209,7 @@ def decision_regions(
 def _two_columns(fitted: Fitted, table: Table, features: Any) -> tuple[list[Any], list[Column]]:
     def is_number(name: Hashable) -> bool:
         # Between the levels of a categorical column, the model has nothing to say.
-        block = locate(fitted, name)[0]
-        has_levels = isinstance(block.statistics, LevelCounts) and not hasattr(block.family, "bins")
-        return not has_levels and getattr(block.family, "binarize", 0) is not None
+        return fitted.locate(name)[0].family.reads == "numbers"
 
     if features is None:
         usable = (n for n in fitted.plan.names if n not in fitted.left_out and is_number(n))
@@ -264,7 +257,7 @@ def pixel_maps(
     values = np.full((n_classes, n_pixels), np.nan)
     for block in fitted.blocks:
         name, values[:, positions_of(block.columns, fitted.plan.names)] = _by_pixel(
-            fitted, block, parameter
+            block, parameter
         )
     across = min(n_classes, max(5, math.isqrt(n_classes)))
     panels = _panels(ax, math.ceil(n_classes / across), across, (1.6, 1.7), n_classes)
@@ -278,15 +271,16 @@ def pixel_maps(
     return style.finish(panels)
 
 
-def _by_pixel(fitted: Fitted, block: Block, parameter: str | None) -> tuple[str, Floats]:
-    estimates, statistics = block.estimate(fitted.settings.method), block.statistics
-    name = list(estimates)[choose("parameter", parameter, estimates)]
-    if not isinstance(statistics, LevelCounts):
+def _by_pixel(block: Block, parameter: str | None) -> tuple[str, Floats]:
+    estimates, statistics = block.estimate(), block.statistics
+    name = next(iter(estimates)) if parameter is None else parameter
+    check_choice("parameter", name, estimates)
+    if block.layout.levels is None:
         return name, estimates[name]
     try:
         sizes = np.diff(statistics.simplexes)
         codes = np.minimum(np.arange(sizes.max())[:, None], sizes - 1)
-        columns = zip(block.family.spell(statistics, codes), sizes, strict=True)
+        columns = zip(block.family.decode(statistics, codes), sizes, strict=True)
         levels = np.concatenate([column[:size] for column, size in columns]).astype(float)
     except ValueError:
         raise ValueError(f"pixel_maps needs numbers, but {block.title} has words.") from None

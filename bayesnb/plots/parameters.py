@@ -1,27 +1,17 @@
 """What is known of the parameters, before the data and after."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from bayesnb.arrays import Floats
-from bayesnb.blocks import ExactBlock
-from bayesnb.explain.tables import choose, data_alone, entry_names, locate, parts_at
-from bayesnb.families.statistics import LevelCounts
+from bayesnb.checks import check_choice
 from bayesnb.plots import style
 from bayesnb.plots.fits import fitted_of
 
 _MOST_INTERVALS = 200
-
-#: Each parameter's log likelihood, with the others at their best, from `data_alone`.
-_PROFILES: dict[str, Callable[..., Any]] = {
-    "p": lambda x, yes, no: special.xlogy(yes, x) + special.xlog1py(no, -x),
-    "rate": lambda x, total, n: special.xlogy(total, x) - n * x,
-    "mu": lambda x, mean, n, half_n, beta: -half_n * np.log(2 * beta + n * (x - mean) ** 2),
-    "variance": lambda x, mean, n, half_n, beta: -half_n * np.log(x) - beta / x,
-}
 
 
 def prior_posterior(
@@ -41,23 +31,26 @@ def prior_posterior(
     joint mode, which need not be the peak of this one parameter's curve.
     """
     fitted = fitted_of(model)
-    block, position = locate(fitted, fitted.plan.names[0] if feature is None else feature)
-    part = parts_at(block, np.array([position]))[0]
+    block, position = fitted.locate(fitted.plan.names[0] if feature is None else feature)
+    part = block.column(position)
     fitted.require_generative("prior_posterior")
-    fitted.learned_summary("prior_posterior")
-    if not isinstance(part, ExactBlock):
+    fitted.learned_training("prior_posterior")
+    if (exact := part.posterior.exact) is None:
         raise ValueError(
             f"prior_posterior needs a conjugate prior, and {part.title} has none. Use "
             "plots.intervals(model.summary()), or ArviZ on model.to_arviz()."
         )
     part.require_proper(fitted.classes)
-    statistics, names = part.statistics, list(part.family.parameters)
-    k = choose("label", label, fitted.classes.tolist(), -1)
-    which = choose("parameter", parameter, names, 0)
-    entry = position if len(part.columns) > 1 else 0
-    if isinstance(statistics, LevelCounts) or level is not None:
-        entry = choose("level", level, statistics.keys(part.columns), -1)
-    name, shape = names[which], statistics.shape
+    names, labels, layout = list(exact.family.parameters), fitted.classes.tolist(), part.layout
+    k = len(labels) - 1 if label is None else check_choice("label", label, labels)
+    which = 0 if parameter is None else check_choice("parameter", parameter, names)
+    if level is not None:
+        entry = check_choice("level", level, layout.keys)
+    elif layout.levels is not None:
+        entry = len(layout) - 1
+    else:
+        entry = position if len(part.columns) > 1 else 0
+    name, shape = names[which], part.statistics.shape
 
     def of_entry(values: Any) -> Any:
         return np.broadcast_to(values, shape)[k, entry]
@@ -68,12 +61,12 @@ def prior_posterior(
             *map(of_entry, whole.args), **{n: of_entry(v) for n, v in whole.kwds.items()}
         )
 
-    posterior = marginal(part.fit.posterior)
-    marks = {method: of_entry(part.estimate(method)[name]) for method in ("mle", "map")}
-    prior = None if part.fit.prior.improper().any() else marginal(part.fit.prior)
-    data = data_alone(part.family, statistics)
-    known = marginal(data).args if name == "p" else [*map(of_entry, data.hyperparameters.values())]
-    seen = sum(known) > 0 if name == "p" else known[1] > 0
+    posterior = marginal(exact.distribution)
+    marks = {method: of_entry(exact.estimate(method)[name]) for method in ("mle", "map")}
+    prior = None if exact.prior.improper().any() else marginal(exact.prior)
+    data = exact.family.data_alone(part.statistics).broadcast(shape)
+    log_likelihood = partial(data.log_profile, which, (k, entry))
+    seen = log_likelihood(np.zeros(0)) is not None
     x = _grid(posterior, prior, [marks["mle"]] if seen else [])
 
     ax, looks = style.axes(ax), style.lines(["mle", "map"])
@@ -85,8 +78,7 @@ def prior_posterior(
         ax.plot(x, prior.pdf(x), ":", color=style.GREY, linewidth=2, label="prior")
     ax.plot(x, density, color=style.BLUE, label="posterior")
     ax.fill_between(x, density, color=style.BLUE, alpha=0.15, linewidth=0)
-    if seen:
-        logs = _PROFILES[name](x, *known)
+    if (logs := log_likelihood(x)) is not None:
         likelihood = height * np.exp(logs - logs.max())
         ax.plot(x, likelihood, "--", color=style.VERMILION, label="likelihood (scaled)")
     for method, value in marks.items():
@@ -100,7 +92,7 @@ def prior_posterior(
                 linewidth=1,
                 label=text,
             )
-    of = style.plain(entry_names(statistics, part.columns)[entry])
+    of = style.plain(layout.names[entry])
     ax.set(xlabel=f"{name} of {of} in class {style.plain(fitted.classes[k])}", ylabel="density")
     peak = 0 if prior is None else prior.pdf(x).max()
     ax.set_ylim(0, 1.55 * np.clip(peak / 1.2, height, 2 * height))  # room for the legend

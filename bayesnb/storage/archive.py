@@ -10,9 +10,9 @@ import numpy as np
 
 from bayesnb import __version__
 from bayesnb.arrays import Array
+from bayesnb.checks import MAX_DESCRIPTION_BYTES, MAX_FILE_BYTES
 from bayesnb.data.atomic import replacing
-from bayesnb.fitted import Fitted
-from bayesnb.limits import MAX_DESCRIPTION_BYTES, MAX_FILE_BYTES
+from bayesnb.model.fitted import Fitted
 from bayesnb.storage import consistency, migrations
 from bayesnb.storage.values import Decoder, Encoder, MissingFunctionError
 
@@ -110,7 +110,7 @@ def _read(
 
     if description["estimator"] not in estimators:
         raise ValueError("it names no known estimator")
-    decoder = Decoder(read_array, functions)
+    decoder = Decoder(description, read_array, functions)
     parameters = {name: decoder.decode(value) for name, value in description["parameters"].items()}
     fitted = decoder.decode(description["fitted"])
     consistency.check(fitted)

@@ -6,13 +6,16 @@ from typing import Any, get_args, get_type_hints
 import numpy as np
 
 from bayesnb.arrays import Names
-from bayesnb.blocks import Block, ExactBlock
-from bayesnb.conjugates import Dirichlets
-from bayesnb.data.files.reading import ColumnReading, Reading
-from bayesnb.families.base import ConjugateFamily, Family, Method
+from bayesnb.blocks.block import Block
+from bayesnb.blocks.posterior import ConjugatePosterior
+from bayesnb.checks import MAX_CLASSES, MAX_VALUES
+from bayesnb.conjugates import DirichletArray
+from bayesnb.families.base import Family
+from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.statistics import Statistics
-from bayesnb.fitted import Fitted
-from bayesnb.limits import MAX_CLASSES, MAX_VALUES
+from bayesnb.families.update import Method
+from bayesnb.files.reading import ColumnReading, Reading
+from bayesnb.model.fitted import Fitted
 
 
 def _require(holds: Any, what: str) -> None:
@@ -29,26 +32,26 @@ def _is_table(array: Any, *shapes: tuple[int, ...], least: float = -np.inf) -> b
 
 def check(fitted: Fitted) -> None:
     """Raise a ValueError that names the first part that is out of place."""
-    summary, plan, prior = fitted.summary, fitted.plan, fitted.class_prior
-    n_classes = len(summary.classes)
-    _require(summary.classes.ndim == 1 and 0 < n_classes <= MAX_CLASSES, "classes")
-    _require(len(set(summary.classes.tolist())) == n_classes, "classes")
+    training, plan, prior = fitted.training, fitted.plan, fitted.class_prior
+    n_classes = len(training.classes)
+    _require(training.classes.ndim == 1 and 0 < n_classes <= MAX_CLASSES, "classes")
+    _require(len(set(training.classes.tolist())) == n_classes, "classes")
     _require(fitted.settings.method in get_args(Method), "settings")
     _require(fitted.settings.n_threads is None or fitted.settings.n_threads > 0, "settings")
-    for counts in summary.class_counts, prior.counts, prior.concentration, prior.fixed:
+    for counts in training.class_counts, prior.counts, prior.concentration, prior.fixed:
         _require(counts is None or _is_table(counts, (n_classes,), least=0), "class counts")
     _require(np.isfinite(prior.masses(prior.counts).sum()), "class counts")
     _require(0 < len(plan.names) <= MAX_VALUES, "columns")
     _require(plan.reading is None or _is_sound_reading(plan.reading), "notes on its training file")
     known = plan.names if isinstance(plan.names, range) else set(plan.names)
-    for group, statistics in zip(plan.groups, summary.statistics, strict=True):
+    for group, statistics in zip(plan.groups, training.statistics, strict=True):
         _check_statistics(group.family, statistics, n_classes, group.columns, known)
     for block in fitted.blocks:
         _check_statistics(block.family, block.statistics, n_classes, block.columns, known)
-        _check_block(block, fitted.settings.method)
-    if (held_out := fitted.held_out) is not None:
-        lengths = {len(getattr(held_out, field.name)) for field in fields(held_out)}
-        labels = held_out.labels
+        _check_block(block)
+    if (set_scores := fitted.set_scores) is not None:
+        lengths = {len(getattr(set_scores, field.name)) for field in fields(set_scores)}
+        labels = set_scores.labels
         _require(len(lengths) == 1 and ((labels >= 0) & (labels < n_classes)).all(), "set scores")
 
 
@@ -60,30 +63,33 @@ def _is_sound_reading(reading: Reading) -> bool:
 def _check_statistics(
     family: Family[Any], statistics: Statistics, n_classes: int, columns: Names, known: Any
 ) -> None:
-    _require(isinstance(statistics, get_type_hints(family.summarise)["return"]), "statistics")
+    kind = get_type_hints(family.summarise).get("return", Statistics)
+    _require(isinstance(statistics, kind), "statistics")
     _require(statistics.is_sound(n_classes, len(columns)), "statistics")
     _require(columns == known or all(name in known for name in columns), "columns")
 
 
-def _check_block(block: Block, method: Method) -> None:
+def _check_block(block: Block) -> None:
     n_parts = 1 if block.family.joint else len(block.columns)
     _require(_is_table(block.exponents, (1,), (n_parts,), least=0), "exponents")
-    n_classes, n_entries = block.statistics.shape
-    if not isinstance(block, ExactBlock):
-        if isinstance(block.family, ConjugateFamily):
-            estimate = block.estimate(method)
-            for name, support in block.family.parameters.items():
-                least = -np.inf if support == "real" else 0
-                sound = _is_table(estimate.get(name), (n_classes, n_entries), least=least)
-                _require(sound, "parameters")
-    else:
-        _require(block.fit.method in get_args(Method), "settings")
-        prior, shapes = block.fit.prior, [(k, m) for k in (1, n_classes) for m in (1, n_entries)]
-        _require(all(_is_table(v, *shapes) for v in prior.hyperparameters.values()), "priors")
-        values = prior.hyperparameters.items()
-        proper = all((v >= 0).all() for name, v in values if name not in prior.plain.signed)
-        _require(proper or prior.is_flat(), "priors")
-        _require(isinstance(prior, block.family.conjugate), "priors")
-        if isinstance(prior, Dirichlets):
-            _require(prior.starts.dtype.kind == "i", "priors")
-            _require(np.array_equal(prior.starts, block.statistics.simplexes), "priors")
+    _require(block.method in get_args(Method), "settings")
+    if (exact := block.posterior.exact) is not None:
+        _check_prior(exact)
+    elif isinstance(block.family, ConjugateFamily):
+        estimate = block.estimate()
+        for name, support in block.family.parameters.items():
+            least, shape = -np.inf if support == "real" else 0, np.shape(estimate.get(name, 0))
+            sound = shape[:2] == block.statistics.shape
+            _require(sound and _is_table(estimate.get(name), shape, least=least), "parameters")
+
+
+def _check_prior(posterior: ConjugatePosterior) -> None:
+    prior, (n_classes, n_entries) = posterior.prior, posterior.statistics.shape
+    _require(isinstance(prior, posterior.family.conjugate), "priors")
+    for name, values in prior.hyperparameters.items():
+        shapes = [(k, m, *np.shape(values)[2:]) for k in (1, n_classes) for m in (1, n_entries)]
+        _require(_is_table(values, *shapes), "priors")
+        _require(name in prior.plain.signed or (values >= 0).all() or prior.is_flat(), "priors")
+    if isinstance(prior, DirichletArray):
+        _require(prior.starts.dtype.kind == "i", "priors")
+        _require(np.array_equal(prior.starts, posterior.statistics.simplexes), "priors")

@@ -6,45 +6,22 @@ written once with its "fields" and an "id", and after that as a "reference" to t
 
 import datetime
 import decimal
-import importlib
 import math
-import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from functools import cache
 from typing import Any, get_origin
 
 import numpy as np
 import pandas as pd
 
-from bayesnb import families
 from bayesnb.arrays import Array, Floats, Ints
-from bayesnb.blocks import ExactBlock
-from bayesnb.class_prior import ClassPrior
-from bayesnb.conjugates import Conjugate
-from bayesnb.data.files.reading import ColumnReading, Reading
-from bayesnb.data.levels import Levels
-from bayesnb.explain.known import KnownBlock
-from bayesnb.families.base import Family, Fit
-from bayesnb.families.statistics import Statistics
-from bayesnb.fitted import Fitted, HeldOut, Settings
-from bayesnb.inference.block import SampledBlock
-from bayesnb.inference.chains import Chains
-from bayesnb.inference.process import Process
-from bayesnb.inference.solution import Solution
-from bayesnb.plan import Group, LeftOut, Plan
-from bayesnb.priors import ByColumn, ConjugatePrior, FittedPriors, Prior
-from bayesnb.summary import Summary
-
-_RECORDS = (
-    *(Fitted, Settings, HeldOut, Summary, Plan, Group, ClassPrior, Fit),
-    *(Reading, ColumnReading),
-    *(Family, Statistics, Levels, Conjugate, ConjugatePrior),
-    *(ExactBlock, KnownBlock, SampledBlock, Solution, Process, Chains),
-)
+from bayesnb.families.base import LeftOut
+from bayesnb.priors import ByColumn, FittedPriors, Prior
+from bayesnb.storage.records import Record, record_named, record_of
 
 # Each is written as a string. A subclass comes before its parent.
-_SPELT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
+_AS_TEXT: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "float": (float, repr, float),
     "left_out": (LeftOut, str, LeftOut),
     "bytes": (bytes, bytes.hex, bytes.fromhex),
@@ -77,11 +54,11 @@ class Encoder:
             return value
         if isinstance(value, np.ndarray):
             return self._array(value)
-        if isinstance(value, _RECORDS):
-            return self._record(value)
-        for name, (kind, spell, _) in _SPELT.items():
+        if record := record_of(value):
+            return self._record(value, record)
+        for name, (kind, to_text, _) in _AS_TEXT.items():
             if isinstance(value, kind):
-                return {"type": name, "text": spell(value)}
+                return {"type": name, "text": to_text(value)}
         if isinstance(value, list):
             return self._items(value)
         if isinstance(value, range):
@@ -122,42 +99,40 @@ class Encoder:
             encoded["class_prior"] = self.encode(mapping.class_prior)
         return encoded
 
-    def _record(self, record: Any) -> Any:
-        if id(record) in self._record_ids:
-            return {"type": "reference", "id": self._record_ids[id(record)]}
-        number = self._record_ids[id(record)] = len(self._record_ids)
-        values = {f.name: self.encode(getattr(record, f.name)) for f in fields(record) if f.init}
-        return {"type": type(record).__name__, "id": number, "fields": values}
+    def _record(self, value: Any, record: Record) -> Any:
+        if id(value) in self._record_ids:
+            return {"type": "reference", "id": self._record_ids[id(value)]}
+        number = self._record_ids[id(value)] = len(self._record_ids)
+        encoded = {key: self.encode(getattr(value, a)) for key, a in record.attributes.items()}
+        return {"type": record.name, "id": number, "fields": encoded}
 
 
 def function_name(function: Any) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 
 
-@cache
-def _import_families() -> None:
-    for module in pkgutil.iter_modules(families.__path__, f"{families.__name__}."):
-        importlib.import_module(module.name)
-
-
-def _descendants(kinds: Sequence[type]) -> Iterator[type]:
-    for kind in kinds:
-        yield kind
-        yield from _descendants(kind.__subclasses__())
+def records_in(value: Any) -> Iterator[dict[str, Any]]:
+    """Every record in some parsed JSON, still inert. A record comes before those inside it."""
+    if isinstance(value, dict):
+        if "type" in value and "fields" in value:
+            yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            if isinstance(item, dict | list):
+                yield from records_in(item)
 
 
 class Decoder:
-    """Builds only the types above, and only functions that the caller hands over."""
+    """Builds only the types above and in `records`, and functions that the caller hands over."""
 
-    def __init__(self, read_array: Callable[[int], Array], functions: Sequence[Any]) -> None:
-        _import_families()
+    def __init__(
+        self, description: Any, read_array: Callable[[int], Array], functions: Sequence[Any]
+    ) -> None:
         self._read_array = cache(read_array)
         self._functions = {function_name(function): function for function in functions}
-        self._kinds: dict[str, Any] = {}
-        for kind in filter(is_dataclass, _descendants(_RECORDS)):
-            if kind.__name__ not in self._kinds or kind.__module__.startswith("bayesnb."):
-                self._kinds[kind.__name__] = kind
-        self._records: dict[int, Any] = {}
+        self._inert = {record["id"]: record for record in records_in(description)}
+        self._built: dict[int, Any] = {}
 
     def decode(self, value: Any) -> Any:
         if isinstance(value, list):
@@ -165,8 +140,8 @@ class Decoder:
         if not isinstance(value, dict):
             return value
         name, items = value["type"], self.decode(value.get("items"))
-        if name in _SPELT:
-            return _SPELT[name][2](value["text"])
+        if name in _AS_TEXT:
+            return _AS_TEXT[name][2](value["text"])
         if name in _COLLECTIONS:
             return _COLLECTIONS[name](items)
         if name in _MAPPINGS:
@@ -185,19 +160,20 @@ class Decoder:
                 return pd.Interval(*items)
             case "Prior":
                 return Prior(items[0], dims=items[1], **items[2])
-            case "reference":
-                return self._records[value["id"]]
             case "function":
                 return self._function(value["name"])
-        if name not in self._kinds:
-            raise ValueError(f"it holds a {name!r}, which is no family or part that is known here")
-        record = self._kinds[name](**{k: self.decode(v) for k, v in value["fields"].items()})
-        for field in fields(record):
-            kind = np.ndarray if field.type in (Array, Floats, Ints) else get_origin(field.type)
-            if kind in _CHECKED and not isinstance(getattr(record, field.name), kind):
-                raise ValueError(f"the {field.name} of its {name} are no {kind.__name__}")
-        self._records[value["id"]] = record
-        return record
+        if value["id"] not in self._built:  # a record, or a reference to one
+            self._built[value["id"]] = self._build(self._inert[value["id"]])
+        return self._built[value["id"]]
+
+    def _build(self, inert: dict[str, Any]) -> Any:
+        name, kind, attributes = record_named(inert["type"])
+        built = kind(**{attributes[key]: self.decode(v) for key, v in inert["fields"].items()})
+        for field in fields(built):
+            wanted = np.ndarray if field.type in (Array, Floats, Ints) else get_origin(field.type)
+            if wanted in _CHECKED and not isinstance(getattr(built, field.name), wanted):
+                raise ValueError(f"the {field.name} of its {name} are no {wanted.__name__}")
+        return built
 
     def _function(self, name: str) -> Any:
         if name not in self._functions:

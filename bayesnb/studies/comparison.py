@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnb import report
-from bayesnb.limits import check_size
+from bayesnb import printing
+from bayesnb.checks import check_size
 from bayesnb.plots import studies as plots
+from bayesnb.printing import Report, Section, count, listed, score, with_spread
 from bayesnb.priors import ByColumn
-from bayesnb.report import Report, Section, count, listed, score, with_spread
-from bayesnb.studies.fits import Fits, read_methods
+from bayesnb.studies.fits import MethodFits, read_methods
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import METRICS, PAIRED, over_folds, paired_differences
 from bayesnb.studies.parameters import ESTIMATES, telling_parameters
@@ -78,15 +78,15 @@ class Comparison(Report):
         """All but `predictions`, for strict JSON: NaN is None and an infinity is "Infinity"."""
         return {
             "rows": self.n_rows,
-            "classes": [report.for_json(label) for label in self.classes],
+            "classes": [printing.for_json(label) for label in self.classes],
             "cv": self.cv,
             "features": {str(column): str(family) for column, family in self.features.items()},
-            "table": dict(zip(self.table.index, report.records(self.table), strict=True)),
+            "table": dict(zip(self.table.index, printing.records(self.table), strict=True)),
             "priors": dict(self.priors),
             "notes": list(self.notes),
-            "differences": report.records(self.differences.reset_index()),
-            "parameters": report.records(self.parameters.reset_index()),
-            "folds": report.records(self.folds),
+            "differences": printing.records(self.differences.reset_index()),
+            "parameters": printing.records(self.parameters.reset_index()),
+            "folds": printing.records(self.folds),
         }
 
     def _sections(self) -> list[Section]:
@@ -216,7 +216,7 @@ def compare(
     proba = {name: np.full(shape, np.nan) for name in trials.names}
     tested = np.zeros(shape[0], bool)
     with running("compare", len(splits) * len(trials.names) + 1, progress) as bar:
-        whole = Fits(study.model, study.whole(), same_prior)  # first, as it checks every cell
+        whole = MethodFits(study.model, study.whole(), same_prior)  # first, as it checks every cell
         for train, test in splits:
             fits, found = trials.run(train, test, bar)
             trials.require_a_method()

@@ -14,10 +14,11 @@ from sklearn.utils import _safe_indexing, indexable
 
 from bayesnb.arrays import Array, Ints
 from bayesnb.data.inputs import as_table
-from bayesnb.estimators.base import Core, seed_of
-from bayesnb.families.choosing import ROW_NUMBERS
-from bayesnb.plan import make_plan
-from bayesnb.summary import Examples
+from bayesnb.estimators.estimator import Estimator
+from bayesnb.estimators.parameters import seed_of
+from bayesnb.model.choosing import ROW_NUMBERS
+from bayesnb.model.plan import make_plan
+from bayesnb.model.training import Examples
 
 Split = tuple[Ints, Ints]
 
@@ -26,7 +27,7 @@ Split = tuple[Ints, Ints]
 class Study:
     """A bayesnb model, any steps of a pipeline that come before it, and the labelled rows."""
 
-    model: Core
+    model: Estimator
     steps: Any
     X: Any
     examples: Examples
@@ -37,7 +38,7 @@ class Study:
         steps, seed = None, seed_of(random_state)
         if isinstance(model, Pipeline):
             steps, model = model[:-1] if len(model) > 1 else None, model[-1]
-        if not isinstance(model, Core):
+        if not isinstance(model, Estimator):
             raise TypeError(
                 "model, the first argument, must be a bayesnb model such as NaiveBayes(), or a "
                 f"Pipeline that ends in one, but it is {_named(model)}."
@@ -109,9 +110,9 @@ class Study:
         return splits, f"{len(splits):,} fold{'s' * (len(splits) > 1)} {by}"
 
 
-def _without_row_numbers(model: Core, examples: Examples) -> Core:
+def _without_row_numbers(model: Estimator, examples: Examples) -> Estimator:
     """All the rows show that a column numbers them, as the few of a small fold would not."""
-    features = model._features()
+    features = model.declared_features()
     plan = make_plan(examples.table, features, examples.weights, None)
     numbers = {name: why for name, why in plan.left_out.items() if why == ROW_NUMBERS}
     return clone(model).set_params(features={**(features or {}), **numbers}) if numbers else model

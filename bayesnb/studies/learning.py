@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesnb.arrays import Ints
 from bayesnb.plots import studies as plots
-from bayesnb.report import Report, Section, by_method, listed
+from bayesnb.printing import Report, Section, by_method, listed
 from bayesnb.studies.fits import METHODS, read_methods
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import METRICS, tables

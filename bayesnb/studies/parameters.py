@@ -8,12 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnb.arrays import Array
-from bayesnb.blocks import Block, ExactBlock
-from bayesnb.explain.tables import entry_names
-from bayesnb.families.base import ConjugateFamily, Method
-from bayesnb.inference import process_of
-from bayesnb.studies.fits import Fits
+from bayesnb.arrays import Array, Parameters
+from bayesnb.blocks.block import Block
+from bayesnb.families.update import Method
+from bayesnb.studies.fits import MethodFits
 
 _SHOWN = 6
 
@@ -23,7 +21,7 @@ Key = tuple[str, Any, Hashable]
 ESTIMATES: tuple[Method, ...] = ("mle", "map", "mean")
 
 
-def telling_parameters(fits: Fits, methods: list[Method]) -> Any:
+def telling_parameters(fits: MethodFits, methods: list[Method]) -> Any:
     """The few parameters that the prior moves most, by each method's own fit on all rows."""
     fitted = {}
     for method in methods:
@@ -34,7 +32,7 @@ def telling_parameters(fits: Fits, methods: list[Method]) -> Any:
         for block in model.blocks:
             by_title[_group_of(fits, block)][method] = block
     found = [
-        sorted(_candidates(blocks, fits.summary.classes), key=lambda row: -row[0])
+        sorted(_candidates(blocks, fits.training.classes), key=lambda row: -row[0])
         for blocks in by_title.values()
     ]
     # Each block takes its turn, so that one wide block does not fill the list.
@@ -44,8 +42,8 @@ def telling_parameters(fits: Fits, methods: list[Method]) -> Any:
     return pd.DataFrame(rows, columns=[*index, *ESTIMATES]).set_index(index).astype(float)
 
 
-def _group_of(fits: Fits, block: Block) -> int:
-    groups = fits.summary.plan.groups
+def _group_of(fits: MethodFits, block: Block) -> int:
+    groups = fits.training.plan.groups
     return next(j for j, group in enumerate(groups) if block.columns[0] in group.columns)
 
 
@@ -54,11 +52,10 @@ def namer(block: Block, classes: Array) -> Callable[[str, tuple[int, ...]], Key]
 
     A `Custom` parameter may lack either axis, and its positions along others join its name.
     """
-    labels, features = classes.tolist(), entry_names(block.statistics, block.columns)
-    own = {} if isinstance(block.family, ConjugateFamily) else process_of(block, classes).dims
+    labels, features = classes.tolist(), block.layout.names
 
     def name_of(name: str, position: tuple[int, ...]) -> Key:
-        at = dict(zip(own.get(name, ("label", "feature")), position, strict=True))
+        at = dict(zip(block.posterior.dims[name], position, strict=True))
         label = labels[at.pop("label")] if "label" in at else ""
         feature = features[at.pop("feature")] if "feature" in at else ""
         return f"{name}{list(at.values()) or ''}", label, feature
@@ -66,13 +63,15 @@ def namer(block: Block, classes: Array) -> Callable[[str, tuple[int, ...]], Key]
     return name_of
 
 
-def _candidates(blocks: Mapping[Method, Block], classes: Any) -> Iterator[tuple[float, list[Any]]]:
+def _candidates(
+    blocks: Mapping[Method, Block], classes: Array
+) -> Iterator[tuple[float, list[Any]]]:
     """For a few features, the parameter whose estimates lie most posterior deviations apart."""
     last = [*blocks.values()][-1]
     # Maximum likelihood leaves out a constant column that a given prior keeps.
-    estimates = {m: b.estimate(m) for m, b in blocks.items() if b.columns == last.columns}
+    estimates = {m: b.estimate() for m, b in blocks.items() if b.columns == last.columns}
     name_of = namer(last, classes)
-    for name, sd in _deviations(last, [*blocks][-1]).items():
+    for name, sd in _deviations(last).items():
         values = {method: np.asarray(each[name]) for method, each in estimates.items()}
         with np.errstate(invalid="ignore", divide="ignore"):
             gaps = np.nan_to_num(np.ptp([*values.values()], axis=0) / sd, posinf=0)
@@ -81,7 +80,7 @@ def _candidates(blocks: Mapping[Method, Block], classes: Any) -> Iterator[tuple[
             at = tuple(map(int, np.unravel_index(flat, gaps.shape)))
             key = name_of(name, at)
             # One level stands for its column, but each word for itself.
-            subject = key[2] if last.family.joint else str(key[2]).partition("=")[0]
+            subject = last.layout.owners[at[1]] if last.layout.has_levels else key[2]
             if subject not in shown:
                 shown.add(subject)
                 yield (
@@ -90,11 +89,8 @@ def _candidates(blocks: Mapping[Method, Block], classes: Any) -> Iterator[tuple[
                 )
 
 
-def _deviations(block: Block, method: Method) -> dict[str, Any]:
-    if isinstance(block, ExactBlock):
-        with np.errstate(all="ignore"):
-            marginals = block.fit.posterior.marginals()
-            return block.family.named(tuple(marginal.std() for marginal in marginals))
-    if method in ("mle", "map"):
-        return {name: np.abs(v) for name, v in block.estimate(method).items()}
-    return {name: v.std(axis=0) for name, v in block.draw(200, np.random.default_rng(0)).items()}
+def _deviations(block: Block) -> Parameters:
+    """The posterior sd of each parameter. Where that would need a sampler, its size stands in."""
+    if block.posterior.exact is None and block.method in ("mle", "map"):
+        return {name: np.abs(values) for name, values in block.estimate().items()}
+    return block.posterior.parameters(block.posterior.sd())

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnb.families.base import ConjugateFamily
-from bayesnb.fitted import Fitted
+from bayesnb.families.conjugate import ConjugateFamily
+from bayesnb.model.fitted import Fitted
 from bayesnb.priors import FittedPriors
-from bayesnb.studies.fits import METHODS, Fits
+from bayesnb.studies.fits import METHODS, MethodFits
 
 
-def priors_in_words(fits: Fits, scored: list[str]) -> dict[str, str]:
+def priors_in_words(fits: MethodFits, scored: list[str]) -> dict[str, str]:
     """The prior of each method that was scored."""
     priors: dict[str, str] = {
         n: _in_words(fits[n], fits.same_prior) for n in METHODS if n in scored
@@ -19,8 +19,8 @@ def priors_in_words(fits: Fits, scored: list[str]) -> dict[str, str]:
     if "calibrated" in scored:
         settings, asked = fits["calibrated"].settings, fits.model.calibrate
         exponents = (
-            f"the likelihood to the power {fits.settings.temperature:g}"
-            if fits.settings.temperature != 1
+            f"the likelihood to the power {fits.settings.exponent:g}"
+            if fits.settings.exponent != 1
             else "one learned exponent on the likelihood"
             if asked == "temperature"
             else "a learned exponent on each column"

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnb.arguments import check_count, check_share
 from bayesnb.arrays import Floats
+from bayesnb.checks import check_count, check_share, check_size
 from bayesnb.conjugates import ratio
-from bayesnb.estimators.base import Core, seed_of
-from bayesnb.limits import check_size
+from bayesnb.estimators.estimator import Estimator
+from bayesnb.estimators.parameters import seed_of
 from bayesnb.plots import studies as plots
-from bayesnb.report import Report, Section, count
-from bayesnb.studies.fits import METHODS, Fits, read_methods
+from bayesnb.printing import Report, Section, count
+from bayesnb.studies.fits import METHODS, MethodFits, read_methods
 from bayesnb.studies.parameters import ESTIMATES
 from bayesnb.studies.priors import priors_in_words
 from bayesnb.studies.progress import running
@@ -130,12 +130,12 @@ def recovery(
     check_share("prob", prob)
     sizes, methods = _read_sizes(sizes), read_methods(methods, METHODS)
     for name, given in ("model", model), ("truth", truth):
-        if not isinstance(given, Core):
+        if not isinstance(given, Estimator):
             raise TypeError(
                 f"{name} must be a bayesnb model, but it is a {type(given).__name__}. To state "
                 "parameters, use from_tables."
             )
-    known, seed = Truth(truth._fitted), seed_of(random_state)
+    known, seed = Truth(truth.fitted_), seed_of(random_state)
     model, rng = known.matching(model, seed), np.random.default_rng(seed)
     check_size(sizes[-1] * len(known.values), "The largest sample", "Use smaller sizes.")
     sums: dict[Any, Floats] = defaultdict(lambda: np.zeros((2, 4, len(known.values))))
@@ -143,10 +143,10 @@ def recovery(
     with running("recovery", len(sizes) * repeats * len(methods), progress) as bar:
         for size in sizes:
             for repeat in range(repeats):
-                fits = Fits(model, known.sample(size, rng), same_prior)
+                fits = MethodFits(model, known.sample(size, rng), same_prior)
                 for method in methods:
                     try:
-                        errors = known.errors(fits[method], prob, rng)
+                        errors = known.errors(fits[method], prob)
                     except ValueError as error:
                         failures[method, size] += 1
                         reasons[method] = error

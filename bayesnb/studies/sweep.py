@@ -14,23 +14,24 @@ from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.labels import match_labels
 from bayesnb.families import stated
-from bayesnb.families.base import ConjugateFamily, Method
-from bayesnb.fitted import Fitted, ImpossibleRowWarning, fit
+from bayesnb.families.base import Family
+from bayesnb.families.conjugate import ConjugateFamily
+from bayesnb.families.update import Method
+from bayesnb.model.fitted import Fitted, ImpossibleRowWarning, fit
+from bayesnb.model.training import Examples
 from bayesnb.plots import studies as plots
+from bayesnb.printing import Report, Section, by_method, count, listed, number
 from bayesnb.priors import FittedPriors
-from bayesnb.report import Report, Section, by_method, count, listed, number
 from bayesnb.studies.fits import (
     METHODS,
-    Fits,
+    MethodFits,
     read_methods,
     rescored,
     with_families,
-    with_prior,
 )
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import METRICS, Scores, scores, tables
 from bayesnb.studies.progress import running
-from bayesnb.summary import Examples
 from bayesnb.uncertainty.leave_one_out import loo_proba
 
 _STRENGTHS = (*(float(f"{m}e{e}") for e in range(-3, 3) for m in (1, 2, 5)), 1000.0)
@@ -123,14 +124,14 @@ def prior_sweep(
         raise ValueError(f"metric must be one of {list(METRICS)}, but it is {metric!r}.")
     study = Study.read(model, X, y, sample_weight, random_state)
     grid, methods = _read_strengths(strengths), read_methods(methods, METHODS)
-    declared = Fits(study.model, study.whole())
+    declared = MethodFits(study.model, study.whole())
     whole = _base(declared)
     parts, how = _parts(study, validation, cv, groups)
     found: dict[tuple[float, Method], list[Scores]] = {(s, m): [] for s in grid for m in methods}
     with running("prior sweep", len(parts) * len(found), progress) as bar:
         for make in parts:
             seen, unseen = make()
-            base = whole if seen is None else _base(Fits(study.model, seen))
+            base = whole if seen is None else _base(MethodFits(study.model, seen))
             for (strength, method), each in found.items():
                 fitted = _under(base, strength, method, same_prior)
                 each.append(_score(fitted, unseen, left_out=how == _LEAVE_ONE_OUT))
@@ -190,37 +191,35 @@ def _parts(study: Study, validation: Any, cv: Any, groups: Any) -> tuple[list[An
     return [lambda: (None, unseen)], f"on {count(len(table), 'validation row')}"
 
 
-def _base(fits: Fits) -> Fitted:
+def _base(fits: MethodFits) -> Fitted:
     """The exact posterior under the prior that a strength of 1 leaves as it is."""
     settings = replace(fits.settings, method="posterior", engine="exact")
-    return fit(with_families(fits.summary, _to_vary), settings)
+    return fit(with_families(fits.training, _to_vary), settings)
 
 
-def _to_vary(family: Any) -> Any:
+def _to_vary(family: Family[Any]) -> Family[Any]:
     if not (isinstance(family, ConjugateFamily) and stated.is_conjugate(family.prior)):
         raise ValueError(
             f"prior_sweep varies conjugate priors, but {family!r} has none. Pass variants of the "
             "model to compare(extra=) instead."
         )
-    return (
-        with_prior(family, None) if hasattr(family, "alpha") or family.prior == "flat" else family
-    )
+    return family.with_prior(None) if family.takes_alpha or family.prior == "flat" else family
 
 
 def _under(base: Fitted, strength: float, method: Method, same_prior: bool) -> Fitted:
     if method == "mle":
-        return fit(base.summary, replace(base.settings, method=method))
+        return fit(base.training, replace(base.settings, method=method))
     blocks = []
-    for block in base.exact_blocks("prior_sweep"):
-        prior, values = block.fit.prior, []
+    for block in base.blocks:
+        prior, values = block.exact().prior, []
         for name, value in prior.hyperparameters.items():
-            if hasattr(block.family, "alpha"):
+            if block.family.takes_alpha:
                 value = np.full((1, 1), strength)
             elif name not in prior.plain.signed:
                 value = value * strength
             values.append(value + ((same_prior or method == "map") and name in prior.pseudo_counts))
         prior = prior.over(block.statistics.simplexes, *values)
-        blocks.append(replace(block, fit=replace(block.fit, prior=prior)))
+        blocks.append(block.with_prior(prior))
     return rescored(base, blocks, method)
 
 
@@ -234,7 +233,7 @@ def _score(fitted: Fitted, examples: Examples, left_out: bool) -> Scores:
 
 
 def _meanings(base: Fitted, same_prior: bool) -> list[str]:
-    kinds = {type(block.family).__name__: hasattr(block.family, "alpha") for block in base.blocks}
+    kinds = {type(block.family).__name__: block.family.takes_alpha for block in base.blocks}
     counted, scaled = ([k for k, takes in kinds.items() if takes == side] for side in (True, False))
     notes = []
     if counted:
@@ -247,11 +246,11 @@ def _meanings(base: Fitted, same_prior: bool) -> list[str]:
     return notes
 
 
-def _departures(declared: Fits) -> list[str]:
+def _departures(declared: MethodFits) -> list[str]:
     """Where the models that were scored are not the one that was given."""
-    notes, families = [], [group.family for group in declared.summary.plan.groups]
-    if any(getattr(f, "prior", None) == "flat" and not hasattr(f, "alpha") for f in families):
+    notes, families = [], [group.family for group in declared.training.plan.groups]
+    if any(f.options().get("prior") == "flat" and not f.takes_alpha for f in families):
         notes.append("A flat prior has no weight to multiply, so the default prior stands in.")
-    if declared.model._learns_calibration:
+    if declared.model.learns_calibration:
         notes.append("The scores are without the learned calibration. compare has them with it.")
     return notes

@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from bayesnb.arrays import Floats
-from bayesnb.report import listed
-from bayesnb.studies.fits import METHODS, Fits
+from bayesnb.printing import listed
+from bayesnb.studies.fits import METHODS, MethodFits
 
 _WHY = {
     ("mle", "map"): "under a flat prior, the posterior's mode is the maximum of the likelihood",
@@ -39,7 +39,7 @@ class Ties:
         self.labels = set(self.probabilities)
         self.featureless = self.generative = True
 
-    def update(self, fits: Fits, found: Mapping[str, Floats]) -> None:
+    def update(self, fits: MethodFits, found: Mapping[str, Floats]) -> None:
         def likelihood(name: str) -> Floats:
             with np.errstate(invalid="ignore"):
                 logs = found[name][:_ENOUGH] - fits[name].log_prior

@@ -9,9 +9,10 @@ from sklearn.tree import DecisionTreeClassifier
 
 from bayesnb.arrays import Floats, Ints
 from bayesnb.data.table import SparseTable, Table
+from bayesnb.families.statistics import Statistics
 from bayesnb.kernels.threads import chunks
-from bayesnb.plan import Group
-from bayesnb.summary import Examples, Summary
+from bayesnb.model.plan import Group
+from bayesnb.model.training import Examples, Training
 
 #: A tree takes hundreds of times longer over a cell than Naive Bayes, so it gets at most this
 #: many columns, and this many cells or this share of those that there are.
@@ -27,11 +28,11 @@ _MOST_COUNTS = 2**23
 class Tree:
     """An unpruned tree on the model's own columns. `limits` says what was cut to save time."""
 
-    def __init__(self, summary: Summary, examples: Examples, seed: int | None) -> None:
-        self.summary, self.limits = summary, []
+    def __init__(self, training: Training, examples: Examples, seed: int | None) -> None:
+        self.training, self.limits = training, []
         self._statistics = [
             group.family.usable(statistics)
-            for group, statistics in zip(summary.plan.groups, summary.statistics, strict=True)
+            for group, statistics in zip(training.plan.groups, training.statistics, strict=True)
         ]
         n_rows, n_classes = len(examples.labels), len(examples.classes)
         first = self._read(examples.table.rows(slice(0, 1)))
@@ -58,7 +59,7 @@ class Tree:
 
     def _read(self, table: Table) -> list[Any]:
         """A matrix for each of the model's groups of columns, and a constant one for none."""
-        plan = self.summary.plan
+        plan = self.training.plan
         return [
             _numbers(group, statistics, plan.view(table, group.columns, None))
             for group, statistics in zip(plan.groups, self._statistics, strict=True)
@@ -74,7 +75,7 @@ class Tree:
 
     def log_proba(self, table: Table) -> Floats:
         """Each leaf's shares with one more row spread over the classes, so that none is 0."""
-        nodes, n_classes = self._tree.tree_, len(self.summary.classes)
+        nodes, n_classes = self._tree.tree_, len(self.training.classes)
         counts = np.full((nodes.node_count, n_classes), 1 / n_classes)
         counts[:, self._tree.classes_] += nodes.value[:, 0] * nodes.weighted_n_node_samples[:, None]
         leaves = [
@@ -86,15 +87,14 @@ class Tree:
         )
 
 
-def _numbers(group: Group, statistics: Any, view: Table) -> Any:
+def _numbers(group: Group, statistics: Statistics, view: Table) -> Any:
     """Words and sparse columns as sparse counts, numbers as they are, and levels as codes."""
     if isinstance(view, SparseTable):
         return view.stored().cells().to_csr()
     if view.is_numeric():
         return view.numbers()
-    if group.family.joint and hasattr(group.family, "read"):
-        return group.family.read(view, statistics).cells().to_csr()
-    return group.family.observed(view, statistics)
+    words = group.family.word_counts(view, statistics)
+    return group.family.observed(view, statistics) if words is None else words
 
 
 def _most_telling(parts: list[Any], labels: Ints, n_classes: int) -> list[Ints]:

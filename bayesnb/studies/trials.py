@@ -12,14 +12,14 @@ from sklearn.utils.validation import has_fit_parameter
 from bayesnb.arrays import Floats, Ints
 from bayesnb.data.errors import CellError
 from bayesnb.data.labels import match_labels, positions_in
-from bayesnb.estimators.base import Core
+from bayesnb.estimators.estimator import Estimator
 from bayesnb.families import counting
-from bayesnb.report import count, listed
-from bayesnb.studies.fits import METHODS, Fits
+from bayesnb.model.training import Examples
+from bayesnb.printing import count, listed
+from bayesnb.studies.fits import METHODS, MethodFits
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import Scores, scores
 from bayesnb.studies.tree import Tree
-from bayesnb.summary import Examples
 
 ROWS = ("majority", "tree", *METHODS, "calibrated")
 
@@ -61,10 +61,10 @@ class Trials:
         self.tree_limits: list[str] = []
         self.absent: set[Any] = set()
 
-    def run(self, train: Ints, test: Ints, bar: Any) -> tuple[Fits, dict[str, Floats]]:
+    def run(self, train: Ints, test: Ints, bar: Any) -> tuple[MethodFits, dict[str, Floats]]:
         """Score one fold. Returns its fits, and each contender's log probabilities."""
         seen, unseen = self.study.divide(train, test)
-        fits, found = Fits(self.study.model, seen, self.same_prior), {}
+        fits, found = MethodFits(self.study.model, seen, self.same_prior), {}
         lacking = (seen.class_counts == 0) & (unseen.class_counts > 0)
         self.absent |= set(seen.classes[lacking].tolist())
         for name in self.names:
@@ -125,12 +125,12 @@ class Trials:
             )
         return notes
 
-    def _of_method(self, name: str, fits: Fits, unseen: Examples) -> Floats:
+    def _of_method(self, name: str, fits: MethodFits, unseen: Examples) -> Floats:
         if name == "majority":
             counts = fits.examples.class_counts
             return np.tile(counting.log(counts / counts.sum()), (len(unseen.labels), 1))
         if name == "tree":
-            tree = Tree(fits.summary, fits.examples, self.study.seed)
+            tree = Tree(fits.training, fits.examples, self.study.seed)
             self.tree_limits = tree.limits or self.tree_limits
             return tree.log_proba(unseen.table)
         found, impossible = fits[name].proba_and_impossible(unseen.table, as_log=True)
@@ -141,7 +141,7 @@ class Trials:
         study, model = self.study, clone(self.extra[name])
         classes, weights = study.examples.classes, study.examples.weights
         options = {} if weights is None else {_weight_keyword(name, model): weights[train]}
-        if isinstance(model, Core):
+        if isinstance(model, Estimator):
             options["classes"] = classes
         unseeded = [k for k, v in model.get_params().items() if v is None]
         model.set_params(**{k: study.seed for k in unseeded if k.endswith("random_state")})

@@ -1,25 +1,24 @@
 """Known parameters: rows drawn from them, and a fit's errors in finding them again."""
 
 from collections.abc import Iterator
-from dataclasses import fields, replace
-from typing import Any
+from dataclasses import fields
 
 import numpy as np
 import pandas as pd
 
+from bayesnb.analysis import simulation
 from bayesnb.arrays import Floats, Parameters
-from bayesnb.bayesian import simulation
-from bayesnb.blocks import Block, ExactBlock
+from bayesnb.blocks.block import Block
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
-from bayesnb.estimators.base import Core
+from bayesnb.estimators.estimator import Estimator
 from bayesnb.estimators.naive_bayes import NaiveBayes
-from bayesnb.families.base import ConjugateFamily, Family, Method
-from bayesnb.fitted import Fitted
+from bayesnb.estimators.parameters import EstimatorParameters
+from bayesnb.families.base import Family
+from bayesnb.model.fitted import Fitted
+from bayesnb.model.training import Examples
 from bayesnb.priors import ByColumn
-from bayesnb.studies.fits import with_prior
 from bayesnb.studies.parameters import Key, namer
-from bayesnb.summary import Examples
 
 
 class Truth:
@@ -43,23 +42,23 @@ class Truth:
         name_of = namer(block, self.fitted.classes)
         return (name_of(name, at) for name, v in parameters.items() for at in np.ndindex(v.shape))
 
-    def matching(self, model: Core, seed: int | None) -> Core:
+    def matching(self, model: Estimator, seed: int | None) -> Estimator:
         """The model on the truth's columns, with its levels, which a small sample may lack."""
-        given, features = model._features(), {}
+        given, features = model.declared_features(), {}
         for part in (part for block in self.fitted.blocks for part in block.parts()):
             column, true = part.columns[0], part.family
             try:
                 family = given if isinstance(given, Family) else ByColumn(given or {})[column]
             except KeyError:
-                family = with_prior(true, None) if isinstance(true, ConjugateFamily) else true
+                family = true.with_prior(None)
             if type(family) is not type(true):
                 raise ValueError(
                     f"Column {show(column)} is {type(true).__name__} in truth, but {family!r} in "
                     "the model, so their parameters do not compare. Give both the same family."
                 )
             key = column if len(part.columns) == 1 else tuple(part.columns)
-            features[key] = _with_levels(family, part)
-        options = {field.name: getattr(model, field.name) for field in fields(Core)}
+            features[key] = family.with_entries_of(part.statistics, column)
+        options = {field.name: getattr(model, field.name) for field in fields(EstimatorParameters)}
         if model.random_state is None:
             options["random_state"] = seed
         return NaiveBayes(dict.fromkeys(self.fitted.left_out, "drop") | features, **options)
@@ -68,16 +67,16 @@ class Truth:
         X, y = simulation.draw_rows(self.fitted, self.parameters, n, rng)
         return Examples.read(as_table(X), y, None, self.fitted.classes)
 
-    def errors(self, fitted: Fitted, prob: float, rng: np.random.Generator) -> Floats:
+    def errors(self, fitted: Fitted, prob: float) -> Floats:
         """(4, values): the error, its square, whether the interval holds the truth, and its width.
 
         NaN stands where the fit has no estimate or no interval.
         """
-        found, method = np.full((3, len(self.values)), np.nan), fitted.settings.method
+        found = np.full((3, len(self.values)), np.nan)
         for block in fitted.blocks:
-            estimates = block.estimate(method)
+            estimates = block.estimate()
             at = np.array([self.positions.get(key, -1) for key in self._keys(block, estimates)])
-            ends = _interval(block, method, np.array([1 - prob, 1 + prob]) / 2, rng)
+            ends = _interval(block, np.array([1 - prob, 1 + prob]) / 2)
             found[0, at[at >= 0]] = _flat(estimates)[at >= 0]
             if ends is not None:
                 found[1:, at[at >= 0]] = ends[:, at >= 0]
@@ -90,27 +89,12 @@ def _flat(parameters: Parameters) -> Floats:
     return np.concatenate([np.ravel(values) for values in parameters.values()])
 
 
-def _with_levels(family: Any, true: Block) -> Any:
-    options, statistics = {field.name for field in fields(family)}, true.statistics
-    if "bins" in options:
-        return replace(family, bins=vars(statistics)["cuts"][0])
-    levels = statistics.keys(true.columns)
-    return replace(family, **dict.fromkeys(options & {"levels", "vocabulary"}, levels))
-
-
-def _interval(
-    block: Block, method: Method, tails: Floats, rng: np.random.Generator
-) -> Floats | None:
+def _interval(block: Block, tails: Floats) -> Floats | None:
     """(2, values) ends of the intervals. A block that was only optimised has none."""
-    if not isinstance(block, ExactBlock):
-        if method in ("mle", "map"):
-            return None
-        draws = block.draw(1000, rng).values()
-        return np.asarray(np.quantile(np.hstack([d.reshape(1000, -1) for d in draws]), tails, 0))
-    prior, statistics = block.fit.prior, block.statistics
-    if method == "mle":
-        prior = prior.over(statistics.simplexes, *prior.flat)
-    with np.errstate(all="ignore"):
-        posterior = block.family.update(prior, statistics)
-        ends = [marginal.ppf(tails[:, None, None]) for marginal in posterior.marginals()]
-    return np.hstack([np.where(posterior.improper(), np.nan, e).reshape(2, -1) for e in ends])
+    exact = block.posterior.exact
+    if exact is None and block.method in ("mle", "map"):
+        return None
+    if exact is not None and block.method == "mle":
+        block = block.with_prior(exact.prior.over(block.statistics.simplexes, *exact.prior.flat))
+    ends = block.posterior.parameters(block.posterior.quantile(tails))
+    return np.hstack([each.reshape(2, -1) for each in ends.values()])

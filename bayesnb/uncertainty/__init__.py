@@ -1,1 +1,8 @@
-"""How far to trust a prediction, as functions of a fitted model."""
+"""How far to trust a prediction."""
+
+from typing import TYPE_CHECKING
+
+import lazy_loader
+
+if not TYPE_CHECKING:  # the exports are listed once, in __init__.pyi
+    __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

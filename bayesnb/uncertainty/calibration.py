@@ -2,16 +2,16 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from bayesnb.arrays import Floats, Ints
-from bayesnb.blocks import ExactBlock
-from bayesnb.fitted import Fitted, HeldOut, ImpossibleRowWarning, fit
+from bayesnb.blocks.block import Block
 from bayesnb.kernels.threads import chunks, in_threads, one_blas_thread
-from bayesnb.summary import Examples, summarise
+from bayesnb.model.fitted import Fitted, ImpossibleRowWarning, SetScores, fit
+from bayesnb.model.training import Examples, summarise
 from bayesnb.uncertainty.exponents import Problem, separate_exponents, shared_exponent
 from bayesnb.uncertainty.leave_one_out import log_class_masses, loo_proba
 from bayesnb.uncertainty.observations import Observations, effective
@@ -30,7 +30,7 @@ _MOST_PARTS, _FEWEST_ROWS = 1024, 256
 
 def calibrate(fitted: Fitted, examples: Examples, per_column: bool, sets: bool = True) -> Fitted:
     """The model with learned exponents and, for `sets`, scores from folds that relearn all."""
-    fitted.exact_blocks("Learning a calibration (unlike a fixed one, such as calibrate=0.5)")
+    fitted.require_exact("Learning a calibration (unlike a fixed one, such as calibrate=0.5)")
     rng = np.random.default_rng(fitted.settings.seed or 0)
     observations = Observations.find(fitted, examples)
     calibrated = _temper(fitted, observations, per_column, rng)
@@ -41,7 +41,7 @@ def calibrate(fitted: Fitted, examples: Examples, per_column: bool, sets: bool =
         model = _relearn(fitted, observations.without(rows, held), per_column, rng)
         scores = _log_losses(model, examples.rows(rows))
         folds.append((examples.labels[rows], held, scores, held / observations.units[rows]))
-    return replace(calibrated, held_out=HeldOut(*map(np.concatenate, zip(*folds, strict=True))))
+    return replace(calibrated, set_scores=SetScores(*map(np.concatenate, zip(*folds, strict=True))))
 
 
 def calibrated_loo_proba(fitted: Fitted, examples: Examples, per_column: bool) -> Floats:
@@ -66,12 +66,12 @@ def _with_hyperparameters(fitted: Fitted, other: Fitted) -> Fitted:
     A column that the other left out gets the exponent 0.
     """
     exponents, blocks = other.exponents, []
-    fits = {(b.columns, b.statistics.shape): b.fit for b in other.exact_blocks("calibrate")}
-    for block in fitted.exact_blocks("calibrate"):
+    posteriors = {(b.columns, b.statistics.shape): b.exact() for b in other.blocks}
+    for block in fitted.blocks:
         columns = block.columns[:1] if block.family.joint else block.columns
-        theirs = fits.get((block.columns, block.statistics.shape))
+        theirs = posteriors.get((block.columns, block.statistics.shape))
         if theirs and np.array_equal(theirs.statistics.simplexes, block.statistics.simplexes):
-            block = replace(block, fit=replace(block.fit, prior=theirs.prior))
+            block = block.with_prior(theirs.prior)
         blocks.append(block.tempered(np.array([exponents.get(name, 0.0) for name in columns])))
     return replace(fitted, blocks=tuple(blocks))
 
@@ -86,7 +86,7 @@ def _temper(
     fitted: Fitted, observations: Observations, per_column: bool, rng: np.random.Generator
 ) -> Fitted:
     """The model with the exponents that maximise its leave-one-out log score."""
-    blocks, n_classes = fitted.exact_blocks("calibrate"), len(fitted.classes)
+    blocks, n_classes = fitted.blocks, len(fitted.classes)
     if not blocks:
         return fitted
     most_parts = min(_MOST_PARTS, _MOST_TERMS // (_FEWEST_ROWS * n_classes)) if per_column else 0
@@ -107,7 +107,7 @@ def _temper(
     return replace(fitted, blocks=tuple(block.tempered(each) for block, each in pairs))
 
 
-def _split(blocks: list[ExactBlock], most_parts: int) -> list[list[ExactBlock]]:
+def _split(blocks: Sequence[Block], most_parts: int) -> list[list[Block]]:
     """Each block's parts. The widest blocks stay whole until there are few enough."""
     sizes = [1 if block.family.joint else len(block.columns) for block in blocks]
     while sum(sizes) > max(most_parts, len(blocks)):
@@ -115,7 +115,7 @@ def _split(blocks: list[ExactBlock], most_parts: int) -> list[list[ExactBlock]]:
     return [b.parts() if size > 1 else [b] for b, size in zip(blocks, sizes, strict=True)]
 
 
-def _problem(fitted: Fitted, parts: list[ExactBlock], sample: Examples, removed: Floats) -> Problem:
+def _problem(fitted: Fitted, parts: list[Block], sample: Examples, removed: Floats) -> Problem:
     labels, weights = sample.labels, sample.all_weights
     terms = np.empty((len(labels), len(fitted.classes), len(parts)))
     views = fitted.views(sample.table, parts)
@@ -160,10 +160,10 @@ def _relearn(
     """The model with its statistics, priors and exponents from the `rest` alone, if any is left."""
     if not rest.examples.class_counts.any():
         return None
-    summary = summarise(fitted.plan, rest.examples, fitted.settings.n_threads)
+    training = summarise(fitted.plan, rest.examples, fitted.settings.n_threads)
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # the whole fit has warned
         try:
-            model = fit(summary, fitted.settings)
+            model = fit(training, fitted.settings)
         except ValueError as error:
             raise ValueError(
                 f"Calibration refits the model without a fifth of the rows, which failed: {error}"

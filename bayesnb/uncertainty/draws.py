@@ -6,21 +6,20 @@ What is drawn depends on the model and the seed alone, so no row affects another
 import math
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, TypeGuard
 
 import numpy as np
 from scipy import sparse
 
 from bayesnb.arrays import Floats
-from bayesnb.blocks import Block, ExactBlock
-from bayesnb.conjugates import Dirichlets
+from bayesnb.blocks.block import Block
+from bayesnb.checks import check_size
+from bayesnb.conjugates import DirichletArray
 from bayesnb.data.table import Table
 from bayesnb.families import counting
-from bayesnb.families.base import Scorer
-from bayesnb.fitted import Fitted
+from bayesnb.families.scoring import Scorer
 from bayesnb.kernels.draws import normalise_draws
 from bayesnb.kernels.threads import chunks, in_threads
-from bayesnb.limits import check_size
+from bayesnb.model.fitted import Fitted
 
 Seed = np.random.SeedSequence
 
@@ -69,21 +68,17 @@ def over_draws(
     list(in_threads(score, parts, fitted.settings.n_threads))
 
 
-def read_words(block: Block, table: Table) -> Any:
-    """The counts that a joint family reads, as a (rows, words) CSR matrix."""
-    family: Any = block.family
-    return family.read(table, block.statistics).cells().to_csr()
-
-
-def _is_large(block: Block, n_draws: int) -> TypeGuard[ExactBlock]:
-    return isinstance(block, ExactBlock) and n_draws * math.prod(block.statistics.shape) > _KEPT
+def _is_large(block: Block, n_draws: int) -> bool:
+    """Whether the block has too many draws to keep. A sampler's are in memory already."""
+    size = n_draws * math.prod(block.statistics.shape)
+    return block.posterior.exact is not None and size > _KEPT
 
 
 def _redraws(block: Block, n_draws: int) -> bool:
-    """Whether the block has too many draws to keep, and is no bag of words."""
-    return _is_large(block, n_draws) and not (
-        block.family.joint and block.family.conjugate is Dirichlets
-    )
+    """Whether each chunk of rows has to draw again. One simplex of words can be split instead."""
+    if not _is_large(block, n_draws):
+        return False
+    return not (block.family.joint and block.exact().family.has_simplex)
 
 
 def _scorer(block: Block, n_draws: int, seed: Seed) -> Scorer:
@@ -91,7 +86,7 @@ def _scorer(block: Block, n_draws: int, seed: Seed) -> Scorer:
         return _by_batches_of_draws(block, n_draws, seed)
     if _is_large(block, n_draws):
         return _by_common_and_rare_words(block, n_draws, seed)
-    return block.scorer_at(block.draw(n_draws, np.random.default_rng(seed)))
+    return block.scorer_of_draws(block.draw(n_draws, np.random.default_rng(seed)))
 
 
 def _by_batches_of_draws(block: Block, n_draws: int, seed: Seed) -> Scorer:
@@ -102,17 +97,18 @@ def _by_batches_of_draws(block: Block, n_draws: int, seed: Seed) -> Scorer:
         for batch in chunks(n_draws, n_classes * n_entries):
             size = batch.stop - batch.start
             scores = np.zeros((len(table), size * n_classes))
-            block.scorer_at(block.draw(size, rng))(table, scores)
+            block.scorer_of_draws(block.draw(size, rng))(table, scores)
             out[:, batch.start * n_classes : batch.stop * n_classes] += scores
 
     return score
 
 
-def _by_common_and_rare_words(block: ExactBlock, n_draws: int, seed: Seed) -> Scorer:
+def _by_common_and_rare_words(block: Block, n_draws: int, seed: Seed) -> Scorer:
     """Draw the common words once, with all others as one. Each row then splits that one among
     its own rare words and the rest. This is exact: merging entries leaves a Dirichlet."""
     block.require_proper()
-    alpha, power = block.fit.posterior.alpha, float(block.exponents[0])
+    alpha = block.exact().distribution.hyperparameters["alpha"]
+    exponent = float(block.exponents[0])
     by_frequency = np.argsort(-alpha.sum(axis=0), kind="stable")
     common, rare = np.split(by_frequency, [_KEPT // (n_draws * len(alpha))])
     of_rare = alpha[:, rare].sum(axis=1)
@@ -120,16 +116,16 @@ def _by_common_and_rare_words(block: ExactBlock, n_draws: int, seed: Seed) -> Sc
 
     def draw_logs(named: Floats, rest: Floats, seed: Seed) -> Floats:
         both = np.column_stack([named, np.maximum(rest, 1e-300)])
-        simplex = Dirichlets.over(np.array([0, both.shape[1]]), both)
+        simplex = DirichletArray.over(np.array([0, both.shape[1]]), both)
         shares = simplex.draw(n_draws, np.random.default_rng(seed))[0]
-        return power * np.log(shares, out=shares).reshape(-1, both.shape[1])
+        return exponent * np.log(shares, out=shares).reshape(-1, both.shape[1])
 
     log_common = counting.by_entry(draw_logs(alpha[:, common], of_rare, for_common))
     place = np.full(alpha.shape[1], len(common), np.int32)
     place[common] = np.arange(len(common))
 
     def score(table: Table, out: Floats) -> None:
-        counts = read_words(block, table).sorted_indices()
+        counts = block.family.word_counts(table, block.statistics).sorted_indices()
         merged = (counts.data, place[counts.indices], counts.indptr)
         out += sparse.csr_array(merged, (len(table), len(log_common))) @ log_common
         for row, (first, last) in enumerate(pairwise(counts.indptr)):

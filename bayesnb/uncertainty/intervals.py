@@ -7,7 +7,7 @@ from scipy import special
 
 from bayesnb.arrays import Floats, Ints
 from bayesnb.data.table import Table
-from bayesnb.fitted import Fitted
+from bayesnb.model.fitted import Fitted
 from bayesnb.uncertainty.draws import over_draws
 
 
@@ -34,7 +34,9 @@ def _equal_tailed(draws: Floats, prob: float) -> Floats:
     return np.stack(bounds, axis=-1)
 
 
-def intervals(fitted: Fitted, table: Table, prob: float, n_draws: int, seed: int | None) -> Floats:
+def credible_intervals(
+    fitted: Fitted, table: Table, prob: float, n_draws: int, seed: int | None
+) -> Floats:
     """The bounds of each class's probability, as (rows, classes, 2)."""
     out = np.empty((len(table), len(fitted.classes), 2))
 
@@ -45,7 +47,7 @@ def intervals(fitted: Fitted, table: Table, prob: float, n_draws: int, seed: int
     return out
 
 
-def spread(
+def interval_and_entropies(
     fitted: Fitted, table: Table, labels: Ints, prob: float, n_draws: int, seed: int | None
 ) -> dict[str, Floats]:
     """The bounds of the probability of each row's label, and the row's entropies in bits."""

@@ -6,16 +6,16 @@ import numpy as np
 from scipy import special
 
 from bayesnb.arrays import Floats, Ints
-from bayesnb.class_prior import ClassPrior
-from bayesnb.conjugates import Dirichlets
+from bayesnb.conjugates import DirichletArray
 from bayesnb.data.errors import show
 from bayesnb.data.labels import positions_in
 from bayesnb.data.table import Table
 from bayesnb.families.counting import log
-from bayesnb.fitted import Fitted, warn_impossible
 from bayesnb.kernels.normalise import normalise
 from bayesnb.kernels.own_class import own_or_other
-from bayesnb.summary import Examples
+from bayesnb.model.class_prior import ClassPrior
+from bayesnb.model.fitted import Fitted, warn_impossible
+from bayesnb.model.training import Examples
 from bayesnb.uncertainty.observations import removed_weights
 
 _SAME_ROWS = (
@@ -45,7 +45,7 @@ def among_classes(fitted: Fitted, examples: Examples) -> Examples:
         raise ValueError(f"y holds {show(unknown[0])}, which the model never saw. {_SAME_ROWS}")
     positions = positions.clip(0)  # a weightless row may get any class: nothing leaves
     given = np.bincount(positions, examples.class_counts, len(fitted.classes))
-    trained = fitted.summary.class_counts
+    trained = fitted.training.class_counts
     if (differing := np.flatnonzero(np.abs(given - trained) > 1e-9 * trained)).size:
         k = differing[0]
         raise ValueError(
@@ -66,12 +66,12 @@ def loo_proba(
 
     By default, one observation is removed. Hyperparameters and exponents stay fixed.
     """
-    blocks = fitted.exact_blocks("Leave-one-out")
-    labels = examples.labels
+    fitted.require_exact("Leave-one-out")
+    blocks, labels = fitted.blocks, examples.labels
     removed = removed_weights(fitted, examples) if removed is None else removed
     out = np.empty((len(labels), len(fitted.classes)))
     # Under an improper prior, a predictive of zero means that no proper posterior is left.
-    fragile = [b.fit.method == "posterior" and b.fit.prior.improper().any() for b in blocks]
+    fragile = [b.method == "posterior" and b.exact().prior.improper().any() for b in blocks]
 
     def work(rows: slice, views: list[Table]) -> int:
         scores, leaving = out[rows], (labels[rows], removed[rows])
@@ -104,10 +104,11 @@ def _refuse_undefined(scores: Floats, first_row: int) -> None:
 def log_evidence(fitted: Fitted) -> float:
     """log P(X, y | prior), for the rows in the order that they came."""
     fitted.require_generative("log_evidence")
-    blocks, prior = fitted.exact_blocks("log_evidence"), fitted.class_prior
+    fitted.require_exact("log_evidence")
+    blocks, prior = fitted.blocks, fitted.class_prior
     if (after := prior.posterior()) is None or prior.concentration is None:
         of_labels = special.xlogy(prior.counts, prior.probabilities())
     else:
-        before = Dirichlets.over(after.starts, prior.concentration)
+        before = DirichletArray.over(after.starts, prior.concentration)
         of_labels = after.log_normaliser() - before.log_normaliser()
     return float(of_labels.sum() + sum(block.log_evidence().sum() for block in blocks))

@@ -14,12 +14,11 @@ from dataclasses import replace
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints
-from bayesnb.blocks import Block, ExactBlock
+from bayesnb.blocks.block import Block
 from bayesnb.data.table import Table
-from bayesnb.families.base import UNTEMPERED, ConjugateFamily
-from bayesnb.families.text import Text
-from bayesnb.fitted import Fitted
-from bayesnb.uncertainty.draws import read_words
+from bayesnb.families.conjugate import ConjugateFamily
+from bayesnb.families.scoring import UNTEMPERED, scores_of
+from bayesnb.model.fitted import Fitted
 
 
 def familiarity(fitted: Fitted, table: Table, labels: Ints) -> dict[str, Array]:
@@ -29,9 +28,9 @@ def familiarity(fitted: Fitted, table: Table, labels: Ints) -> dict[str, Array]:
 
     def work(rows: slice, views: list[Table]) -> None:
         for block, surprise, view in zip(fitted.blocks, surprises, views, strict=True):
-            counts, strangers = _count(block, view)
+            counts, never_seen = block.family.count_cells(view, block.statistics)
             used[rows] += counts.sum(axis=1)
-            unseen[rows] += strangers
+            unseen[rows] += never_seen
             if surprise is not None:
                 judged[rows] += counts.sum(axis=1)
                 nats[rows] += surprise(view, counts, labels[rows])
@@ -45,49 +44,23 @@ def familiarity(fitted: Fitted, table: Table, labels: Ints) -> dict[str, Array]:
     return {"used": used, "unseen": unseen, "novelty": novelty}
 
 
-def _count(block: Block, table: Table) -> tuple[Floats, Floats]:
-    """How many cells of each row each of the block's parts uses, and how many it never saw."""
-    family = block.family
-    if family.joint and isinstance(family, ConjugateFamily):
-        known = read_words(block, table).astype(float).sum(axis=1)
-        written = family.lengths(table) if isinstance(family, Text) else known
-        return known[:, None], written - known
-    used = ~np.isnan(family.observed(table, block.statistics))
-    unseen = np.zeros(len(table))
-    for j in () if family.reads_sparse else np.flatnonzero(~used.all(axis=0)).tolist():
-        unseen += ~used[:, j] & (table.column(j).coded()[0] >= 0)
-    return used.astype(float), unseen
-
-
 def _surprise(block: Block, classes: Array) -> Callable[[Table, Floats, Ints], Floats] | None:
     """The nats that rows cost beyond training rows, if the family has closed forms."""
-    family, statistics = block.family, block.statistics
-    if not isinstance(family, ConjugateFamily):
+    if not isinstance(block.family, ConjugateFamily):
         return None
-    if isinstance(family, Text) and family.event == "bernoulli":  # judge the words that it has
-        family = replace(family, event="presence", prior=None)
-    elif not isinstance(block, ExactBlock):
+    family, statistics = block.family.novelty_family, block.statistics
+    if block.posterior.exact is None:
         family = replace(family, prior=None)
-    if family is block.family and isinstance(block, ExactBlock):
-        exact = block.tempered(UNTEMPERED)
-    else:
-        exact = ExactBlock.build(family, statistics, block.columns, classes, "posterior")
+    if family is not block.family:
+        block = Block.in_closed_form(family, statistics, block.columns, classes, "posterior")
+    score = block.tempered(UNTEMPERED).score
     # The evidence under the posterior is the predictive density of a replica of the training rows.
-    replica = exact.family.log_evidence(exact.fit.posterior, statistics)
-    arrays = statistics.arrays
-    cells = (
-        arrays["n"]
-        if "n" in arrays
-        else np.add.reduceat(arrays["counts"], statistics.simplexes[:-1], axis=1)
-    )
+    replica, cells = family.log_evidence(block.exact().distribution, statistics), statistics.cells
     overall = replica.sum(axis=0) / np.maximum(cells.sum(axis=0), 1e-300)
     usual = np.where(cells > 0, replica / np.maximum(cells, 1e-300), overall)
 
     def surprise(table: Table, counts: Floats, labels: Ints) -> Floats:
-        scores = np.zeros((len(table), len(classes)))
-        exact.score(table, scores)
-        return np.asarray(
-            (counts * usual[labels]).sum(axis=1) - scores[np.arange(len(table)), labels]
-        )
+        own = scores_of(score, table, len(classes))[np.arange(len(table)), labels]
+        return np.asarray((counts * usual[labels]).sum(axis=1) - own)
 
     return surprise

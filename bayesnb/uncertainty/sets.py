@@ -4,12 +4,12 @@ import numpy as np
 
 from bayesnb.arrays import Bools, Floats
 from bayesnb.data.table import Table
-from bayesnb.fitted import Fitted
+from bayesnb.model.fitted import Fitted
 from bayesnb.uncertainty.observations import effective
 
 
 def predict_set(fitted: Fitted, table: Table, coverage: float, by_class: bool) -> Bools:
-    if (held := fitted.held_out) is None:
+    if (held := fitted.set_scores) is None:
         raise ValueError(
             "predict_set needs the held-out scores that fit keeps when it learns a calibration, "
             'and this model has none. Fit it with calibrate=True or calibrate="temperature".'

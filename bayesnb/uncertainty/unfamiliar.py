@@ -13,12 +13,12 @@ import numpy as np
 from scipy import special
 
 from bayesnb.arrays import Floats
-from bayesnb.blocks import Block
+from bayesnb.blocks.block import Block
 from bayesnb.data.errors import show
 from bayesnb.data.levels import loosely
 from bayesnb.data.table import Table
 from bayesnb.families.statistics import LevelCounts
-from bayesnb.fitted import Fitted
+from bayesnb.model.fitted import Fitted
 
 #: So many cells are looked at, in rows spread evenly over X, within these numbers of rows.
 _CELLS, _FEWEST_ROWS, _MOST_ROWS = 8192, 16, 256

@@ -8,7 +8,7 @@ import pytest
 import xlsxwriter
 
 import bayesnb as bnb
-from bayesnb.data.files import delimited, options, reader
+from bayesnb.files import delimited, options, reader
 
 OLD = Path(__file__).parents[1] / "storage" / "fixtures" / "version-1" / "percentages.bnb"
 

@@ -10,7 +10,7 @@ import pytest
 import bayesnb as bnb
 from bayesnb.cli import arguments
 from bayesnb.cli.expressions import read_family, read_sampler
-from bayesnb.data.files import delimited, parquet, reader
+from bayesnb.files import delimited, parquet, reader
 
 VISITS = "Visits,Town,Churn\n0,a,no\n1,a,no\n2,b,no\n3,b,yes\n5,c,yes\n7,c,yes\n"
 

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse, stats
 
 import bayesnb as bnb
-from bayesnb.fitted import ImpossibleRowWarning
+from bayesnb.model.fitted import ImpossibleRowWarning
 from tests.families.table import every_family, every_method
 
 QUERY = {"outlook": "sunny", "temperature": "cool", "humidity": "high", "windy": True}

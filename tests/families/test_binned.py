@@ -59,9 +59,9 @@ def test_a_bin_is_spelt_as_a_value_inside_it():
     X, y = data()
     model = bnb.NaiveBayes(bnb.Binned()).fit(np.nan_to_num(X), y)
     family, statistics = model.fitted_.blocks[0].family, model.fitted_.blocks[0].statistics
-    codes = family.observed(model._table(np.nan_to_num(X)), statistics)
-    values = np.column_stack(family.spell(statistics, codes))
-    assert_allclose(family.observed(model._table(values), statistics), codes)
+    codes = family.observed(model.read_table(np.nan_to_num(X)), statistics)
+    values = np.column_stack(family.decode(statistics, codes))
+    assert_allclose(family.observed(model.read_table(values), statistics), codes)
 
 
 def test_a_saved_model_goes_on_learning(tmp_path):

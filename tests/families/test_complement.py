@@ -52,7 +52,9 @@ def test_leaving_a_row_out_equals_refitting_without_it(method):
     weights = np.resize([0.5, 1, 2.5, 1], 9)
     model = bnb.ComplementNB(method=method, calibrate=0.7).fit(X, y, weights)
     removed = np.minimum(weights, 1)
-    held_out = model.fitted_.blocks[0].leave_one_out(model._table(X), y.astype(np.int32), removed)
+    held_out = model.fitted_.blocks[0].leave_one_out(
+        model.read_table(X), y.astype(np.int32), removed
+    )
     for i in range(9):
         model.fit(X, y, weights - removed * (np.arange(9) == i))
         assert_allclose(held_out[i], model.predict_joint_log_proba(X[[i]])[0] + np.log(3))

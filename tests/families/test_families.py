@@ -28,7 +28,7 @@ def test_the_predictive_is_the_average_likelihood_over_posterior_draws(case):
     model = bnb.NaiveBayes(case.given()).fit(X, y)
     block, n = model.fitted_.blocks[0], 200_000
     scores = np.zeros((3, n * 3))
-    block.scorer_at(block.draw(n, np.random.default_rng(0)))(model._table(X[:3]), scores)
+    block.scorer_at(block.draw(n, np.random.default_rng(0)))(model.read_table(X[:3]), scores)
     ratios = np.exp(scores.reshape(3, n, 3) - log_likelihood(model, X[:3])[:, None])
     standard_errors = ratios.std(axis=1) / np.sqrt(n)
     assert (np.abs(ratios.mean(axis=1) - 1) < np.minimum(5 * standard_errors, 0.1)).all()
@@ -84,7 +84,9 @@ def test_leaving_a_row_out_equals_refitting_without_it(case, method, weighted):
     weights = np.resize([0.3, 1, 2.5, 0.9], len(y)) if weighted else np.ones(len(y))
     model = bnb.NaiveBayes(case.given(), method=method, calibrate=0.7).fit(X, y, weights)
     removed = np.minimum(weights, 1)
-    held_out = model.fitted_.blocks[0].leave_one_out(model._table(X), y.astype(np.int32), removed)
+    held_out = model.fitted_.blocks[0].leave_one_out(
+        model.read_table(X), y.astype(np.int32), removed
+    )
     for i in range(len(y)):
         model.fit(X, y, weights - removed * (np.arange(len(y)) == i))
         assert_allclose(held_out[i], log_likelihood(model, X[i : i + 1])[0], rtol=1e-9)
@@ -95,7 +97,7 @@ def test_leaving_a_row_out_equals_refitting_without_it(case, method, weighted):
 def test_exponents_multiply_each_parts_log_likelihood(case, method):
     X, y = case.data(missing=0.1)
     model = bnb.NaiveBayes(case.family, method=method).fit(X, y)
-    block, table = model.fitted_.blocks[0], model._table(X)
+    block, table = model.fitted_.blocks[0], model.read_table(X)
     exponents = np.array([0.5, 0, 2])[: len(block.parts())]
     expected, scores = np.zeros((2, len(y), 3))
     for part, exponent in zip(block.parts(), exponents, strict=True):

@@ -225,11 +225,11 @@ def test_leaving_a_row_out_equals_refitting_without_it(event, method, options, w
     weights = np.resize([0.3, 1, 2.5, 0.9], len(y)) if weighted else np.ones(len(y))
     model = bnb.NaiveBayes(bnb.Text(event=event, **options), method=method, calibrate=0.7)
     block, removed = model.fit(texts, y, weights).fitted_.blocks[0], np.minimum(weights, 1)
-    held_out = block.leave_one_out(model._table(texts), y.astype(np.int32), removed)
+    held_out = block.leave_one_out(model.read_table(texts), y.astype(np.int32), removed)
     for i in range(len(y)):
         model.fit(texts, y, weights - removed * (np.arange(len(y)) == i), classes=range(4))
         expected = np.zeros((1, 4))
-        model.fitted_.blocks[0].score(model._table(texts[i : i + 1]), expected)
+        model.fitted_.blocks[0].score(model.read_table(texts[i : i + 1]), expected)
         assert_allclose(held_out[i], expected[0], rtol=1e-9, atol=1e-12)
 
 
@@ -273,8 +273,10 @@ def test_sampled_rows_are_spelt_as_texts_with_the_same_counts(event):
     model = bnb.NaiveBayes(bnb.Text(event=event)).fit(*corpus())
     block = model.fitted_.blocks[0]
     family, statistics = block.family, block.statistics
-    counts = family.sample(statistics, block.estimate("mean"), np.random.default_rng(0), None)
-    again = family.observed(model._table(family.spell(statistics, counts)[0]), statistics)
+    counts = family.sample(
+        statistics, block.posterior.estimate("mean"), np.random.default_rng(0), None
+    )
+    again = family.observed(model.read_table(family.decode(statistics, counts)[0]), statistics)
     assert_allclose(again, np.minimum(counts, 1) if event == "presence" else counts)
 
 

@@ -24,8 +24,8 @@ def both(case, method, **options):
 @pytest.mark.parametrize("method", ["mle", "map"])
 def test_the_optimiser_finds_the_closed_form(case, method):
     X, exact, optimised = both(case, method)
-    found = optimised.fitted_.blocks[0].estimate(method)
-    for name, expected in exact.fitted_.blocks[0].estimate(method).items():
+    found = optimised.fitted_.blocks[0].posterior.estimate(method)
+    for name, expected in exact.fitted_.blocks[0].posterior.estimate(method).items():
         np.testing.assert_allclose(found[name], expected, rtol=1e-5, atol=1e-6)
     np.testing.assert_allclose(optimised.predict_proba(X), exact.predict_proba(X), atol=1e-5)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bayesnb as bnb
-from bayesnb.inference.density import Density
+from bayesnb.inference.backend.density import Density
 
 X, y = np.array([[1], [2], [5], [7]]), [0, 0, 1, 1]
 

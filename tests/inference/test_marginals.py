@@ -32,7 +32,7 @@ def shares(data):
 
 def fitted(function, rows):
     model = bnb.NaiveBayes(bnb.Custom(function), method="mle", class_prior="uniform").fit(rows, y)
-    return model, model.fitted_.blocks[0].estimate("mle")["mu"]
+    return model, model.fitted_.blocks[0].posterior.estimate("mle")["mu"]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,8 @@ from scipy import optimize, special, stats
 
 import bayesnb as bnb
 from bayesnb import Prior
-from bayesnb.inference import ConvergenceWarning, NoModeError, SampledBlock, graphs
+from bayesnb.inference import ConvergenceWarning, NoModeError
+from bayesnb.inference.backend import compiling
 from tests.families.table import CASES
 
 QUICK = {"chains": 2, "draws": 500}
@@ -55,7 +56,7 @@ def test_the_predictive_is_the_integral_for_each_column(sampled):
 def test_the_parts_of_a_block_add_up(sampled):
     fitted = sampled.fitted_
     parts, scores = fitted.blocks[0].parts(), np.tile(fitted.log_prior, (len(X), 1))
-    for part, view in zip(parts, fitted.views(sampled._table(X), parts), strict=True):
+    for part, view in zip(parts, fitted.views(sampled.read_table(X), parts), strict=True):
         part.score(view, scores)
     assert len(parts) == 3
     np.testing.assert_allclose(scores, sampled.predict_joint_log_proba(X))
@@ -90,7 +91,7 @@ def test_only_the_columns_that_need_pymc_go_to_it():
     features = {(0, 1, 2): bnb.Gaussian(HEAVY), 3: bnb.Gaussian()}
     wide = np.column_stack([X, np.arange(len(X))])
     model = bnb.NaiveBayes(features, method="map").fit(wide, y)
-    assert [isinstance(block, SampledBlock) for block in model.fitted_.blocks] == [True, False]
+    assert [block.posterior.exact is None for block in model.fitted_.blocks] == [True, False]
     with pytest.raises(ValueError, match="no closed form"):
         bnb.NaiveBayes(features, engine="exact").fit(wide, y)
 
@@ -104,7 +105,7 @@ def test_batches_and_the_prior_as_used_reproduce_the_fit():
 
 def test_other_rows_compile_nothing(monkeypatch):
     first = bnb.GaussianNB(prior=HEAVY, method="map").fit(X, y)
-    monkeypatch.delattr(graphs, "compile_graph")
+    monkeypatch.delattr(compiling, "compile_graph")
     second = bnb.GaussianNB(prior=HEAVY, method="map").fit(X[5:] + 1, y[5:])
     assert (second.theta_ > first.theta_).all()
 

@@ -11,7 +11,8 @@ import pytest
 from scipy import stats
 
 import bayesnb as bnb
-from bayesnb.inference import NoModeError, graphs
+from bayesnb.inference import NoModeError
+from bayesnb.inference.backend import compiling
 from tests.families.table import CASES
 
 QUICK = {"chains": 2, "draws": 500}
@@ -76,7 +77,7 @@ def test_a_custom_posterior_predicts_as_the_closed_form(monkeypatch):
     expected = np.nansum(stats.poisson.logpmf(X, rate[y]), axis=1) + np.log(p[y])
     np.testing.assert_allclose(data.log_likelihood["x"][0, 0], expected)
     assert model.diagnose(X, y).ok
-    monkeypatch.delattr(graphs, "compile_graph")  # another fold compiles nothing
+    monkeypatch.delattr(compiling, "compile_graph")  # another fold compiles nothing
     assert model.fit(X[7:], y[7:]).predict_proba(X).shape == (len(X), 3)
 
 
@@ -96,7 +97,9 @@ def test_heavy_tails_ignore_an_outlier():
     clean = X[y == 0, 0].mean()
     X[0, 0] = 60
     model = bnb.NaiveBayes(custom("robust_gaussian"), method="map").fit(X, y)
-    assert model.fitted_.blocks[0].estimate("map")["mu"][0, 0] == pytest.approx(clean, abs=0.4)
+    assert model.fitted_.blocks[0].posterior.estimate("map")["mu"][0, 0] == pytest.approx(
+        clean, abs=0.4
+    )
     X[y == 1, 1] = 3
     with pytest.raises(NoModeError, match="MLE"):
         model.set_params(method="mle").fit(X, y)
@@ -107,14 +110,14 @@ def test_a_hierarchy_pulls_a_small_class_towards_the_others():
     X = np.random.default_rng(0).normal(size=(len(y), 2))
     X[-1] = 2.5
     model = bnb.NaiveBayes(custom("hierarchical_gaussian"), method="map").fit(X, y)
-    assert (model.fitted_.blocks[0].estimate("map")["mu"][3] < 1).all()
+    assert (model.fitted_.blocks[0].posterior.estimate("map")["mu"][3] < 1).all()
 
 
 def test_zero_inflation_is_recovered():
     rng, y = np.random.default_rng(0), np.arange(2000) % 2
     X = rng.poisson(6, (2000, 2)) * (rng.random((2000, 2)) < np.array([[0.3], [0.8]])[y])
     model = bnb.NaiveBayes(custom("zero_inflated_poisson"), method="map").fit(X, y)
-    found = model.fitted_.blocks[0].estimate("map")
+    found = model.fitted_.blocks[0].posterior.estimate("map")
     np.testing.assert_allclose(found["psi"], [[0.3, 0.3], [0.8, 0.8]], atol=0.05)
     np.testing.assert_allclose(found["rate"], 6, atol=0.5)
     assert (model.simulate(2000, random_state=0)[0] == 0).mean() == pytest.approx(0.45, abs=0.04)

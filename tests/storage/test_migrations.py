@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import bayesnb as bnb
-from bayesnb.data.files.reading import Reading
+from bayesnb.files.reading import Reading
 from bayesnb.storage import archive, migrations
 
 OLD = Path(__file__).parent / "fixtures" / "version-1" / "percentages.bnb"
@@ -20,7 +20,7 @@ def description(path):
 def test_an_old_description_reaches_the_current_version():
     upgraded = description(OLD)
     migrations.upgrade(upgraded)
-    plan = upgraded["fitted"]["fields"]["summary"]["fields"]["plan"]
+    plan = upgraded["fitted"]["fields"]["training"]["fields"]["plan"]
     assert (upgraded["version"], plan["fields"]["reading"]["type"]) == (archive.VERSION, "Reading")
 
 

@@ -3,7 +3,7 @@ import pymc as pm
 import pytest
 
 import bayesnb as bnb
-from bayesnb.inference import nuts
+from bayesnb.inference import backend
 
 SAMPLER = {"draws": 500, "tune": 300, "chains": 2}
 X = np.random.default_rng(0).poisson(np.tile([[2], [6]], (12, 1)))
@@ -16,8 +16,8 @@ def rates(data):
 
 
 def test_a_custom_model_is_sampled_once_a_fold_and_matches_its_closed_form(monkeypatch):
-    runs, sample = [], nuts.sample
-    monkeypatch.setattr(nuts, "sample", lambda *a, **k: runs.append(1) or sample(*a, **k))
+    runs, sample = [], backend.sample
+    monkeypatch.setattr(backend, "sample", lambda *a, **k: runs.append(1) or sample(*a, **k))
     sampled = bnb.compare(bnb.NaiveBayes(bnb.Custom(rates), sampler=SAMPLER), X, y, 2)
     exact = bnb.compare(bnb.PoissonNB(prior=bnb.Gamma(2, 0.5)), X, y, 2)
     assert len(runs) == 3  # two folds, and all rows for the parameters

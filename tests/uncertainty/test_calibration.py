@@ -91,7 +91,7 @@ def test_digits_are_no_longer_sure_and_wrong(calibrate):
     assert log_loss(y[1::2], calibrated) < log_loss(y[1::2], plain) / 2
 
 
-@pytest.mark.filterwarnings("ignore::bayesnb.fitted.ImpossibleRowWarning")
+@pytest.mark.filterwarnings("ignore::bayesnb.model.fitted.ImpossibleRowWarning")
 @every_family
 @every_method
 def test_weights_are_repeats_even_with_a_one_row_class(case, method):
@@ -125,7 +125,7 @@ def test_a_sample_of_many_rows_is_enough(monkeypatch):
     X, y = shifted(20_000, [1, 1])
     model = bnb.GaussianNB(calibrate=True).fit(X[:, [0, 0, 1]], y)
     assert_allclose(exponents(model), [0.5, 0.5, 1], rtol=0.15)
-    assert len(model.fitted_.held_out.scores) == 3000
+    assert len(model.fitted_.set_scores.scores) == 3000
 
 
 def test_very_many_columns_share_an_exponent():
@@ -136,7 +136,7 @@ def test_very_many_columns_share_an_exponent():
 def test_folds_deal_out_every_weight_exactly_once():
     X, y = shifted(7, [1])
     weights = np.array([1, 0, 0.25, 3, 12, 2.5, 1])
-    held = bnb.GaussianNB(calibrate=True).fit(X, y, weights).fitted_.held_out
+    held = bnb.GaussianNB(calibrate=True).fit(X, y, weights).fitted_.set_scores
     assert_allclose(np.bincount(held.labels, held.weights), np.bincount(y, weights))
 
 

@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 import bayesnb as bnb
-from bayesnb.fitted import ImpossibleRowWarning
+from bayesnb.model.fitted import ImpossibleRowWarning
 from tests.families.table import every_family, every_method
 
 CLASS_PRIORS = [None, bnb.Dirichlet([2, 1, 3]), "empirical", "uniform", [0.2, 0.3, 0.5]]
@@ -19,7 +19,7 @@ def refitted(model, X, y, weights):
     return np.array(rows)
 
 
-@pytest.mark.filterwarnings("ignore::bayesnb.fitted.ImpossibleRowWarning")
+@pytest.mark.filterwarnings("ignore::bayesnb.model.fitted.ImpossibleRowWarning")
 @every_family
 @every_method
 @pytest.mark.parametrize(

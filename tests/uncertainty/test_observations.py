@@ -59,11 +59,11 @@ def test_a_frequency_table_is_its_rows(repeats):
     rows = bnb.CategoricalNB(calibrate=True, repeats="counts")
     rows.fit(X.repeat(counts, axis=0), y.repeat(counts))
     assert_allclose(table.predict_proba(X), rows.predict_proba(X))
-    assert table.fitted_.held_out.counts.sum() == pytest.approx(counts.sum())
+    assert table.fitted_.set_scores.counts.sum() == pytest.approx(counts.sum())
 
 
 def observations(model, X, y):
-    return model.set_params(calibrate=True).fit(X, y).fitted_.held_out.counts.sum()
+    return model.set_params(calibrate=True).fit(X, y).fitted_.set_scores.counts.sum()
 
 
 def test_copies_of_texts_and_sparse_rows_are_one_observation():

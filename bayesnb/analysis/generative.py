@@ -1,0 +1,48 @@
+"""The whole model in PyMC."""
+
+from typing import Any
+
+import numpy as np
+
+from bayesnb.analysis.selection import CLASS_PROBABILITY, select
+from bayesnb.arrays import Floats, Ints
+from bayesnb.checks import MAX_TABLE, check_size
+from bayesnb.data.table import Table
+from bayesnb.deferred import pm
+from bayesnb.families.counting import weighted_log
+from bayesnb.inference.naming import CLASS_LABEL, coordinate
+from bayesnb.inference.posterior import program_of
+from bayesnb.inference.program import Observed
+from bayesnb.model.fitted import Fitted
+
+
+def to_pymc(fitted: Fitted, rows: tuple[Table, Ints, Floats | None] | None) -> Any:
+    """The priors, and the likelihood of `rows`, or else of the training rows' statistics."""
+    selections = select(fitted, "to_pymc")
+    with pm.Model(coords={CLASS_LABEL: coordinate(fitted.classes)}, model=None) as model:
+        prior = fitted.class_prior
+        if prior.concentration is None or len(fitted.classes) == 1:
+            p = pm.Data(CLASS_PROBABILITY, prior.probabilities(), dims=CLASS_LABEL)
+        else:
+            p = pm.Dirichlet(CLASS_PROBABILITY, prior.concentration, dims=CLASS_LABEL)
+        if rows is None:
+            pm.Potential("y", weighted_log(prior.counts, p).sum())
+            for selection in selections:
+                program_of(selection.block, fitted.classes).declare(selection.naming, None)
+            return model
+        table, labels, weights = rows
+        model.add_coord("row", range(len(table)))
+        if weights is None:
+            pm.Categorical("y", p, observed=labels, dims="row")
+        else:
+            counts = np.bincount(labels, weights, len(fitted.classes)).astype(float)
+            pm.Potential("y", weighted_log(counts, p).sum())
+        for selection, part in zip(selections, fitted.views(table), strict=True):
+            remedy = "Call to_pymc() without rows for the same posterior, from the statistics."
+            what = f"The rows of {selection.block.title}"
+            check_size(len(table) * len(selection.cells), what, remedy, MAX_TABLE)
+            x = selection.block.family.observed(part, selection.block.statistics)
+            program_of(selection.block, fitted.classes).declare(
+                selection.naming, Observed(x, labels, weights)
+            )
+    return model

@@ -1,0 +1,37 @@
+"""Opening a saved model."""
+
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from bayesnb import storage
+from bayesnb.estimators.complement import ComplementNB
+from bayesnb.estimators.estimator import Estimator
+from bayesnb.estimators.naive_bayes import NaiveBayes
+from bayesnb.estimators.presets import (
+    BernoulliNB,
+    CategoricalNB,
+    GaussianNB,
+    MultinomialNB,
+    PoissonNB,
+)
+
+_PRESETS = (BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, PoissonNB)
+_ESTIMATORS: dict[str, type[Estimator]] = {kind.__name__: kind for kind in (NaiveBayes, *_PRESETS)}
+
+
+def load(
+    path: str | os.PathLike[str], *, functions: Sequence[Callable[..., Any]] = ()
+) -> Estimator:
+    """Open a model that `save` wrote. No code in the file is run.
+
+    Parameters
+    ----------
+    path : str or path
+    functions : list of functions, optional
+        The model's `Custom` functions and tokenizers, if it has any. They are matched by name.
+    """
+    saved = storage.read(path, _ESTIMATORS, functions)
+    model = _ESTIMATORS[saved.estimator]().set_params(**saved.parameters)
+    model.fitted_ = saved.fitted
+    return model

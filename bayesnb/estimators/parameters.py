@@ -1,0 +1,110 @@
+"""The parameters that every estimator has, as scikit-learn sets them and as a fit reads them."""
+
+import copy
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Self, get_args
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from bayesnb.checks import check_choice
+from bayesnb.families.update import Method
+from bayesnb.inference.options import check_options
+from bayesnb.model.fitted import Engine, Repeats, Settings
+from bayesnb.tuning import changed_within, with_nested
+
+
+def seed_of(random_state: Any) -> int | None:
+    """A plain seed from whatever scikit-learn or NumPy accept as a source of randomness."""
+    if random_state is None or (isinstance(random_state, Integral) and int(random_state) >= 0):
+        return None if random_state is None else int(random_state)
+    if isinstance(random_state, np.random.Generator):
+        return int(random_state.integers(2**31))
+    if isinstance(random_state, np.random.RandomState) or random_state is np.random:
+        return int(random_state.randint(2**31))
+    raise ValueError(
+        "random_state must be None, a whole number of 0 or more, a Generator or a RandomState, "
+        f"but it is {random_state!r}."
+    )
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class EstimatorParameters(BaseEstimator):
+    """`NaiveBayes` documents them. As scikit-learn asks, they are checked when a fit needs them."""
+
+    class_prior: Any = None
+    method: Method = "posterior"
+    engine: Engine = "auto"
+    sampler: Mapping[str, Any] | None = None
+    calibrate: bool | str | float = False
+    repeats: Repeats = "auto"
+    n_threads: int | None = None
+    random_state: Any = None
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters. `deep` adds those of families and priors, such as `features__alpha`."""
+        own: dict[str, Any] = super().get_params(deep=False)
+        return with_nested(own) if deep else own
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. A nested one, such as `features__Age__prior`, replaces its family or
+        prior by a changed copy."""
+        nested: dict[str, dict[str, Any]] = defaultdict(dict)
+        own = self.get_params(deep=False)
+        for path in list(params):
+            name, _, rest = path.partition("__")
+            if rest and name in own:
+                nested[name][rest] = params.pop(path)
+        for name, changes in nested.items():
+            params[name] = changed_within(params.get(name, own[name]), changes, name)
+        super().set_params(**params)
+        return self
+
+    @property
+    def learns_calibration(self) -> bool:
+        return isinstance(self.calibrate, str | bool | np.bool_) and bool(self.calibrate)
+
+    def settings(self) -> Settings:
+        """The parameters, checked and copied."""
+        check_choice("method", self.method, get_args(Method))
+        check_choice("engine", self.engine, get_args(Engine))
+        check_choice("repeats", self.repeats, get_args(Repeats))
+        if not (self.sampler is None or isinstance(self.sampler, Mapping)):
+            raise ValueError(
+                f"sampler must be a dict of options for pm.sample, but it is {self.sampler!r}."
+            )
+        if self.sampler:
+            check_options(self.sampler)
+        return Settings(
+            method=self.method,
+            class_prior=copy.copy(self.class_prior),
+            engine=self.engine,
+            sampler=copy.copy(self.sampler),
+            exponent=_fixed_exponent(self.calibrate),
+            n_threads=_thread_count(self.n_threads),
+            seed=seed_of(self.random_state),
+            repeats=self.repeats,
+        )
+
+
+def _fixed_exponent(calibrate: Any) -> float:
+    if isinstance(calibrate, bool | np.bool_) or str(calibrate) == "temperature":
+        return 1.0
+    if isinstance(calibrate, Real) and 0 <= float(calibrate) < math.inf:
+        return float(calibrate)
+    raise ValueError(
+        'calibrate must be True, False, "temperature" or an exponent of 0 or more, but it is '
+        f"{calibrate!r}."
+    )
+
+
+def _thread_count(n_threads: Any) -> int | None:
+    if n_threads is None or (isinstance(n_threads, Integral) and n_threads == -1):
+        return None
+    if isinstance(n_threads, Integral) and int(n_threads) > 0:
+        return int(n_threads)
+    raise ValueError(f"n_threads must be 1 or more, or None for all, but it is {n_threads!r}.")

@@ -1,0 +1,5 @@
+from .description import Description as Description
+from .explanation import Explanation as Explanation
+from .relevance import feature_relevance as feature_relevance
+from .tables import fitted_tables as fitted_tables
+from .tables import parameter_table as parameter_table

@@ -1,0 +1,190 @@
+"""A model's joint log probability as a sum of terms, and each term's weight of evidence."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints
+from bayesnb.blocks.block import Block
+from bayesnb.conjugates import BetaArray
+from bayesnb.data.columns import Column
+from bayesnb.data.table import ArrayTable, FrameTable, SparseTable, Table
+from bayesnb.families import counting
+from bayesnb.families.conjugate import as_conjugate
+from bayesnb.families.scoring import Scorer, scores_of, tempered
+from bayesnb.families.terms import FittedTerms, Terms, shared_name
+from bayesnb.kernels.threads import chunks
+from bayesnb.model.fitted import Fitted
+
+PRIOR = "(class prior)"
+
+
+@dataclass(frozen=True)
+class ClassPairs:
+    """Each row's two classes, and the interval that is wanted for their log ratio, if any."""
+
+    target: Ints
+    reference: Ints
+    prob: float | None = None
+    draws: int = 1000
+    seed: int = 0
+
+    def rows(self, rows: slice | Ints) -> "ClassPairs":
+        return replace(self, target=self.target[rows], reference=self.reference[rows])
+
+    def log_ratio(self, logs: Floats, index: Ints) -> Floats:
+        """Target minus reference in `logs[index]`, whose last axis is the classes."""
+        with np.errstate(invalid="ignore"):  # a value that rules out both gives NaN
+            return np.asarray(logs[index, ..., self.target] - logs[index, ..., self.reference])
+
+    def weights(self, terms: Terms) -> Floats:
+        return self.rows(terms.rows).log_ratio(terms.logs, terms.index)
+
+    def intervals(self, width: int, weigh: Callable[[slice, "ClassPairs"], Floats]) -> Floats:
+        """The (2, pairs) ends of the intervals of weights, which `weigh` draws as (pairs, draws).
+
+        It is asked for a few pairs at a time, and holds `width` numbers for each pair and draw.
+        """
+        tail = (1 - (self.prob or 0)) / 2
+        parts = chunks(len(self.target), width * self.draws)
+        draws = (weigh(at, self.rows(at)) for at in parts)
+        # No interpolation, which would turn infinite weights into NaN.
+        ends = [np.quantile(d, [tail, 1 - tail], axis=1, method="inverted_cdf") for d in draws]
+        return np.hstack(ends)
+
+
+class Weighed(NamedTuple):
+    """Terms, and the (2, terms) ends of their weights' intervals, if they have any."""
+
+    terms: Terms
+    bounds: Floats | None = None
+
+
+def terms_of(fitted: Fitted, table: Table, pairs: ClassPairs) -> Iterator[Weighed]:
+    """The class prior, then the terms of each block. They add up to the joint log probability."""
+    rng, bounds = np.random.default_rng(pairs.seed), None
+    if pairs.prob:
+        logs = counting.log(fitted.class_prior.draw(pairs.draws, rng))[None]
+        bounds = pairs.intervals(1, lambda rows, some: some.log_ratio(logs, 0 * some.target))
+    prior = np.broadcast_to(fitted.log_prior, (len(table), len(fitted.classes)))
+    yield Weighed(Terms.for_every_row(PRIOR, prior), bounds)
+    for block, view in zip(fitted.blocks, fitted.views(table), strict=True):
+        fit = FittedTerms(
+            layout=block.layout,
+            n_classes=len(fitted.classes),
+            totals=partial(_scores, block, view),
+            scorer=partial(_encoded_scorer, block),
+            estimate=block.estimate,
+            exponents=block.exponents,
+            integrated=block.method == "posterior",
+            with_intervals=bool(pairs.prob),
+        )
+        if (own := block.family.terms(fit, view, block.statistics)) is None:
+            yield from _by_column(block, view, pairs, rng)
+        else:
+            yield from (Weighed(each, _word_bounds(block, each, pairs, rng)) for each in own)
+
+
+def _scores(block: Block, table: Table) -> Floats:
+    return scores_of(block.score, table, block.statistics.shape[0])
+
+
+def _encoded_scorer(block: Block) -> Scorer:
+    if block.family.encoded_family is block.family:
+        return block.score
+    family = as_conjugate(block.family.encoded_family, "explain", block.title)
+    if (exact := block.posterior.exact) is None:
+        return family.likelihood(block.statistics, block.estimate(), block.exponents)
+    return family.scorer(exact.update(block.method, block.exponents))
+
+
+def _by_column(
+    block: Block, table: Table, pairs: ClassPairs, rng: np.random.Generator
+) -> Iterator[Weighed]:
+    parts, together = block.by_column(), shared_name("together", block.columns)
+    if len(parts) < len(block.columns):
+        yield _as_one_term(block, table, together, None, pairs, rng)
+        return
+    # Columns that share a hyperprior say something together that none says alone.
+    rest = None if len(parts) == 1 or block.is_sum_of_columns else _scores(block, table)
+    if isinstance(table, SparseTable):
+        table = ArrayTable(table.numbers(), table.names)
+    for j, part in enumerate(parts):
+        column = table.column(j)
+        alone = FrameTable([column].__getitem__, part.columns, len(table), True)
+        values = partial(_cells_as_written, part, alone, column)
+        yield (weighed := _as_one_term(part, alone, part.columns[0], values, pairs, rng))
+        if rest is not None:
+            with np.errstate(invalid="ignore"):
+                rest = np.nan_to_num(rest - weighed.terms.logs, posinf=0, neginf=-np.inf)
+    if rest is not None:
+        yield Weighed(Terms.for_every_row(together, rest))
+
+
+def _as_one_term(
+    block: Block,
+    table: Table,
+    name: Hashable,
+    values: Callable[[], Array] | None,
+    pairs: ClassPairs,
+    rng: np.random.Generator,
+) -> Weighed:
+    terms = Terms.for_every_row(name, _scores(block, table), values)
+    if not pairs.prob:
+        return Weighed(terms)
+    score, n_classes = block.scorer_of_draws(block.draw(pairs.draws, rng)), terms.logs.shape[1]
+
+    def weigh(rows: slice, some: ClassPairs) -> Floats:
+        logs = scores_of(score, table.rows(rows), pairs.draws * n_classes)
+        return some.log_ratio(logs.reshape(len(logs), pairs.draws, -1), np.arange(len(logs)))
+
+    return Weighed(terms, pairs.intervals(n_classes, weigh))
+
+
+def _cells_as_written(block: Block, table: Table, column: Column) -> Array:
+    cells = column.as_written()
+    if block.layout.has_levels:
+        skipped = np.isnan(block.family.observed(table, block.statistics)[:, 0])
+        for row in np.flatnonzero(skipped).tolist():
+            cells[row] = None if cells[row] is None else f"{cells[row]} (unseen)"
+    return cells
+
+
+def _word_bounds(
+    block: Block, terms: Terms, pairs: ClassPairs, rng: np.random.Generator
+) -> Floats | None:
+    """The intervals of count * log(p[target] / p[reference]), drawing only the p needed."""
+    if not pairs.prob or terms.counts is None or not len(terms.counts):
+        return None
+    (n_classes, n_entries), pairs = block.statistics.shape, pairs.rows(terms.rows)
+    shape = (n_entries, n_classes, n_classes)
+    keys = np.ravel_multi_index((terms.codes, pairs.target, pairs.reference), shape)
+    keys, index = np.unique(keys, return_inverse=True)
+    entries, target, reference = np.unravel_index(keys, shape)
+    draw = _probability_draws(block, pairs.draws, rng)
+
+    def weigh(at: slice, some: ClassPairs) -> Floats:
+        of_target = counting.log(draw(some.target, entries[at]))
+        of_reference = counting.log(draw(some.reference, entries[at]))
+        with np.errstate(invalid="ignore"):
+            return np.asarray(of_target - of_reference).T
+
+    ends = replace(pairs, target=target, reference=reference).intervals(2, weigh)
+    exponents = np.broadcast_to(block.exponents, n_entries)[terms.codes]
+    return tempered(ends[:, index], exponents * np.nan_to_num(terms.counts))
+
+
+def _probability_draws(
+    block: Block, n: int, rng: np.random.Generator
+) -> Callable[[Ints, Ints], Floats]:
+    """A function from classes and entries to (draws, entries) of their probabilities."""
+    exact = block.posterior.exact
+    if exact is None or (each := exact.distribution.each_against_rest()) is None:
+        (draws,) = block.draw(n, rng).values()
+        return lambda k, entries: draws[:, k, entries]
+    block.require_proper()
+    alpha, beta = np.broadcast_arrays(each.alpha, each.beta)
+    return lambda k, entries: BetaArray(alpha[k, entries], beta[k, entries]).draw(n, rng)[0]

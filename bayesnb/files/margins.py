@@ -1,0 +1,145 @@
+"""Rows in a table that are no data: empty ones, repeats of the header, and a footer."""
+
+import re
+from collections import deque
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+import polars as pl
+
+from bayesnb.files.options import ROW
+from bayesnb.files.spellings import SPELLINGS
+
+_MOST_FOOTER_ROWS = 20
+_SUMMARY = re.compile(
+    r"(?i)((grand |sub-?|overall )?totals?|sum|average|avg|mean|median|count|min(imum)?|max(imum)?"
+    r"|s\.?d|std?\.? ?(dev)?|standard deviation|variance|summe|gesamt|mittelwert|moyenne|promedio"
+    r"|합\s?계|총\s?계|총합계?|소\s?계|평\s?균|표준\s?편차|合計|合计|总计|平均)"
+    r"\.?\s*([:(\[=].*|\s\d.*|\s(of|for|all)\b.*)?"
+    r"|.*\b(totals?|average|mean)\b.*|.*(합계|평균)"
+)
+
+#: Names of rows that sum up a group of rows, amid a table.
+SUBTOTAL = r"(?i)^(sub-?\s?total|소\s?계|小計|小计)"
+
+
+class FooterRow(NamedTuple):
+    """`column` holds the row's `name`. A row that is not `certain` may be data."""
+
+    number: int
+    column: str
+    name: str
+    certain: bool
+
+
+def empty_rows(grid: pl.DataFrame) -> pl.Series:
+    """The numbers of the rows that have no value."""
+    for name in grid.columns[:-1]:  # most grids run out of suspects at their first column
+        grid = grid.filter(grid[name].str.strip_chars().fill_null("") == "")
+        if grid.is_empty():
+            break
+    return grid[ROW]
+
+
+def header_repeats(grid: pl.DataFrame, header: Sequence[str]) -> pl.Series:
+    """The numbers of the rows that repeat the header, as where files were joined."""
+    named = [(name, cell) for name, cell in zip(grid.columns, header, strict=False) if cell]
+    if len(named) < 2:  # a lone name may well be a value too
+        return grid[ROW].clear()
+    for name, cell in named:
+        grid = grid.filter(grid[name].str.contains(cell, literal=True))
+        grid = grid.filter(grid[name].str.strip_chars(' \t\ufeff"') == cell)
+        if grid.is_empty():
+            break
+    return grid[ROW]
+
+
+def without_rows(grid: pl.DataFrame, numbers: pl.Series) -> pl.DataFrame:
+    return grid.filter(~grid[ROW].is_in(numbers.implode())) if len(numbers) else grid
+
+
+def find_footer(batch: pl.DataFrame) -> list[FooterRow]:
+    """The summaries and notes at the end of a file's last batch, from the top down."""
+    batch = without_rows(batch, empty_rows(batch))
+    labels: deque[tuple[int, str, str]] = deque()
+    for position in reversed(range(max(1, len(batch) - _MOST_FOOTER_ROWS), len(batch))):
+        if (label := _label_of(batch, position)) is None:
+            break
+        labels.appendleft((position, *label))
+    footer: list[FooterRow] = []
+    certain = False
+    for position, column, name in labels:
+        if _SUMMARY.fullmatch(name) or _is_note(batch, position, name):
+            certain = certain or _is_unlike_data(batch, position, column)
+        elif not (certain and _has_few_levels(batch[column][:position])):
+            certain = False  # a row with a name of its own, like the others
+            footer.clear()
+            continue
+        footer.append(FooterRow(batch[ROW][position], column, name, certain))
+    return footer
+
+
+def _label_of(batch: pl.DataFrame, position: int) -> tuple[str, str] | None:
+    """The column and text of a row's only word, unless that is a level which other rows have."""
+    pairs = zip(batch.columns[:-1], batch.row(position), strict=False)
+    words = ((column, cell.strip()) for column, cell in pairs if cell and _is_word(cell.strip()))
+    found = list(islice(words, 2))
+    if len(found) != 1:
+        return None
+    column, word = found[0]
+    return found[0] if (batch[column].str.strip_chars() == word).sum() == 1 else None
+
+
+def _is_note(batch: pl.DataFrame, position: int, text: str) -> bool:
+    """Whether a row is a few words on their own, or the fence that ends a table in Markdown."""
+    *cells, number = batch.row(position)
+    is_alone = sum(bool(cell and cell.strip()) for cell in cells) == 1 and len(cells) > 1
+    is_apart = len(cells) > 2 or number > batch[ROW][position - 1] + 1
+    return text == "```" or (is_alone and is_apart and " " in text)
+
+
+def _has_few_levels(cells: pl.Series) -> bool:
+    return 8 * cells.n_unique() <= len(cells)
+
+
+def _is_word(cell: str) -> bool:
+    if cell.startswith("#"):  # an error, such as the average of a column of text
+        return False
+    if _SUMMARY.fullmatch(cell) or cell == "```":
+        return True
+    if not any(map(str.isalpha, cell)):
+        return False
+    return not any(map(str.isdigit, cell)) or _as_numbers(pl.Series([cell]))[0] is None
+
+
+def _as_numbers(cells: pl.Series) -> pl.Series:
+    cells = cells.str.strip_chars()
+    return max((SPELLINGS[mark](cells) for mark in ".,"), key=pl.Series.count)
+
+
+def _is_unlike_data(batch: pl.DataFrame, position: int, named_in: str) -> bool:
+    """Whether anything besides its name sets a row apart from those above it."""
+    if batch[ROW][position] > batch[ROW][position - 1] + 1 or batch[named_in][position] == "```":
+        return True
+    for column in batch.columns[:-1]:
+        cells = batch[column][: position + 1].str.strip_chars().replace("", None)
+        above, numbers = cells[:-1], _as_numbers(cells)
+        if column == named_in:
+            has_figure = re.search(r"[:(=].*\d", cells[-1])  # as in "Total (n=200)"
+            if has_figure or _has_few_levels(above) or 2 * numbers.count() > above.count():
+                return True
+        elif cells[-1] is None:
+            if 2 * above.count() > len(above):
+                return True
+        elif numbers[-1] is not None and _sums_up(numbers[-1], numbers[:-1].drop_nulls()):
+            return True
+    return False
+
+
+def _sums_up(number: float, above: pl.Series) -> bool:
+    """Whether a number is the sum or the mean of those above, and not merely one more of them."""
+    if len(above) < 2 or (above == number).any():
+        return False
+    total = float(above.sum())
+    return any(abs(number - value) <= 0.01 * abs(value) for value in (total, total / len(above)))

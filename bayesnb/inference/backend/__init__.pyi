@@ -1,0 +1,7 @@
+from .compiling import draw_prior as draw_prior
+from .declaring import Declarer as Declarer
+from .declaring import WorkingDeclarer as WorkingDeclarer
+from .density import Density as Density
+from .nuts import sample as sample
+from .optimising import maximise as maximise
+from .tracing import Traced as Traced

@@ -1,0 +1,141 @@
+"""The program of a `Custom` family: the user's own PyMC model, with a likelihood for each row."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
+from bayesnb.conjugates import Dims
+from bayesnb.data.table import Table
+from bayesnb.deferred import pm
+from bayesnb.families.base import Family
+from bayesnb.families.custom import Custom, Rows
+from bayesnb.families.scoring import Scorer, tempered
+from bayesnb.families.statistics import Statistics
+from bayesnb.inference import backend
+from bayesnb.inference.naming import PLAIN, Naming
+from bayesnb.inference.program import (
+    SCORES_AT_ONCE,
+    Observed,
+    Program,
+    count_draws,
+    log_mean_exp,
+)
+from bayesnb.kernels.threads import chunks
+
+
+@dataclass(frozen=True, eq=False)
+class CustomProgram(Program):
+    family: Custom
+    statistics: Rows
+
+    @classmethod
+    def build(
+        cls, family: Family[Any], statistics: Statistics, columns: Names, classes: Array
+    ) -> Self:
+        if not (isinstance(family, Custom) and isinstance(statistics, Rows)):
+            raise TypeError(f"{family!r} must be a ConjugateFamily or Custom to be fitted.")
+        return cls(family, statistics, columns, classes)
+
+    def _trace(self, rows: Observed, naming: Naming = PLAIN) -> "backend.Traced":
+        return backend.Traced(
+            self.family, self.statistics, self.columns, self.classes, rows, naming
+        )
+
+    @cached_property
+    def _traced(self) -> "backend.Traced":
+        with pm.Model(model=None):
+            return self._trace(self._training)
+
+    @property
+    def _training(self) -> Observed:
+        rows = self.statistics
+        return Observed(rows.x, rows.labels, None if (rows.weights == 1).all() else rows.weights)
+
+    @property
+    def dims(self) -> dict[str, Dims]:
+        return self._traced.dims
+
+    @property
+    def other_coords(self) -> dict[str, Sequence[Any]]:
+        coords = self._traced.model.coords.items()
+        return {k: v for k, v in coords if k not in ("label", "feature") and v is not None}
+
+    @property
+    def separable(self) -> bool:
+        return not self._traced.joint
+
+    @property
+    def independent(self) -> bool:
+        return self._traced.independent
+
+    def stated_prior(self, positions: Ints) -> Any:
+        return self.family
+
+    def declare(self, naming: Naming, rows: Observed | None) -> None:
+        self._trace(rows or self._training, naming).observe()
+
+    def working_model(self) -> tuple[Any, Parameters]:
+        with pm.Model(model=None) as model:
+            self._trace(self._training).add_potential()
+        return model, {}
+
+    def check_data(self, density: Any) -> None:
+        if np.isfinite(density(density.start, "mle")[0]):
+            return
+        start = density.expand(density.start[None], self._traced.parameters)
+        x, labels, _ = self._training
+        cells = self._traced.cells(start, x, labels)[0]
+        if (impossible := np.argwhere(np.isneginf(cells))).size:
+            row, column = impossible[0]
+            self._traced.refuse(x, row, column, "gives it probability zero")
+
+    def parameters(self, values: Parameters, positions: Ints | None = None) -> Parameters:
+        return {name: values[name] for name in self._traced.parameters}
+
+    def _read(self, table: Table, positions: Ints) -> Floats:
+        """The rows with every column of the model, missing but for those at `positions`."""
+        x = np.full((len(table), len(self.columns)), np.nan)
+        x[:, positions] = self.family.observed(table, self.statistics.take(positions))
+        return x
+
+    def _in_chunks(
+        self, draws: Parameters, table: Table, positions: Ints
+    ) -> Iterator[tuple[slice, Floats]]:
+        """Slices of rows, and their log likelihoods as (draws, rows, classes, positions)."""
+        x, n_draws, n_classes = self._read(table, positions), count_draws(draws), len(self.classes)
+        self._traced.check_rows(x, table.row_numbers)
+        for rows in chunks(len(x), n_draws * n_classes * x.shape[1], 16 * SCORES_AT_ONCE):
+            labels = np.tile(np.arange(n_classes), rows.stop - rows.start)
+            cells = self._traced.cells(draws, x[rows].repeat(n_classes, axis=0), labels)
+            cells = cells.reshape(n_draws, -1, n_classes, cells.shape[-1])
+            yield rows, cells[..., positions] if self.separable else cells
+
+    def scorer(self, draws: Parameters, positions: Ints, exponents: Floats) -> Scorer:
+        def score(table: Table, out: Floats) -> None:
+            for rows, cells in self._in_chunks(draws, table, positions):
+                scores = tempered(cells, exponents).sum(axis=-1)
+                out[rows] += scores.swapaxes(0, 1).reshape(-1, out.shape[1])
+
+        return score
+
+    def predictive(self, draws: Parameters, positions: Ints, exponents: Floats) -> Scorer:
+        def score(table: Table, out: Floats) -> None:
+            for rows, cells in self._in_chunks(draws, table, positions):
+                groups = cells if self.independent else cells.sum(axis=-1, keepdims=True)
+                out[rows] += tempered(log_mean_exp(groups, axis=0), exponents).sum(axis=-1)
+
+        return score
+
+    def simulate(
+        self, parameters: Parameters, labels: Ints, rng: np.random.Generator, like: Floats | None
+    ) -> Array:
+        x = self.statistics.x
+        like = x[rng.integers(len(x), size=len(labels))] if like is None else like
+        return self._traced.sample(parameters, labels, like, rng)
+
+    def draw_prior(self, n: int, rng: np.random.Generator) -> Parameters | None:
+        return backend.draw_prior(self._traced.model, list(self.dims), n, rng)

@@ -1,0 +1,313 @@
+"""The immutable fitted model, and the pure function that makes one from its training statistics."""
+
+import warnings
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints, Names
+from bayesnb.blocks.block import Block
+from bayesnb.data.errors import show
+from bayesnb.data.table import Table, did_you_mean
+from bayesnb.deferred import DropsCaches
+from bayesnb.families import stated
+from bayesnb.families.base import NO_VALUES, Family, LeftOut
+from bayesnb.families.conjugate import ConjugateFamily
+from bayesnb.families.contrasts import settle
+from bayesnb.families.statistics import Statistics
+from bayesnb.families.update import Method
+from bayesnb.inference.posterior import fit_block
+from bayesnb.kernels.normalise import close_calls, fill_rows, normalise
+from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
+from bayesnb.model.class_prior import ClassPrior
+from bayesnb.model.plan import Plan
+from bayesnb.model.training import Training
+from bayesnb.priors import ByColumn, Dirichlet, FittedPriors
+
+R = TypeVar("R")
+
+Engine = Literal["auto", "exact", "pymc"]
+Repeats = Literal["auto", "counts", "copies"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How statistics become a model. `exponent` is a fixed one on the whole likelihood."""
+
+    method: Method = "posterior"
+    class_prior: Any = None
+    engine: Engine = "auto"
+    sampler: Mapping[str, Any] | None = None
+    exponent: float = 1.0
+    n_threads: int | None = None
+    seed: int | None = None
+    repeats: Repeats = "auto"
+
+
+@dataclass(frozen=True, eq=False)
+class SetScores:
+    """What calibration keeps for prediction sets: for each training row that it scored out of
+    fold, its label, weight and score, and how many observations it `counts` as."""
+
+    labels: Ints
+    weights: Floats
+    scores: Floats
+    counts: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted(DropsCaches):
+    """A class prior and blocks. The `training` statistics stay, for more rows or another method."""
+
+    training: Training
+    settings: Settings
+    class_prior: ClassPrior
+    blocks: tuple[Block, ...]
+    left_out: dict[Hashable, LeftOut]
+    set_scores: SetScores | None = None
+
+    @property
+    def plan(self) -> Plan:
+        return self.training.plan
+
+    @property
+    def classes(self) -> Array:
+        return self.training.classes
+
+    @cached_property
+    def log_prior(self) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self.class_prior.probabilities())
+
+    @cached_property
+    def features(self) -> ByColumn:
+        """The family of each column, or why it has none."""
+        found: dict[Hashable, Any] = dict(self.left_out)
+        for block in self.blocks:
+            found |= dict.fromkeys(block.columns, block.family)
+        features = ByColumn((name, found[name]) for name in self.plan.names)
+        joint = [b for b in self.blocks if b.family.joint and len(b.columns) > 1]
+        for block in joint if len(joint) > 1 else ():  # only tuples can keep these apart
+            for name in block.columns:
+                del features[name]
+            features[tuple(block.columns)] = block.family
+        return features
+
+    @cached_property
+    def priors(self) -> FittedPriors:
+        """The prior of each column as used."""
+        priors, position = FittedPriors(), {name: j for j, name in enumerate(self.plan.names)}
+        parts = (part for block in self.blocks for part in block.parts())
+        for part in sorted(parts, key=lambda part: position[part.columns[0]]):
+            key = part.columns[0] if len(part.columns) == 1 else tuple(part.columns)
+            priors[key] = part.posterior.stated_prior(part.columns, self.classes)
+        given = self.settings.class_prior
+        priors.class_prior = Dirichlet(1) if given is None else given
+        return priors
+
+    @property
+    def exponents(self) -> ByColumn:
+        """The exponent on each used column's likelihood."""
+        found: dict[Hashable, float] = {}
+        for block in self.blocks:
+            exponents = np.broadcast_to(block.exponents, len(block.columns))
+            found.update(zip(block.columns, exponents.tolist(), strict=True))
+        return ByColumn((name, found[name]) for name in self.plan.names if name in found)
+
+    @property
+    def is_tempered(self) -> bool:
+        return any((block.exponents != 1).any() for block in self.blocks)
+
+    @property
+    def is_generative(self) -> bool:
+        return all(block.family.generative for block in self.blocks)
+
+    @property
+    def blank_columns(self) -> Names:
+        """The columns that have had no value so far."""
+        return tuple(name for name, why in self.left_out.items() if why == NO_VALUES)
+
+    def with_class_prior(self, stated: Any) -> "Fitted":
+        method, counts = self.settings.method, self.training.class_counts
+        class_prior = ClassPrior.read(stated, self.classes, counts, method)
+        settings = replace(self.settings, class_prior=stated)
+        return replace(self, settings=settings, class_prior=class_prior, set_scores=None)
+
+    def require_generative(self, what: str) -> None:
+        for block in self.blocks:
+            if not block.family.generative:
+                raise ValueError(
+                    f"{what} needs a generative model, and {type(block.family).__name__} is none: "
+                    "its scores are no likelihood of the data. Use Multinomial instead."
+                )
+
+    def learned_training(self, what: str) -> Training:
+        """The statistics, provided that fitting them again would lose nothing."""
+        if not all(block.posterior.learns for block in self.blocks):
+            raise ValueError(
+                f"The tables of this model are taken as known, so {what} does not apply. Say how "
+                "many observations they are worth, as in from_tables(..., strength=20)."
+            )
+        return self.training
+
+    def require_exact(self, what: str) -> None:
+        """Refuse a model that has a block without closed forms."""
+        self.learned_training(what)
+        for block in self.blocks:
+            block.exact(what)
+
+    def locate(self, column: Hashable) -> tuple[Block, int]:
+        """The block that models a column, and the column's position there."""
+        for block in self.blocks:
+            if column in block.columns:
+                return block, block.columns.index(column)
+        if column in self.left_out:
+            raise ValueError(f"Column {show(column)} is {self.left_out[column]}. Choose another.")
+        hint = did_you_mean(column, self.plan.names)
+        raise ValueError(f"The model has no column {show(column)}. {hint}")
+
+    def block_of(self, column: Hashable) -> Block:
+        """The block of a column on its own, or with the columns that it is modelled with."""
+        block, position = self.locate(column)
+        return block.column(position)
+
+    def views(self, table: Table, blocks: Sequence[Block] | None = None) -> list[Table]:
+        """Each block's columns of an aligned table."""
+        blocks = self.blocks if blocks is None else blocks
+        return [self.plan.view(table, block.columns, self.settings.n_threads) for block in blocks]
+
+    def in_chunks(
+        self, table: Table, work: Callable[[slice, list[Table]], R], extra_width: float = 0
+    ) -> list[R]:
+        """`work(rows, each block's view of them)` for chunks of rows, on the threads.
+
+        `extra_width` is how many numbers `work` holds for each row besides its scores.
+        """
+        views = self.views(table)
+        if len(table) == 1:
+            return [work(slice(0, 1), views)]
+        width = sum(block.width(view) for block, view in zip(self.blocks, views, strict=True))
+        width += len(self.classes) + extra_width
+        # A job of a few chunks is cut finer, so that the threads finish together.
+        cells = min(CHUNK_CELLS, max(CHUNK_CELLS / 4, len(table) * width / 8))
+        parts = chunks(len(table), width, cells)
+        return list(
+            in_threads(
+                lambda rows: work(rows, [view.rows(rows) for view in views]),
+                parts,
+                self.settings.n_threads,
+            )
+        )
+
+    def _score(self, views: list[Table], out: Floats) -> None:
+        fill_rows(self.log_prior, out)
+        for block, view in zip(self.blocks, views, strict=True):
+            block.score(view, out)
+
+    def _score_relative(self, views: list[Table], out: Floats) -> None:
+        """As `_score`, up to a constant in each row, which keeps huge scores' differences exact."""
+        self._score(views, out)
+        if len(rows := close_calls(out)):
+            settle(out, rows, self.log_prior, [block.score for block in self.blocks], views)
+
+    def _room_for(self, table: Table) -> Floats:
+        try:
+            return np.empty((len(table), len(self.classes)))
+        except MemoryError:
+            raise MemoryError(
+                f"The scores of {len(table):,} rows in {len(self.classes):,} classes do not fit in "
+                "memory. Pass fewer rows a call, or use predict, which keeps one label a row."
+            ) from None
+
+    def joint_log_proba(self, table: Table) -> Floats:
+        out = self._room_for(table)
+        self.in_chunks(table, lambda rows, views: self._score(views, out[rows]))
+        return out
+
+    def proba(self, table: Table, as_log: bool = False) -> Floats:
+        proba, n_impossible = self.proba_and_impossible(table, as_log)
+        warn_impossible(n_impossible)
+        return proba
+
+    def proba_and_impossible(self, table: Table, as_log: bool) -> tuple[Floats, int]:
+        """The probabilities, and how many rows got the class prior for being impossible in all."""
+        out = self._room_for(table)
+
+        def work(rows: slice, views: list[Table]) -> int:
+            self._score_relative(views, out[rows])
+            return normalise(out[rows], self.log_prior, as_log)
+
+        return out, sum(self.in_chunks(table, work))
+
+    def predict(self, table: Table) -> Array:
+        """The most probable class of each row, without holding all the rows' scores at once."""
+        best = np.empty(len(table), np.intp)
+
+        def work(rows: slice, views: list[Table]) -> int:
+            scores = np.empty((rows.stop - rows.start, len(self.classes)))
+            self._score_relative(views, scores)
+            chosen = scores.argmax(axis=1, out=best[rows])
+            impossible = np.isneginf(scores[np.arange(len(scores)), chosen])
+            chosen[impossible] = self.log_prior.argmax()
+            return int(impossible.sum())
+
+        warn_impossible(sum(self.in_chunks(table, work)))
+        return self.classes[best]
+
+
+class ImpossibleRowWarning(UserWarning):
+    """Some rows have probability zero in every class."""
+
+
+def warn_impossible(n_rows: int) -> None:
+    if n_rows:
+        warnings.warn(
+            f"{n_rows:,} row(s) are impossible in every class, so they get the class prior. That "
+            'is what unsmoothed zero counts do: use method="posterior", or alpha=.',
+            ImpossibleRowWarning,
+            stacklevel=4,
+        )
+
+
+def fit(training: Training, settings: Settings) -> Fitted:
+    """Apply priors and a method to the statistics. No row is read."""
+    class_prior = ClassPrior.read(
+        settings.class_prior, training.classes, training.class_counts, settings.method
+    )
+    blocks, left_out = [], dict(training.plan.left_out)
+    for group, statistics in zip(training.plan.groups, training.statistics, strict=True):
+        family, columns = group.family, group.columns
+        statistics = family.usable(statistics)
+        if reasons := family.left_out(statistics, columns, settings.method):
+            left_out |= {columns[j]: reason for j, reason in reasons.items()}
+            kept = [j for j in range(len(columns)) if j not in reasons]
+            if not kept:
+                continue
+            statistics, columns = statistics.take(np.array(kept)), tuple(columns[j] for j in kept)
+        block = _fit_block(family, statistics, columns, training.classes, settings)
+        if settings.exponent != 1:
+            block = block.tempered(np.array([settings.exponent]))
+        blocks.append(block)
+    return Fitted(training, settings, class_prior, tuple(blocks), left_out)
+
+
+def _fit_block(
+    family: Family[Any], statistics: Statistics, columns: Names, classes: Array, settings: Settings
+) -> Block:
+    if (
+        isinstance(family, ConjugateFamily)
+        and stated.has_closed_form(family, columns)
+        and settings.engine != "pymc"
+    ):
+        return Block.in_closed_form(family, statistics, columns, classes, settings.method)
+    if settings.engine == "exact":
+        raise ValueError(
+            f'{family!r} has no closed form, so engine="exact" cannot fit it. Use engine="auto", '
+            "or a conjugate prior."
+        )
+    return fit_block(
+        family, statistics, columns, classes, settings.method, settings.sampler, settings.seed
+    )

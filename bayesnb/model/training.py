@@ -1,0 +1,185 @@
+"""All that a model keeps of its training rows. Threads, batches and machines merge these alike."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints, Names
+from bayesnb.data.labels import (
+    joined_classes,
+    positions_in,
+    read_labels,
+    read_weights,
+    require_weight,
+)
+from bayesnb.data.table import Table, positions_of
+from bayesnb.families.statistics import Statistics, check_table
+from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
+from bayesnb.model.plan import Group, Plan, by_column, make_plan
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Labelled rows. `labels` are positions in `classes`, and no `weights` means ones."""
+
+    table: Table
+    classes: Array
+    labels: Ints
+    weights: Floats | None
+    class_counts: Floats
+
+    @classmethod
+    def read(
+        cls, table: Table, y: Any, sample_weight: Any = None, classes: Any = None
+    ) -> "Examples":
+        weights = read_weights(sample_weight, len(table))
+        require_weight(weights)
+        classes, labels, class_counts = read_labels(y, len(table), weights, classes)
+        return cls(table, classes, labels, weights, class_counts)
+
+    @property
+    def all_weights(self) -> Floats:
+        return np.ones(len(self.labels)) if self.weights is None else self.weights
+
+    def rows(self, rows: Ints) -> "Examples":
+        """Some of the rows, with the same classes."""
+        labels = self.labels[rows]
+        weights = None if self.weights is None else self.weights[rows]
+        counted = slice(None) if weights is None else weights > 0
+        counts = np.bincount(
+            labels[counted], None if weights is None else weights[counted], len(self.classes)
+        )
+        return Examples(self.table.rows(rows), self.classes, labels, weights, counts.astype(float))
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The weight of each class, and the statistics of each of the plan's groups."""
+
+    plan: Plan
+    classes: Array
+    class_counts: Floats
+    statistics: tuple[Statistics, ...]
+
+    def among(self, classes: Array) -> "Training":
+        """The same statistics among `classes`, which include all of its own."""
+        if classes is self.classes:
+            return self
+        positions = positions_in(classes, self.classes)
+        if np.array_equal(positions, np.arange(len(classes))):
+            return replace(self, classes=classes)
+        if len(set(positions.tolist())) < len(positions):
+            raise ValueError(
+                "A model has two classes that are one label, in composed and in decomposed "
+                "Unicode. Fit it again, which makes them one."
+            )
+        counts = np.bincount(positions, self.class_counts, len(classes)).astype(float)
+        statistics = tuple(part.regroup(positions, len(classes)) for part in self.statistics)
+        return Training(self.plan, classes, counts, statistics)
+
+    def with_classes(self, others: Array) -> "Training":
+        """The same statistics, with an empty class for each of `others` that it lacks."""
+        return self.among(joined_classes(self.classes, others))
+
+    def _arranged_as(self, plan: Plan) -> "Training":
+        """The same statistics with its columns in the order of another plan's."""
+        if (self.plan.groups, self.plan.dates) == (plan.groups, plan.dates):
+            return self
+        parts = zip(self.plan.groups, self.statistics, strict=True)
+        ours = {frozenset(group.columns): (group, part) for group, part in parts}
+        statistics = []
+        for wanted in plan.groups:
+            group, part = ours.pop(frozenset(wanted.columns), (None, None))
+            if group is None or part is None or group.family != wanted.family:
+                break
+            statistics.append(part.take(np.array(positions_of(wanted.columns, group.columns))))
+        if ours or len(statistics) < len(plan.groups) or set(self.plan.dates) != set(plan.dates):
+            raise ValueError(
+                "The models have different columns or families, so their statistics do not add up. "
+                f"{self.plan.difference(plan)}Declare the same features for both."
+            )
+        return replace(self, plan=plan, statistics=tuple(statistics))
+
+    def rechosen(self, blank: Names, features: Any, examples: Examples) -> "Training":
+        """With the `blank` columns, which have had no value so far, typed by these examples."""
+        plan, declared = self.plan, by_column(self.plan.names, features)
+        kept = {name: declared[name] for name in blank if name in declared}
+        fresh = make_plan(examples.table.select(blank), kept, examples.weights, 1)
+        before = plan.families
+        moved = {n: f for n, f in fresh.families.items() if n not in kept and f != before[n]}
+        parts = []
+        for group, part in zip(plan.groups, self.statistics, strict=True):
+            stay = [j for j, name in enumerate(group.columns) if name not in moved]
+            if len(stay) == len(group.columns):
+                parts.append((group, part))
+            elif stay:
+                columns = tuple(group.columns[j] for j in stay)
+                parts.append((Group(group.family, columns), part.take(np.array(stay))))
+        for name, family in moved.items():
+            parts.append((Group(family, (name,)), family.of_no_rows((name,), len(self.classes))))
+        groups, statistics = zip(*parts, strict=True)
+        dates = tuple(dict.fromkeys(plan.dates + fresh.dates))
+        return replace(self, plan=replace(plan, groups=groups, dates=dates), statistics=statistics)
+
+    def merge(self, other: "Training") -> "Training":
+        other = other._arranged_as(self.plan)
+        classes = joined_classes(self.classes, other.classes)
+        ours, theirs = self.among(classes), other.among(classes)
+        statistics = tuple(
+            a.merge(b) for a, b in zip(ours.statistics, theirs.statistics, strict=True)
+        )
+        return Training(
+            self.plan, ours.classes, ours.class_counts + theirs.class_counts, statistics
+        )
+
+
+def summarise(plan: Plan, examples: Examples, n_threads: int | None) -> Training:
+    """One pass over the rows, for every method at once."""
+    statistics = tuple(_summarise(plan, group, examples, n_threads) for group in plan.groups)
+    return Training(plan, examples.classes, examples.class_counts, statistics)
+
+
+def summarise_soft(
+    plan: Plan, table: Table, classes: Array, memberships: Floats, n_threads: int | None
+) -> Training:
+    """The expected statistics of rows that belong to each class with some weight.
+
+    `memberships` is (rows, classes), as the E step of EM gives it. Statistics are sums, so a row
+    counts once in each of its classes with that weight.
+    """
+
+    def summarise_rows(rows: slice) -> Training:
+        shares = memberships[rows]
+        row, labels = np.nonzero(shares)
+        repeated = table.rows(rows).rows(row)
+        weights, counts = shares[row, labels], shares.sum(axis=0)
+        examples = Examples(repeated, classes, labels.astype(np.int32), weights, counts)
+        return summarise(plan, examples, n_threads)
+
+    require_weight(memberships)
+    parts = chunks(len(table), len(classes) * table.stored_width(), 8 * CHUNK_CELLS)
+    return reduce(Training.merge, (summarise_rows(p) for p in parts if memberships[p].any()))
+
+
+def _summarise(plan: Plan, group: Group, examples: Examples, n_threads: int | None) -> Statistics:
+    table, n_classes = plan.view(examples.table, group.columns, n_threads), len(examples.classes)
+    check_table(n_classes, len(group.columns))
+
+    def summarise_rows(rows: slice) -> Statistics:
+        part, labels = table.rows(rows), examples.labels[rows]
+        weights = np.ones(len(labels)) if examples.weights is None else examples.weights[rows]
+        if examples.weights is not None and not weights.all():
+            kept = np.flatnonzero(weights)
+            part, labels, weights = part.rows(kept), labels[kept], weights[kept]
+        statistics: Statistics = group.family.summarise(part, labels, weights, n_classes)
+        return statistics
+
+    # A chunk must be large beside its statistics, or merging them would be most of the work.
+    width = table.stored_width() if group.family.reads_sparse else len(group.columns)
+    cells = max(2 * CHUNK_CELLS, 8 * n_classes * len(group.columns), 512 * width)
+    parts = chunks(len(table), max(width, 16), cells)  # each row also has a weight to hold
+    if examples.weights is not None:
+        parts = [rows for rows in parts if examples.weights[rows].any()]
+    return reduce(lambda a, b: a.merge(b), in_threads(summarise_rows, parts, n_threads))

@@ -1,0 +1,150 @@
+"""The records of the current file format, and the classes that they become.
+
+This table is the format. To rename a class or an attribute, change it here and keep the record's
+name and fields. To change a record, add a step to `migrations.py`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+from bayesnb.blocks.block import Block
+from bayesnb.blocks.chains import Chains
+from bayesnb.blocks.posterior import ConjugatePosterior, PointPosterior
+from bayesnb.conjugates import (
+    BetaArray,
+    Conjugate,
+    DirichletArray,
+    GammaArray,
+    NormalInverseGammaArray,
+)
+from bayesnb.data.levels import Levels
+from bayesnb.families.base import Family
+from bayesnb.families.bernoulli import Bernoulli
+from bayesnb.families.binned import BinCounts, Binned, Tally
+from bayesnb.families.categorical import Categorical
+from bayesnb.families.complement import Complement
+from bayesnb.families.custom import Custom, Rows
+from bayesnb.families.exponential import Exponential
+from bayesnb.families.gaussian import Gaussian, Moments
+from bayesnb.families.lognormal import LogNormal
+from bayesnb.families.multinomial import Counts, Multinomial
+from bayesnb.families.poisson import Events, Poisson
+from bayesnb.families.statistics import LevelCounts, Statistics, Totals
+from bayesnb.families.text import Text
+from bayesnb.families.words import WordCounts
+from bayesnb.files.reading import ColumnReading, Reading
+from bayesnb.inference.custom_program import CustomProgram
+from bayesnb.inference.family_program import FamilyProgram
+from bayesnb.inference.posterior import SampledPosterior
+from bayesnb.inference.solution import Solution
+from bayesnb.model.class_prior import ClassPrior
+from bayesnb.model.fitted import Fitted, SetScores, Settings
+from bayesnb.model.plan import Group, Plan
+from bayesnb.model.training import Training
+from bayesnb.priors import Beta, ConjugatePrior, Dirichlet, Gamma, NormalInverseGamma
+
+
+class Record(NamedTuple):
+    """`attributes` maps each field in the file to the argument and attribute that it is."""
+
+    name: str
+    kind: type
+    attributes: dict[str, str]
+
+
+def _record(name: str, kind: type, same: str, **renamed: str) -> Record:
+    """`same` lists the fields that the class calls as the file does."""
+    return Record(name, kind, {field: field for field in same.split()} | renamed)
+
+
+_TEXT_OPTIONS = "event unit ngrams min_count vocabulary stop_words lowercase normalize tokenizer"
+_READING = "names target has_header encoding separator missing not_missing percent columns"
+
+RECORDS = (
+    # The model.
+    _record("Model", Fitted, "training settings class_prior blocks left_out set_scores"),
+    _record("Training", Training, "plan classes class_counts statistics"),
+    _record("Plan", Plan, "names named dates groups left_out reading"),
+    _record("Group", Group, "family columns"),
+    _record("Reading", Reading, _READING),
+    _record("ColumnReading", ColumnReading, "spelling unit latest_year size"),
+    _record(
+        "Settings", Settings, "method class_prior engine sampler exponent n_threads seed repeats"
+    ),
+    _record("ClassPrior", ClassPrior, "counts method concentration fixed"),
+    _record("SetScores", SetScores, "labels weights scores counts"),
+    # Blocks.
+    _record("Block", Block, "columns posterior method exponents"),
+    _record("ConjugatePosterior", ConjugatePosterior, "family statistics prior"),
+    _record("PointPosterior", PointPosterior, "family statistics", parameters="values"),
+    _record("SampledPosterior", SampledPosterior, "family statistics solution positions"),
+    _record("Solution", Solution, "program sampler seed modes", chains="sampled"),
+    _record("Chains", Chains, "values stats"),
+    _record("FamilyProgram", FamilyProgram, "family statistics columns classes prior"),
+    _record("CustomProgram", CustomProgram, "family statistics columns classes"),
+    # Families.
+    _record("Bernoulli", Bernoulli, "prior alpha binarize"),
+    _record("Binned", Binned, "prior alpha bins"),
+    _record("Categorical", Categorical, "prior alpha levels"),
+    _record("Complement", Complement, "prior alpha norm"),
+    _record("Custom", Custom, "function"),
+    _record("Exponential", Exponential, "prior"),
+    _record("Gaussian", Gaussian, "prior"),
+    _record("LogNormal", LogNormal, "prior"),
+    _record("Multinomial", Multinomial, "prior alpha"),
+    _record("Poisson", Poisson, "prior"),
+    _record("Text", Text, f"prior alpha {_TEXT_OPTIONS}"),
+    # Their statistics.
+    _record("BinCounts", BinCounts, "counts levels cuts bins tallies"),
+    _record("Counts", Counts, "counts rows"),
+    _record("Events", Events, "n total log_factorials"),
+    _record("LevelCounts", LevelCounts, "counts levels"),
+    _record("Levels", Levels, "by_column"),
+    _record("Moments", Moments, "n mean squares"),
+    _record("Rows", Rows, "x labels weights row_numbers levels n_classes"),
+    _record("Tally", Tally, "values labels weights"),
+    _record("Totals", Totals, "n total"),
+    _record("WordCounts", WordCounts, "counts levels rows"),
+    # Priors as stated, and over classes and entries.
+    _record("Beta", Beta, "alpha beta"),
+    _record("Dirichlet", Dirichlet, "alpha"),
+    _record("Gamma", Gamma, "alpha beta"),
+    _record("NormalInverseGamma", NormalInverseGamma, "mu kappa alpha beta"),
+    _record("Betas", BetaArray, "alpha beta"),
+    _record("Dirichlets", DirichletArray, "alpha starts"),
+    _record("Gammas", GammaArray, "alpha beta"),
+    _record("NormalInverseGammas", NormalInverseGammaArray, "mu kappa alpha beta"),
+)
+
+_BY_NAME = {record.name: record for record in RECORDS}
+_BY_KIND = {record.kind: record for record in RECORDS}
+
+#: A user's own subclass of these is stored under its own name, with its dataclass fields.
+_EXTENSIBLE = (Family, Statistics, Conjugate, ConjugatePrior)
+
+
+def _of_extension(kind: type) -> Record:
+    return Record(kind.__name__, kind, {f.name: f.name for f in fields(kind) if f.init})
+
+
+def record_of(value: Any) -> Record | None:
+    """How to store a value, if it is stored as a record."""
+    if (record := _BY_KIND.get(type(value))) is None and isinstance(value, _EXTENSIBLE):
+        return _of_extension(type(value))
+    return record
+
+
+def _subclasses(kinds: Sequence[type]) -> Iterator[type]:
+    for kind in kinds:
+        yield from _subclasses(kind.__subclasses__())
+        yield kind
+
+
+def record_named(name: str) -> Record:
+    """Only classes that the program has already defined are found: a file imports nothing."""
+    if name in _BY_NAME:
+        return _BY_NAME[name]
+    if extensions := [kind for kind in _subclasses(_EXTENSIBLE) if kind.__name__ == name]:
+        return _of_extension(extensions[-1])  # the latest, if a notebook defined it again
+    raise ValueError(f"it holds a {name!r}, which is no family or part that is known here")

@@ -1,0 +1,13 @@
+from .calibration import calibrate as calibrate
+from .calibration import calibrated_loo_proba as calibrated_loo_proba
+from .decisions import abstention_table as abstention_table
+from .decisions import cheapest as cheapest
+from .decisions import read_costs as read_costs
+from .intervals import credible_intervals as credible_intervals
+from .intervals import interval_and_entropies as interval_and_entropies
+from .intervals import require_posterior as require_posterior
+from .leave_one_out import among_classes as among_classes
+from .leave_one_out import log_evidence as log_evidence
+from .leave_one_out import loo_proba as loo_proba
+from .novelty import familiarity as familiarity
+from .sets import predict_set as predict_set
