@@ -75,7 +75,7 @@ def on_trained_scale(
     side = "the training data" if has_signs else file.path.name
     cure = f"Say what a bare number of {side} is, with {file.options.spell_percent()}."
     for places in 0, -2 if trained == "fraction" else 2:
-        if trained_size and 1 / _SAME_SCALE < size * 10.0**places / trained_size < _SAME_SCALE:
+        if trained_size and _are_on_one_scale(size * 10.0**places, trained_size):
             if places:
                 taken = "86% as 86" if has_signs else f"86 as {86 * 10**places:g}"
                 warnings.warn(
@@ -87,6 +87,11 @@ def on_trained_scale(
     raise ValueError(
         f"Column {show(source)} holds percentages, but their scale in {side} is unknown. {cure}"
     )
+
+
+def _are_on_one_scale(one: float, other: float) -> bool:
+    """Fractions seldom pass 1, so a 2 beside 0.5 may well be 2%, however near the two are."""
+    return 1 / _SAME_SCALE < one / other < _SAME_SCALE and (one > 1) == (other > 1)
 
 
 def _gaussian_size(fitted: Fitted, name: Hashable) -> float | None:

@@ -18,7 +18,7 @@ from bayesnb.cli import terminal
 from bayesnb.cli.conventions import on_trained_scale
 from bayesnb.cli.matching import better_separator, find_header, match_columns
 from bayesnb.cli.paths import check_output, columns_named, model_function, open_data
-from bayesnb.cli.training import kind_for, numbered_by
+from bayesnb.cli.training import kind_for, numbered_by, refuse_lists
 from bayesnb.data.atomic import replacing
 from bayesnb.data.errors import show
 from bayesnb.data.files.delimited import EncodingError
@@ -36,7 +36,10 @@ from bayesnb.storage.values import MissingFunctionError
 #: Probabilities in one batch of output.
 _OUTPUT_CELLS = 2**19
 
-_OTHER_FORMATS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".feather", ".gz", ".zip")
+_OTHER_FORMATS = (
+    *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".feather", ".arrow", ".pkl"),
+    *(".html", ".xml", ".pdf", ".jsonl", ".gz", ".bz2", ".xz", ".zst", ".zip"),
+)
 
 
 def run(args: Namespace) -> None:
@@ -75,10 +78,10 @@ def run(args: Namespace) -> None:
 def _check_format(output: str | None, as_json: bool) -> None:
     """Refuse a name that promises a format which the file would not have."""
     suffix = Path(output or "").suffix.lower()
-    if suffix in _OTHER_FORMATS or (suffix == ".json" and not as_json):
+    if suffix in (*_OTHER_FORMATS, *((".csv", ".tsv") if as_json else (".json",))):
         raise ValueError(
             f"Cannot write {output}: predictions are CSV, or JSON with --json. End the name in "
-            ".csv, which Excel opens."
+            + (".json." if as_json else ".csv, which Excel opens.")
         )
 
 
@@ -140,12 +143,11 @@ class _Reader:
             return "text" if kind_for(family) == "text" else "number"
         if any(isinstance(level, str) for level in self.levels[name]):
             return "text"
-        if any(isinstance(level, bool) for level in self.levels[name]):
-            return "levels"  # the model itself reads words such as "yes"
         return "number" if set(self.levels[name]) == {0, 1} else "levels"
 
     def features(self, cells: pl.DataFrame) -> Any:
         typed = self.file.typed(cells, self.types)
+        refuse_lists(typed, "The model needs one value in each cell.")
         columns = {name: typed[source] for name, source in self.sources.items()}
         for name, levels in self.levels.items():
             padded = {
@@ -202,6 +204,16 @@ def _predictions(model: Any, X: Any, kept: pl.DataFrame, args: Namespace) -> pl.
     return pl.DataFrame(copies | columns)
 
 
+def _writable(cells: pl.Series) -> pl.Series:
+    """A Parquet column as text, if CSV has no spelling for its type. Bytes are in hexadecimal."""
+    if cells.dtype == pl.Binary:
+        return cells.bin.encode("hex")
+    if cells.dtype == pl.Duration or cells.dtype.is_nested():
+        texts = [value if value is None else str(value) for value in cells.to_list()]
+        return pl.Series(cells.name, texts, pl.String)
+    return cells
+
+
 def _inert(texts: pl.Series) -> pl.Series:
     """A spreadsheet runs a cell that begins with =, +, - or @, unless an apostrophe precedes it."""
     starts = texts.str.contains(r"^\s*[=+\-@]")
@@ -213,12 +225,14 @@ def _inert(texts: pl.Series) -> pl.Series:
 
 def _as_csv(tables: Iterable[pl.DataFrame], separator: str) -> Iterator[str]:
     for number, table in enumerate(tables):
-        table = pl.DataFrame([_inert(c) if c.dtype == pl.String else c for c in table])
+        columns = map(_writable, table)
+        table = pl.DataFrame([_inert(c) if c.dtype == pl.String else c for c in columns])
         table.columns = _inert(pl.Series(table.columns)).to_list()
         yield table.write_csv(include_header=not number, separator=separator)
 
 
 def _as_json(tables: Iterable[pl.DataFrame]) -> Iterator[str]:
     for number, table in enumerate(tables):
+        table = table.with_columns(pl.col(pl.Binary).bin.encode("hex"))
         yield (",\n" if number else "[\n") + table.write_ndjson().rstrip().replace("\n", ",\n")
     yield "\n]\n"

@@ -13,6 +13,7 @@ from bayesnb.cli import terminal
 from bayesnb.cli.expressions import read_family, read_sampler, read_value
 from bayesnb.cli.paths import columns_named, model_function, open_data
 from bayesnb.data.errors import CellError, show
+from bayesnb.data.files.column_type import ColumnType
 from bayesnb.data.files.margins import SUBTOTAL
 from bayesnb.data.files.markers import warn_of_unused_markers
 from bayesnb.data.files.options import ROW
@@ -37,6 +38,12 @@ def numbered_by(rows: pl.Series) -> Iterator[None]:
         raise CellError(error.column, error.value, rows[error.row], error.reason) from None
 
 
+def refuse_lists(batch: pl.DataFrame, cure: str) -> None:
+    for name, dtype in batch.schema.items():
+        if dtype.is_nested():
+            raise ValueError(f"Column {show(name)} holds lists. {cure}")
+
+
 def kind_for(family: Any) -> Kind | None:
     """How to read a column whose family is known."""
     if family is None:
@@ -59,7 +66,10 @@ class Training:
         kinds = {name: kind_for(family_of.get(name, others)) for name in names}
         self._dropped = {name for name in names if family_of.get(name, others) == "drop"}
         self._refuse_second_target()
-        self.types = self.file.survey(kinds | {self.target: "text"})
+        # Nothing in a dropped column is a reason to refuse the file.
+        used = {name: kind for name, kind in kinds.items() if name not in self._dropped}
+        self.types = self.file.survey(used | {self.target: "text"})
+        self.types |= dict.fromkeys(self._dropped, ColumnType())
         warn_of_unused_markers(self.file, self.types, self.file.options.missing)
         self.columns = [name for name in names if name in self.types]
         if not self.columns:
@@ -191,9 +201,7 @@ class Training:
         """The labelled rows, typed, a few at a time."""
         for cells in terminal.counting_rows(self.file.cells(), doing, self.args.quiet):
             batch = self.file.typed(cells, self.types)
-            for name, dtype in batch.schema.items():
-                if dtype.is_nested() and name not in self._dropped:
-                    raise ValueError(f"Column {show(name)} holds lists. Leave it out with --drop.")
+            refuse_lists(batch.drop(self._dropped), "Leave it out with --drop.")
             if self.args.skip_unlabelled:
                 y = batch[self.target]
                 batch = batch.filter(y.is_not_nan() if y.dtype.is_float() else y.is_not_null())

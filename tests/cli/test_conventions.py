@@ -115,6 +115,7 @@ def test_percentages_meet_on_one_scale(fit, ask):
     assert said(ask("rate / 86% / 52%")) == "ba"
     assert ask("rate / 86%").out == ask("rate / 0.86").out == ask("rate / 86").out
     assert "--percent" in ask("rate / 7").error
+    assert "--percent" in ask("rate / 2").error
     assert ask("rate / 7", "--percent", "points").out == ask("rate / 7%").out
 
 
@@ -150,6 +151,8 @@ def test_labels_that_differ_in_case_are_reported(fit):
 def test_the_output_is_what_its_name_says(fit, ask):
     fit("x,y / p,a / q,b")
     assert ".csv" in ask("x / p", "-o", "out.xlsx").error
+    assert ".csv" in ask("x / p", "-o", "out.csv.bz2").error
+    assert "in .json" in ask("x / p", "--json", "-o", "out.csv").error
     ask("x / p", "-o", "out.tsv")
     assert Path("out.tsv").read_text().startswith("prediction\tp_a")
 
@@ -168,3 +171,44 @@ def test_hints_paste_into_any_shell():
     assert flags.spell("separator", ";") == '--separator ";"'
     assert flags.spell("missing", "-x") == "--missing=-x"
     assert flags.spell_text("my age") == '--family "my age=Categorical"'
+
+
+@pytest.mark.parametrize("flags", [(), ("--family", "Bernoulli")])
+@pytest.mark.parametrize("words", ["yes / No", "예 / 아니요", "TRUE / no", "1 / 0"])
+def test_a_boolean_column_is_asked_in_words(fit, ask, flags, words):
+    fit("member,y / true,a / true,a / false,b / false,b", *flags)
+    assert said(ask(f"member / {words}")) == "ab"
+    assert "'maybe'" in ask("member / maybe").error
+
+
+def test_a_missing_last_value_of_a_single_column_is_a_row(cli, fit, ask):
+    fit("x,y / p,a / p,a / q,b")
+    pd.DataFrame({"x": ["q", None]}).to_csv("gap.csv", index=False)
+    assert said(cli("predict", "m", "gap.csv")) == "ba"
+    assert said(ask("x / q /  / ")) == "b"
+
+
+def test_parquet_columns_that_csv_cannot_spell_are_kept_as_text(cli, fit):
+    fit("x,y / p,a / q,b")
+    odd = {"wait": pd.to_timedelta([90], "min"), "key": [b"\xff"], "tags": [[1, 2]]}
+    pd.DataFrame({"x": ["q"], **odd}).to_parquet("new.parquet")
+    command = "predict", "m", "new.parquet", "--keep", "wait,key,tags"
+    assert cli(*command).out.splitlines()[1].startswith('1:30:00,ff,"[1, 2]",b,')
+    assert '"key":"ff","tags":[1,2]' in cli(*command, "--json").out
+    pd.DataFrame({"x": [["q"]]}).to_parquet("new.parquet")
+    assert "'x' holds lists" in cli("predict", "m", "new.parquet").error
+
+
+def test_the_index_of_a_frame_is_not_the_default_target(cli):
+    frame = pd.DataFrame({"who": list("pqrs"), "x": [1.5, 2, 8, 9], "y": list("aabb")})
+    frame.set_index("who").to_parquet("a.parquet")
+    assert "2 classes of y" in cli("fit", "a.parquet", "-o", "m").out
+
+
+def test_a_dropped_column_may_hold_formulas_without_values(cli):
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for i, row in enumerate([["x", "twice", "y"], [1.5, "=2*A2", "a"], [8, "=2*A3", "b"]]):
+            sheet.write_row(i, 0, row)
+    assert "no saved value" in cli("fit", "a.xlsx", "-o", "m").error
+    assert "on 2 rows" in cli("fit", "a.xlsx", "-o", "m", "--drop", "twice").out

@@ -100,7 +100,8 @@ class Delimited:
                 if grid is None or (keep_empty and width > 1 and len(empty_rows(grid))):
                     rows = list(self._rows(deque(io.StringIO(text)), file, width, first))
                     is_row = [len(row) > 1 or bool("".join(row).strip()) for row in rows]
-                    padded = (r if len(r) == width else (r + [""] * width)[:width] for r in rows)
+                    gaps = [None] * width
+                    padded = (r if len(r) == width else [*r, *gaps][:width] for r in rows)
                     grid = pl.DataFrame(list(zip(*padded, strict=True)), schema, orient="col")
                     grid = _numbered(grid, first)
                 may_span_lines = '"' in text and (is_row or len(grid) <= text.count("\n", 0, -1))

@@ -22,7 +22,10 @@ class Parquet:
     def __init__(self, path: Path) -> None:
         self.path = path
         with self._open() as file:
-            names = file.schema_arrow.names
+            schema = file.schema_arrow
+        # pandas stores its index last, where it would pass for the target.
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        names = sorted(schema.names, key=lambda name: name not in index)
         self.names = tuple(name for name in names if not name.startswith(_INDEX_NAMES))
         if not self.names:
             raise ValueError(f"{path.name} is empty.")

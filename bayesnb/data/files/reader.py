@@ -166,7 +166,10 @@ class DataFile:
     def _without_footer(self, batch: pl.DataFrame) -> pl.DataFrame:
         # Here, empty rows at the end are only blank lines, or the room beside a longer table.
         if len(self.names) == 1 or self._layout.has_neighbours:
-            filled = margins.without_rows(batch, margins.empty_rows(batch))
+            blank = margins.empty_rows(batch)
+            if len(self.names) == 1:  # pandas writes a missing value as "", which is a row
+                blank = blank.filter(~blank.is_in(batch[ROW].filter(batch[:, 0] == "").implode()))
+            filled = margins.without_rows(batch, blank)
             batch = batch.filter(batch[ROW] <= (filled[ROW].max() or 0))
         if self.every_row and len(batch) and len(margins.empty_rows(batch[-1:])):
             self._warn(f"{self.path.name} ends in rows of empty cells, which count as rows.")

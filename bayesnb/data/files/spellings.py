@@ -6,6 +6,7 @@ from functools import partial
 
 import polars as pl
 
+from bayesnb.data.columns import BOOLEAN_WORDS
 from bayesnb.data.files.units import without_unit
 
 DECIMAL_MARKS = (".", ",")
@@ -77,8 +78,8 @@ def _numbers(point: str, group: str, cells: pl.Series) -> pl.Series:
 
 
 def _booleans(cells: pl.Series) -> pl.Series:
-    words = {"true": True, "false": False}
-    return cells.str.to_lowercase().replace_strict(words, default=None, return_dtype=pl.Boolean)
+    words = cells.str.to_lowercase()
+    return words.replace_strict(BOOLEAN_WORDS, default=None, return_dtype=pl.Boolean)
 
 
 def _day(order: str, latest_year: int) -> pl.Expr:

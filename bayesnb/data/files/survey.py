@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import polars as pl
 
+from bayesnb.data.columns import BOOLEAN_WORDS
 from bayesnb.data.files.options import Options
 from bayesnb.data.files.spellings import (
     DATE_ORDERS,
@@ -93,9 +94,11 @@ class Survey:
         """Each distinct cell is read once, and only in spellings that its shape allows."""
         distinct = cells.drop_nulls().unique()
         readings: dict[str, pl.Series] = {}
+        # Words such as "yes" stay as they are written, unless a model needs 0 and 1.
+        booleans = "|".join(BOOLEAN_WORDS) if self.kind == "number" else "true|false"
         for spellings, shape in (
             (DECIMAL_MARKS, NUMBER_SHAPE),
-            (("boolean",), r"^(?i:true|false)$"),
+            (("boolean",), f"^(?i:{booleans})$"),
             (DATE_ORDERS, DATE_SHAPE),
         ):
             likely = distinct.filter(distinct.str.contains(shape))
