@@ -72,7 +72,7 @@ def run(args: Namespace) -> None:
     with replacing(output) if output else nullcontext(sys.stdout.buffer) as sink:
         for text in _as_json(tables) if args.json else _as_csv(tables, separator):
             sink.write(encoder.encode(text))
-    reader.warn_of_unseen()
+    reader.warn()
 
 
 def _check_format(output: str | None, as_json: bool) -> None:
@@ -135,6 +135,7 @@ class _Reader:
         for name, source in self.sources.items():
             self.types[source] = on_trained_scale(file, source, self.types[source], fitted, name)
         self.unseen: dict[Hashable, tuple[int, Any, int]] = {}
+        self.first_empty_row: int | None = None
 
     def _kind(self, name: Hashable, family: Any) -> Kind:
         if name in self.plan.dates:
@@ -149,6 +150,9 @@ class _Reader:
         typed = self.file.typed(cells, self.types)
         refuse_lists(typed, "The model needs one value in each cell.")
         columns = {name: typed[source] for name, source in self.sources.items()}
+        if columns and self.first_empty_row is None:
+            empty = typed.filter(pl.all_horizontal(pl.exclude(ROW).is_null()))
+            self.first_empty_row = next(iter(empty[ROW]), None)
         for name, levels in self.levels.items():
             padded = {
                 v.strip(): v for v in levels if isinstance(v, str) and v.strip() not in levels
@@ -172,7 +176,13 @@ class _Reader:
             count, value, row = self.unseen.get(name, (0, cells[where[0]], rows[where[0]]))
             self.unseen[name] = count + len(where), value, row
 
-    def warn_of_unseen(self) -> None:
+    def warn(self) -> None:
+        if self.first_empty_row is not None:
+            warnings.warn(
+                f"Rows with no value for the model, such as row {self.first_empty_row}, get a "
+                "prediction too. If they are only spacers, delete them.",
+                stacklevel=2,
+            )
         for name, (count, value, row) in self.unseen.items():
             warnings.warn(
                 f"Column {show(name)} has {count:,} value(s) never seen in training, such as "

@@ -1,5 +1,6 @@
 """From the arguments to a model and its labelled rows."""
 
+import re
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
@@ -14,13 +15,17 @@ from bayesnb.cli.expressions import read_family, read_sampler, read_value
 from bayesnb.cli.paths import columns_named, model_function, open_data
 from bayesnb.data.errors import CellError, show
 from bayesnb.data.files.column_type import ColumnType
-from bayesnb.data.files.margins import SUBTOTAL
+from bayesnb.data.files.margins import SUBTOTAL, TOTAL
 from bayesnb.data.files.markers import warn_of_unused_markers
 from bayesnb.data.files.options import ROW
 from bayesnb.data.files.reader import DataFile
 from bayesnb.data.files.spellings import LEADING_ZERO
 from bayesnb.data.files.survey import Kind
+from bayesnb.families.choosing import ROW_NUMBERS
 from bayesnb.limits import MAX_CLASSES
+
+#: In fewer rows, a measurement can rise by ones by chance.
+_FEWEST_COUNTED = 5
 
 
 class Labelled(NamedTuple):
@@ -79,6 +84,8 @@ class Training:
             )
         if others is not None and (rest := tuple(n for n in self.columns if n not in family_of)):
             declared[rest] = others
+        elif self.columns[0] not in family_of and self.columns[1:] and self._has_counter():
+            declared[self.columns[0],] = ROW_NUMBERS
         self._labels = self._read_labels()
         self.model = bnb.NaiveBayes(
             {key[0] if len(key) == 1 else key: family for key, family in declared.items()} or None,
@@ -146,19 +153,48 @@ class Training:
                 declared[names] = family
         return declared, general[0] if general else None
 
+    def _has_counter(self) -> bool:
+        """Whether the first column numbers the rows.
+
+        The model judges by values alone, which takes many rows. A file also shows their order,
+        and whether the column is the unnamed one in which R and pandas write row names.
+        """
+        name, file = self.file.names[0], self.file
+        if name != self.columns[0]:
+            return False
+        is_row_names = file.has_header and name in file.unnamed
+        offsets, rows, counted = set[int](), 0, 0
+        for cells in file.cells():
+            numbers = file.typed(cells, {name: self.types[name]})[name]
+            if self.types[name].unit or not numbers.dtype.is_integer():
+                return False
+            if is_row_names and not numbers.drop_nulls().is_duplicated().any():
+                return True
+            places = pl.int_range(rows, rows + len(cells), eager=True)
+            offsets.update((numbers - places).drop_nulls().unique())
+            if len(offsets) > 1:
+                return False
+            rows, counted = rows + len(cells), counted + numbers.count()
+        return counted >= max(_FEWEST_COUNTED, rows / 2)
+
     def _read_labels(self) -> dict[Any, Any] | None:
         """Check the target. If its texts stand for whole numbers, give the number of each."""
         labels: set[Any] = set()
+        totals: dict[str, int] = {}
         unlabelled = labelled = 0
         for cells in terminal.counting_rows(self.file.cells(), "Labels", self.args.quiet):
             y = self.file.typed(cells, {self.target: self.types[self.target]})[self.target]
             y = y.fill_nan(None) if y.dtype.is_float() else y
             if y.null_count() and not self.args.skip_unlabelled:
                 raise ValueError(self._no_label(cells.filter(y.is_null())))
-            self._refuse_subtotals(y, cells[ROW])
+            if y.dtype == pl.String:
+                for i in (y.str.contains(f"{SUBTOTAL}|{TOTAL}") & y.is_first_distinct()).arg_true():
+                    totals.setdefault(y[i], cells[ROW][i])
             unlabelled, labelled = unlabelled + y.null_count(), labelled + y.count()
             if len(labels) <= MAX_CLASSES:
                 labels.update(y.drop_nulls().unique())
+        for label, row in totals.items():
+            self._check_total(label, row, labels)
         if unlabelled:
             warnings.warn(f"{unlabelled:,} row(s) without a label are left out.", stacklevel=2)
         texts = pl.Series(sorted(map(str, labels)), dtype=pl.String)
@@ -179,14 +215,15 @@ class Training:
         has_codes = texts.str.contains(LEADING_ZERO).any()
         return whole if as_written or (two_ways and not has_codes) else None
 
-    def _refuse_subtotals(self, y: pl.Series, rows: pl.Series) -> None:
-        if y.dtype == pl.String and len(found := y.str.contains(SUBTOTAL).arg_true()):
-            label = y[found[0]]
-            raise ValueError(
-                f"Row {rows[found[0]]} has the label {show(label)}, so it sums up other rows. "
-                f"Delete such rows, or give {self.file.options.spell('missing', label)} "
-                "--skip-unlabelled."
-            )
+    def _check_total(self, label: str, row: int, labels: set[Any]) -> None:
+        """Refuse a label that names a sum. A bare "Total" may be a class, as a brand is."""
+        where, group = f"Row {row} has the label {show(label)}", re.sub(TOTAL, "", label)
+        skip = f"{self.file.options.spell('missing', label)} --skip-unlabelled"
+        cure = f"delete such rows, or give {skip}."
+        if re.match(SUBTOTAL, label) or group in labels:
+            raise ValueError(f"{where}, so it sums up other rows: {cure}")
+        if not group:
+            warnings.warn(f"{where}, read as a class. If it is a sum, {cure}", stacklevel=2)
 
     def _no_label(self, cells: pl.DataFrame) -> str:
         text = str(cells[self.target][0] or "").strip()

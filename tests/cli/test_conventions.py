@@ -54,6 +54,7 @@ def test_every_row_gets_a_prediction(fit, ask):
     assert said(ask("brand,z / BP,0 / , /  / Shell,1")) == "aab"
     assert said(ask("brand,z / BP,0 / Shell,1 / Total,0")) == "aba"
     assert said(ask(", / Shell,1 / ,")) == "aba"
+    assert "such as row 3" in ask("brand,z / BP,0 / , / Shell,1").err
 
 
 def test_texts_without_a_header(fit, ask):
@@ -141,6 +142,10 @@ def test_a_second_column_headed_like_the_target(cli, write, fit):
 def test_a_subtotal_is_no_class(cli, write):
     data = write("a.csv", "x,y\n1,a\n2,a\n3,Subtotal\n8,b\n")
     assert "Row 4 has the label 'Subtotal'" in cli("fit", data, "-o", "m").error
+    data = write("a.csv", "x,y\n1,a\n2,a\n3,a Total\n8,b\n")
+    assert "Row 4 has the label 'a Total'" in cli("fit", data, "-o", "m").error
+    data = write("a.csv", "x,y\n1,a\n2,a\n5,Total\n9,Perda total\n")
+    assert "Row 4 has the label 'Total', read as a class" in cli("fit", data, "-o", "m").err
 
 
 def test_labels_that_differ_in_case_are_reported(fit):
@@ -212,3 +217,31 @@ def test_a_dropped_column_may_hold_formulas_without_values(cli):
             sheet.write_row(i, 0, row)
     assert "no saved value" in cli("fit", "a.xlsx", "-o", "m").error
     assert "on 2 rows" in cli("fit", "a.xlsx", "-o", "m", "--drop", "twice").out
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ",0,1,2,3,4,5",
+        ",0,1,3,4,7,9",
+        "X,1,2,3,4,5,6",
+        "X,1,2,,4,5,6",
+        "rec,1001,1002,1003,1004,1005,1006",
+    ],
+)
+def test_a_first_column_that_counts_a_few_rows_is_left_out(fit, cells):
+    rest = ["w,y", "3.5,a", "3.0,a", "3.2,a", "3.1,b", "2.8,b", "3.3,b"]
+    text = " / ".join(map(",".join, zip(cells.split(","), rest, strict=True)))
+    name = cells.partition(",")[0] or "column_1"
+    assert f"it numbers the rows: {name}" in fit(text).out
+    assert "left out" not in fit(text, "--family", f"{name}=Gaussian").out
+
+
+def test_a_first_column_that_merely_rises_is_a_feature(fit):
+    assert "left out" not in fit("n,w,y / 1,3.5,a / 2,3,a / 4,3.2,a / 5,2,b / 8,3,b").out
+    assert "left out" not in fit("hours,y / 1,a / 2,a / 3,a / 4,b / 5,b").out
+
+
+def test_serial_numbers_for_dates_are_named_as_such(fit, ask):
+    fit("day,y / 2024-01-01,a / 2024-01-03,a / 2024-03-01,b / 2024-03-05,b")
+    assert "format the column as dates" in ask("day / 45322").error

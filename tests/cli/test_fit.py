@@ -154,7 +154,7 @@ def test_streaming_gives_what_reading_whole_gives(cli, monkeypatch, name):
     monkeypatch.setattr("bayesnb.cli.training.Training.whole", None)
     assert cli("fit", name, "-o", "m").code == 0
     streamed = bnb.load("m")
-    assert streamed.features_ == whole.features_
+    assert streamed.features_ == whole.features_ | {"id": "left out: it numbers the rows"}
     assert streamed.classes_.tolist() == [1, 2, 10]
     np.testing.assert_allclose(
         streamed.predict_joint_log_proba(X), whole.predict_joint_log_proba(X)

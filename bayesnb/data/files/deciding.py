@@ -1,6 +1,7 @@
 """A column's type, from its survey, the file's other columns, and a model's training file."""
 
 import datetime
+import re
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -204,6 +205,8 @@ class _Decision:
         cell = self.misfits[spelling]
         is_needed = self.kind in RIVALS
         rule = f"the model needs {kind}s there" if is_needed else f"it is a column of {kind}s"
+        if kind == "date" and re.fullmatch(r"\d{5}(\.\d+)?", cell.text):
+            rule += ". If that is a spreadsheet's serial number, format the column as dates"
         raise ValueError(
             f"{self._holds(cell)}, but {rule}. Correct the cell, delete the row, or mark it as "
             f"missing with {self.options.spell('missing', cell.text)}.{self._text_cure()}"

@@ -28,7 +28,7 @@ _ENCODINGS = {
     "cp1252": "Western",
     "cp949": "Korean",
     "gbk": "Chinese",
-    "shift_jis": "Japanese",
+    "cp932": "Japanese (shift_jis)",  # only this has Windows' own characters, such as ①
 }
 
 
@@ -50,6 +50,8 @@ class Delimited:
         self.separator = options.separator or (stated[1] if stated else _separator_of(lines))
         rows = split_rows(deque(lines), self.separator, options.quotes)
         self.head = list(islice(rows, _HEAD_ROWS))
+        start = "".join(lines[:5])
+        self._is_spaced = start.count(self.separator) == start.count(f"{self.separator} ")
         if stated:
             self.head[0] = []
         is_latin_1 = codecs.lookup(options.encoding).name == "iso8859-1"
@@ -139,7 +141,8 @@ class Delimited:
                 return
 
     def _refuse_swallowed_rows(self, grid: pl.DataFrame) -> None:
-        position, say = first_swallowing(grid.drop(ROW), self.separator), self.options.spell
+        position = first_swallowing(grid.drop(ROW), self.separator, self._is_spaced)
+        say = self.options.spell
         if position is not None:
             raise ValueError(
                 f"A double quote in row {grid[ROW][position]} of {self.path.name} opens a cell "

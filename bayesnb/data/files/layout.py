@@ -95,11 +95,20 @@ def _layout_of(head: Head, options: Options) -> Layout | None:
     else:
         return None
     cells = rows[first][: len(head[first - 1])]
+    if options.header_row != 0 and _lacks_corner(head[first - 1], head[first:]):
+        cells, has_header = ["", *cells], True
     names = _names(cells if has_header else [""] * len(cells))
     unnamed = (name for name, cell in zip(names, cells, strict=True) if not (cell and has_header))
     header = tuple(cells) if has_header else ()
     skip = first if has_header else first - 1
     return Layout(skip, names, frozenset(unnamed), header, 0, len(names))
+
+
+def _lacks_corner(names: Sequence[str], below: Head) -> bool:
+    """Whether rows begin with their numbers under no header cell, as R's write.table has them."""
+    rows = list(enumerate(filter(None, below), 1))
+    is_numbered = all(len(row) == len(names) + 1 and row[0] == str(i) for i, row in rows)
+    return len(rows) > 2 and is_numbered and any(row[-1].strip() for _, row in rows)
 
 
 def _first_of_table(rows: dict[int, list[str]]) -> int:

@@ -1,8 +1,10 @@
 """Rows in a table that are no data: empty ones, repeats of the header, and a footer."""
 
+import math
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -12,16 +14,20 @@ from bayesnb.data.files.options import ROW
 from bayesnb.data.files.spellings import SPELLINGS
 
 _MOST_FOOTER_ROWS = 20
+#: Among fewer rows, one can be the sum of the others by chance.
+_FEWEST_SUMMED = 5
 _SUMMARY = re.compile(
     r"(?i)((grand |sub-?|overall )?totals?|sum|average|avg|mean|median|count|min(imum)?|max(imum)?"
     r"|s\.?d|std?\.? ?(dev)?|standard deviation|variance|summe|gesamt|mittelwert|moyenne|promedio"
     r"|합\s?계|총\s?계|총합계?|소\s?계|평\s?균|표준\s?편차|合計|合计|总计|平均)"
     r"\.?\s*([:(\[=].*|\s\d.*|\s(of|for|all)\b.*)?"
-    r"|.*\b(totals?|average|mean)\b.*|.*(합계|평균)"
+    r"|.*\b(totals?|average|mean)\b.*|.*(합계|평균)|\(\d+ rows?( affected)?\)"
 )
 
 #: Names of rows that sum up a group of rows, amid a table.
 SUBTOTAL = r"(?i)^(sub-?\s?total|소\s?계|小計|小计)"
+#: The word for a total, on its own or after a group's name, as in Excel's "North Total".
+TOTAL = r"(^|\s)(?i:total|합\s?계|총\s?계|요약|合計|合计|集計|汇总)$"
 
 
 class FooterRow(NamedTuple):
@@ -69,10 +75,13 @@ def find_footer(batch: pl.DataFrame) -> list[FooterRow]:
         labels.appendleft((position, *label))
     footer: list[FooterRow] = []
     certain = False
+    numbers_in = cache(lambda column: _as_numbers(batch[column]))
     for position, column, name in labels:
-        if _SUMMARY.fullmatch(name) or _is_note(batch, position, name):
+        if _is_sum(map(numbers_in, batch.columns[:-1]), position):
+            certain = True
+        elif _SUMMARY.fullmatch(name) or _is_note(batch, position, name):
             certain = certain or _is_unlike_data(batch, position, column)
-        elif not (certain and _has_few_levels(batch[column][:position])):
+        elif not (certain and _has_few_levels(batch[column][: position - len(footer)])):
             certain = False  # a row with a name of its own, like the others
             footer.clear()
             continue
@@ -116,6 +125,18 @@ def _is_word(cell: str) -> bool:
 def _as_numbers(cells: pl.Series) -> pl.Series:
     cells = cells.str.strip_chars()
     return max((SPELLINGS[mark](cells) for mark in ".,"), key=pl.Series.count)
+
+
+def _is_sum(columns: Iterable[pl.Series], position: int) -> bool:
+    """Whether all of a row's numbers are the sums of those above, as a total's in any language."""
+    has_sum = False
+    for numbers in columns:
+        if (number := numbers[position]) is not None:
+            above = numbers[:position]
+            if not math.isclose(number, above.sum()):
+                return False
+            has_sum |= (above != 0).sum() >= _FEWEST_SUMMED and number not in above
+    return has_sum
 
 
 def _is_unlike_data(batch: pl.DataFrame, position: int, named_in: str) -> bool:

@@ -171,8 +171,6 @@ class DataFile:
                 blank = blank.filter(~blank.is_in(batch[ROW].filter(batch[:, 0] == "").implode()))
             filled = margins.without_rows(batch, blank)
             batch = batch.filter(batch[ROW] <= (filled[ROW].max() or 0))
-        if self.every_row and len(batch) and len(margins.empty_rows(batch[-1:])):
-            self._warn(f"{self.path.name} ends in rows of empty cells, which count as rows.")
         for row in margins.find_footer(batch):
             where = f"Row {row.number}, {show(row.name)},"
             is_fence = row.name == "```"  # the table was copied from Markdown

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-_PERCENT_FORMATS = {"9", "10"}
+_PERCENT_FORMATS = {"9": "%", "10": "%"}
 #: Errors that fastexcel reads as missing. A newer one, such as #SPILL!, makes it refuse the sheet.
 _OLD_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
 
@@ -20,7 +20,8 @@ Places = dict[int, list[int]]
 class CellNotes:
     #: The first column that has a value, where fastexcel's grid begins.
     first_column: int = 2**14
-    percentages: Places = field(default_factory=dict)
+    #: The columns whose format changes what a number means: "%", or zeros such as "00000".
+    formats: dict[int, str] = field(default_factory=dict)
     uncomputed: Places = field(default_factory=dict)
 
 
@@ -41,17 +42,20 @@ class SheetXml:
     def _parse(self, member: str) -> Element:
         return ElementTree.fromstring(self._archive.read(member))
 
-    def _percent_styles(self) -> set[str]:
-        """The numbers of the styles that show a percentage."""
+    def _formats(self) -> dict[str, str]:
+        """For the number of each style that shows a percentage or leading zeros, its format."""
         if "xl/styles.xml" not in self._archive.namelist():
-            return set()
-        styles, formats = self._parse("xl/styles.xml"), set(_PERCENT_FORMATS)
+            return {}
+        styles, formats = self._parse("xl/styles.xml"), dict(_PERCENT_FORMATS)
         for custom in styles.iterfind("{*}numFmts/{*}numFmt"):
+            code = custom.attrib["formatCode"]
             # A quoted or escaped sign is only printed, and does not scale the number.
-            if "%" in re.sub(r'"[^"]*"|[\\_].', "", custom.attrib["formatCode"]):
-                formats.add(custom.attrib["numFmtId"])
-        numbered = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
-        return {str(number) for number, style in numbered if style.get("numFmtId") in formats}
+            if "%" in re.sub(r'"[^"]*"|[\\_].', "", code):
+                formats[custom.attrib["numFmtId"]] = "%"
+            elif re.fullmatch("00+", code):
+                formats[custom.attrib["numFmtId"]] = code
+        used = (style.get("numFmtId", "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
+        return {str(number): formats[key] for number, key in enumerate(used) if key in formats}
 
     def _cells(self, sheet: str) -> Iterator[tuple[int, int, Element]]:
         """Each cell's row, column and element. One without a reference follows the one before."""
@@ -75,9 +79,9 @@ class SheetXml:
         return None
 
     def notes(self, sheet: str) -> CellNotes:
-        notes, percent = CellNotes(), self._percent_styles()
+        notes, formats = CellNotes(), self._formats()
         has_formulas = re.search(rb"[<:]f[ >]", self._archive.read(self._paths[sheet]))
-        if not (percent or has_formulas):
+        if not (formats or has_formulas):
             return notes
         zeros: Places = {}
         has_results = False
@@ -85,8 +89,8 @@ class SheetXml:
             value, kind = cell.findtext("{*}v"), cell.get("t", "n")
             if value or kind == "inlineStr":
                 notes.first_column = min(notes.first_column, column)
-            if value and kind == "n" and cell.get("s") in percent:
-                notes.percentages.setdefault(column, []).append(row)
+            if value and kind == "n" and (form := formats.get(cell.get("s", ""))):
+                notes.formats[column] = form
             if has_formulas and cell.find("{*}f") is not None:
                 if value is None or (not value and kind != "str"):
                     notes.uncomputed.setdefault(column, []).append(row)

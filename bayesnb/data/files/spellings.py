@@ -21,6 +21,9 @@ DATE_SHAPE = r"^(?:\d{1,4}[-/.년 ] ?\w{1,9}[-/.월, ]{1,2}\d|[A-Za-z]{3,9} \d{1
 #: The end of the window in which POSIX puts two-digit years.
 USUAL_LATEST_YEAR = 2068
 
+#: Besides spaces, what text copied from a web page or a joined file may carry at its ends.
+_UNSEEN = "\0 \u200b\ufeff"
+
 _DATE_AND_TIME = (
     r"^(?<date>.+?)(?:(?:T|,? )(?:(?<before>오전|오후) )?(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)"
     r"(?::(?<second>[0-5]\d(?:\.\d+)?))? ?(?<after>[AaPp][Mm])? ?"
@@ -33,7 +36,7 @@ def clean(cells: pl.Series, markers: list[str]) -> pl.Series:
     """Cells without the spaces around them, in composed Unicode, and null where missing."""
     cells = cells.str.strip_chars()
     if cells.str.contains(r"[^\x01-\x7f]").any():
-        cells = cells.str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars("\0 ")
+        cells = cells.str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars(_UNSEEN)
     is_missing = cells.is_in(markers)
     if values := _marker_values(markers, "."):
         # 007 is a code, and 999.000 may be in thousands: neither is plainly a marker's value.

@@ -11,14 +11,14 @@ _CURRENCY_CODES = (
 # Other letters before a number make a code, such as C85. Korean and Japanese Windows store their
 # currency sign as a backslash.
 _BEFORE = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|\\|%|{_CURRENCY_CODES}|Rs\.?|Rp\.?|RM|kr\.?)"
-_AFTER = r"(?:[\p{L}\p{Sc}°%‰][\p{L}\p{Sc}°/.]{0,11}(?:m[23²³])?|m[23²³])"
+_AFTER = r"(?:/?[\p{L}\p{Sc}°%‰][\p{L}\p{Sc}°/.]{0,11}(?:m[23²³]| [a-z]{1,3})?|m[23²³])"
 _FIGURE = r"[-+−]?[.,]?\d(?:[\d.,'’\s]*\d)?\.?(?:[eE][-+]?\d+)?"
 _PARTS = rf"^(?<sign>[-+]?)(?<before>{_BEFORE})?\s?(?<figure>{_FIGURE})\s?(?<after>{_AFTER})?$"
 
 #: What a cell must look like before it is tried as a number.
 NUMBER_SHAPE = (
     rf"^[^\p{{L}}\d]*{_BEFORE}?[^\p{{L}}\d]*\d[^\p{{L}}]*(?:[eE][-+]?\d+)?\s?{_AFTER}?\)?$"
-    r"|^[-+]?(?i:inf|infinity)$"
+    r"|^[-+]?(?i:inf|infinity)$|^\p{Sc}\s*-$|^-\s*\p{Sc}$"
 )
 
 _SYNONYMS = {
@@ -41,6 +41,8 @@ def _parts(cells: pl.Series) -> pl.DataFrame:
     """Each cell's sign, figure, and what stands before and after it. (3) and 3- are negative."""
     text = cells.str.normalize("NFKC").str.replace("−", "-")
     text = text.str.replace(r"^\((.+)\)$", "-$1").str.replace(r"^([\d.,]+)-$", "-$1")
+    # Excel's accounting format shows zero as a dash beside the currency.
+    text = text.str.replace(r"^(\p{Sc})\s*-$|^-\s*(\p{Sc})$", "${1}0${2}")
     return text.str.extract_groups(_PARTS).struct.unnest().with_columns(text=text)
 
 

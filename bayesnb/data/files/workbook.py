@@ -119,9 +119,11 @@ def _as_shown(
     if cells.filter(~is_number).str.contains(r"^[-+]?[\d.]*\d,\d+$").any():
         # Beside text that has commas, a stored 1.234 must not pass for thousands.
         cells = (cells + "0").zip_with(is_number & cells.str.contains(GROUPED), cells)
-    if column in notes.percentages:
+    if (form := notes.formats.get(column)) == "%":
         points = shifted(numbers, 2).cast(pl.String).str.strip_suffix(".0")
         cells = (points + "%").zip_with(is_number, cells)
+    elif form:
+        cells = cells.str.zfill(len(form)).zip_with(is_number, cells)
     if rows := [row for row in notes.uncomputed.get(column, []) if row < len(cells)]:
         cells = cells.scatter(rows, UNCOMPUTED)
     return cells

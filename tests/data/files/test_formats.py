@@ -79,3 +79,11 @@ def test_a_new_kind_of_error_is_named(book, tmp_path):
             new.writestr(name, old.read(name).replace(b"#REF!", b"#SPILL!"))
     with pytest.raises(ValueError, match=r"Cell A3 of the sheet 'data'.*#SPILL!"):
         read(tmp_path / "spilt.xlsx")
+
+
+def test_a_cell_that_shows_leading_zeros_is_a_code(book):
+    sheet = book.add_worksheet()
+    sheet.write(0, 0, "zip")
+    sheet.write_column(1, 0, [1234, 90210], book.add_format({"num_format": "00000"}))
+    book.close()
+    assert read(book.filename)["zip"].tolist() == ["01234", "90210"]

@@ -22,7 +22,17 @@ def test_footers_are_left_out(block, table, footer):
         assert table(*ROWS, *footer) == DATA
 
 
-@pytest.mark.parametrize("footer", [["Class average,3"], ["Total students,30", "Share,0.5"]])
+@pytest.mark.parametrize(
+    "footer",
+    [
+        ["Class average,3"],
+        ["Total students,30", "Share,0.5"],
+        ["Mean,3", "SD,2.2", "N,30", "Range,5"],
+        ["All,90"],
+        ["계,90"],
+        ["(30 rows)"],
+    ],
+)
 def test_footers_in_other_words(table, footer):
     with pytest.warns(UserWarning, match="left out"):
         assert table("y,v", *ROWS[1:] * 10, *footer)["v"] == DATA["v"] * 10
@@ -60,3 +70,24 @@ def test_a_quoted_cell_that_holds_whole_rows_needs_an_option(block, table):
         table(*lines)
     assert table(*lines, quotes="plain")["y"] == ["a", "b"]
     assert table(*lines, quotes="strict")["y"] == ["b"]
+
+
+def test_row_numbers_as_write_table_of_r_leaves_them(table):
+    read = table('"v"\t"y"', '"1"\t3.5\t"a"', '"2"\t3\t"b"', '"3"\t4\t"a"')
+    assert read == {"column_1": [1, 2, 3], "v": [3.5, 3, 4], "y": ["a", "b", "a"]}
+
+
+def test_ditto_marks_beside_quoted_cells(block, table):
+    lines = ["item,same,y", '"bolt, big",M4,a', '"nut, flat",",b', "screw,M5,a", '"pin, thin",",b']
+    read = table(*lines)
+    assert read["item"] == ["bolt, big", "nut, flat", "screw", "pin, thin"]
+    assert read["same"] == ["M4", '"', "M5", '"']
+
+
+def test_spaces_after_commas_hide_no_swallowed_rows(table):
+    with pytest.raises(ValueError, match=r"row 2 .*quotes='plain'"):
+        table("text, y", '"hello, a', "fine, b", 'he said no", a', "ok, b")
+
+
+def test_a_letter_is_one_cell(block, table):
+    assert table("text,y", '"Thanks,', 'Bob",a', "ok,b")["text"] == ["Thanks,\nBob", "ok"]

@@ -96,3 +96,15 @@ def test_a_date_may_begin_with_its_year(column):
     assert column("23/03/14", dates="year-first") == [datetime(2023, 3, 14)]
     assert column("23.03.14", "99.12.31")[0] == datetime(2023, 3, 14)
     assert column("23/03/14", "01/12/99")[0] == datetime(2014, 3, 23)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [("$5/hr", "$0/hr"), ("5 sq ft", "0 sq ft"), ("$ 5.00", " $ -   "), ("5 €", "- €")],
+)
+def test_rates_units_of_two_words_and_the_zero_of_accountants(table, cells):
+    assert table("v,y", *(f"{cell},a" for cell in cells))["v"] == [5, 0]
+
+
+def test_spaces_without_width_are_dropped_around_a_cell(table):
+    assert table("v,y", "1,low", "2\u200b,\ufefflow") == {"v": [1, 2], "y": ["low", "low"]}
