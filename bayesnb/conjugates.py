@@ -105,6 +105,12 @@ class Conjugate(ABC):
         wrong: Bools = np.any(np.broadcast_arrays(*by_entry), axis=0)
         return wrong
 
+    def plus_one(self) -> Self:
+        """With each pseudo-count one higher, which puts the mode where the mean was."""
+        return replace(
+            self, **{name: self.hyperparameters[name] + 1 for name in self.pseudo_counts}
+        )
+
     def lacks_mode(self) -> bool:
         """Whether the density is unbounded at an edge, where `mode` clips to that edge."""
         return any(self.hyperparameters[name].min() < 1 for name in self.pseudo_counts)

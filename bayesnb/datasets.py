@@ -9,7 +9,13 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
+from bayesnb import files
 from bayesnb.data.errors import show
+from bayesnb.deferred import Deferred
+
+pooch: Any = Deferred("pooch")
+requests: Any = Deferred("requests")  # what pooch downloads with
+sklearn_datasets: Any = Deferred("sklearn.datasets")
 
 
 class _Source(NamedTuple):
@@ -45,7 +51,7 @@ def _fetch(name: str) -> Path:
     """A file from the folder in BAYESNB_DATA, or else downloaded once, checked by its hash."""
     with warnings.catch_warnings():  # pooch's tqdm warns in a notebook that has no widgets
         warnings.filterwarnings("ignore", "IProgress not found")
-        import pooch
+        cache = pooch.os_cache("bayesnb")  # its first use imports it
 
     source, folder = _SOURCES[name], os.environ.get("BAYESNB_DATA")
     if folder and (path := Path(folder) / name).is_file():
@@ -56,7 +62,7 @@ def _fetch(name: str) -> Path:
         return path
     address = f"{_HOST}/{source.address}"
     downloads = pooch.create(
-        pooch.os_cache("bayesnb"),
+        cache,
         base_url="",
         registry={name: source.sha256},
         urls={name: address},
@@ -77,8 +83,7 @@ def _fetch(name: str) -> Path:
 
 def _why_not(error: Exception, cache: Path) -> str:
     """The cause of a failed download, and its cure."""
-    from requests import exceptions  # what pooch downloads with
-
+    exceptions = requests.exceptions
     if isinstance(error, exceptions.HTTPError) and error.response is not None:
         answer = f"{error.response.status_code} {error.response.reason}"
         return f"The server answered HTTP {answer}. Try again later."
@@ -95,9 +100,7 @@ def _why_not(error: Exception, cache: Path) -> str:
 
 
 def _from_sklearn(name: str, target: str) -> Any:
-    from sklearn import datasets
-
-    bunch = getattr(datasets, f"load_{name}")(as_frame=True)
+    bunch = getattr(sklearn_datasets, f"load_{name}")(as_frame=True)
     return bunch.data.assign(**{target: bunch.target_names[bunch.target]})
 
 
@@ -220,12 +223,7 @@ def read(
     text : sequence of str
         Columns to leave as text, such as postal codes.
     """
-    from bayesnb.files.markers import warn_of_unused_markers
-    from bayesnb.files.options import ROW, Options
-    from bayesnb.files.reader import DataFile
-    from bayesnb.files.reading import FRACTIONS
-
-    options = Options(
+    options = files.Options(
         encoding=encoding,
         separator=separator,
         decimal=decimal,
@@ -238,12 +236,4 @@ def read(
         missing=missing,
         not_missing=not_missing,
     )
-    file = DataFile(path, options)
-    as_text = file.find_all([text] if isinstance(text, str) else list(text))
-    types = file.survey({name: "text" if name in as_text else None for name in file.names})
-    warn_of_unused_markers(file, types, options.missing)
-    frame = file.whole(types).drop(ROW).to_pandas()
-    fractions = [name for name, kind in types.items() if kind.unit == "%" and percent is None]
-    if fractions:
-        frame.attrs[FRACTIONS] = fractions
-    return frame
+    return files.read_frame(path, options, [text] if isinstance(text, str) else list(text))

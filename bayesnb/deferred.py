@@ -26,6 +26,8 @@ pc: Any = Deferred("pyarrow.compute")
 pm: Any = Deferred("pymc")
 az: Any = Deferred("arviz")
 xr: Any = Deferred("xarray")
+mpl: Any = Deferred("matplotlib")
+plt: Any = Deferred("matplotlib.pyplot")
 dask: Any = Deferred("dask")
 da: Any = Deferred("dask.array")
 

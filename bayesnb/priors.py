@@ -4,24 +4,20 @@ A hyperparameter is a number, a list with one number for each column (or level),
 from column (or level) to number.
 """
 
-import html
 import math
 import reprlib
-import textwrap
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 from scipy import optimize, special
 
-from bayesnb.checks import check_between
+from bayesnb.checks import check_between, check_share
+from bayesnb.printing.by_column import ByColumn
 from bayesnb.tuning import Tunable
 
 Hyperparameter: TypeAlias = float | Sequence[float] | Mapping[Any, float]
-
-#: The HTML classes that keep Jupyter from reading a user's dollar signs as mathematics.
-NO_MATH = "tex2jax_ignore mathjax_ignore"
 
 
 def _plain(value: Any) -> Any:
@@ -36,12 +32,13 @@ def _plain(value: Any) -> Any:
 def _short(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4g}"
-    if isinstance(value, dict):
-        shown = [f"{key!r}: {_short(item)}" for key, item in list(value.items())[:6]]
-        return "{" + ", ".join(shown + ["..."] * (len(value) > 6)) + "}"
+    if not isinstance(value, dict | tuple):
+        return repr(value)
+    rest = ", ..." if len(value) > 6 else ""
     if isinstance(value, tuple):
-        return "[" + ", ".join([*map(_short, value[:6]), *["..."] * (len(value) > 6)]) + "]"
-    return repr(value)
+        return f"[{', '.join(map(_short, value[:6]))}{rest}]"
+    shown = [f"{key!r}: {_short(item)}" for key, item in list(value.items())[:6]]
+    return "{" + ", ".join(shown) + rest + "}"
 
 
 def _check_each(name: str, given: Any, least: float = 0, most: float = math.inf) -> list[float]:
@@ -55,7 +52,7 @@ def _check_each(name: str, given: Any, least: float = 0, most: float = math.inf)
 
 def _tail(lower: float, upper: float, prob: float, least: float, most: float) -> float:
     """The probability on either side of a stated interval."""
-    check_between("prob", prob, 0, 1)
+    check_share("prob", prob)
     check_between("lower", lower, least, most)
     check_between("upper", upper, lower, most)
     return (1 - prob) / 2
@@ -270,47 +267,6 @@ class Prior(Tunable):
         if self.dims is not None:
             shown.append(f"dims={self.dims!r}")
         return f"Prior({', '.join(shown)})"
-
-
-def _after_key(value: Any) -> str:
-    text = repr(value)
-    return "\n" + textwrap.indent(text, "    ") if "\n" in text else " " + text
-
-
-class ByColumn(dict[Hashable, Any]):
-    """A mapping from each column, or tuple of columns that share one value, to that value."""
-
-    def __missing__(self, column: Hashable) -> Any:
-        for key, value in self.items():
-            if isinstance(key, tuple) and column in key:
-                return value
-        raise KeyError(column)
-
-    def __repr__(self) -> str:
-        lines = [f"{reprlib.repr(key)}:{_after_key(v)}" for key, v in list(self.items())[:60]]
-        if len(self) > len(lines):
-            lines.append(f"... and {len(self) - len(lines):,} more")
-        return "{" + ",\n ".join(lines) + "}"
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(repr(self))  # IPython would print every item of a dict
-
-    def _repr_html_(self) -> str:
-        def cell(value: Any) -> str:
-            return (
-                value.to_html(max_rows=20, max_cols=20)
-                if hasattr(value, "to_html")
-                else (html.escape(str(value)))
-            )
-
-        rows = [
-            f"<tr><th>{html.escape(key if isinstance(key, str) else reprlib.repr(key))}</th>"
-            f'<td style="text-align: left">{cell(value)}</td></tr>'
-            for key, value in list(self.items())[:60]
-        ]
-        if len(self) > len(rows):
-            rows.append(f"<tr><td>... and {len(self) - len(rows):,} more</td></tr>")
-        return f'<table class="{NO_MATH}" style="margin-left: 0">{"".join(rows)}</table>'
 
 
 class FittedPriors(ByColumn):

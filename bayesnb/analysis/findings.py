@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from bayesnb.data.errors import show
-from bayesnb.printing import Report, Section
+from bayesnb.printing.report import Report, Section
+from bayesnb.printing.words import first_few
 
 #: The chance that one kind of test raises any alarm on data that come from the model.
 FALSE_ALARM = 1e-3
@@ -33,8 +34,7 @@ class Finding(NamedTuple):
 
 
 def some(names: Sequence[Any]) -> str:
-    more = f" and {len(names) - 3:,} more" if len(names) > 3 else ""
-    return ", ".join(map(show, names[:3])) + more
+    return first_few(map(show, names), 3)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

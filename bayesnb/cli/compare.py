@@ -6,6 +6,7 @@ from argparse import Namespace
 import bayesnb as bnb
 from bayesnb.cli import terminal
 from bayesnb.cli.paths import check_output
+from bayesnb.cli.report import write_report
 from bayesnb.cli.training import TrainingFile, numbered_by
 
 
@@ -29,7 +30,5 @@ def run(args: Namespace) -> None:
         else:
             terminal.say(comparison)
         if args.report:
-            from bayesnb.cli.report import write_report
-
             write_report(training, X, y, comparison, progress)
             training.note(f"Wrote {args.report}.")

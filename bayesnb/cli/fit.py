@@ -13,6 +13,7 @@ from bayesnb.cli.training import TrainingFile, numbered_by
 from bayesnb.data.inputs import as_table
 from bayesnb.model.plan import Profile
 from bayesnb.model.training import Examples, Training, summarise
+from bayesnb.printing.words import first_few
 
 
 def run(args: Namespace) -> None:
@@ -74,5 +75,4 @@ def _describe(args: Namespace, target: str, counts: dict[Any, int], features: An
     for name, family in features.items():
         by_family.setdefault(str(family), []).append(str(name))
     for family, names in by_family.items():
-        more = f" and {len(names) - 20:,} more" if len(names) > 20 else ""
-        terminal.say(f"  {family}: {', '.join(names[:20])}{more}")
+        terminal.say(f"  {family}: {first_few(names, 20)}")

@@ -8,7 +8,6 @@ from importlib import resources
 from string import Template
 from typing import Any
 
-import matplotlib
 import numpy as np
 from sklearn.base import clone
 
@@ -16,7 +15,10 @@ import bayesnb as bnb
 from bayesnb.cli.terminal import visible
 from bayesnb.cli.training import TrainingFile
 from bayesnb.data.atomic import replacing
+from bayesnb.deferred import mpl, plt
 from bayesnb.plots import style
+from bayesnb.printing.markup import html_table
+from bayesnb.printing.words import cut_short
 
 _MOST_ROWS, _MOST_PANELS, _MOST_CLASSES = 40, 6, 12
 
@@ -52,7 +54,7 @@ _GUIDES = {
 
 
 def write_report(training: TrainingFile, X: Any, y: Any, comparison: Any, progress: bool) -> None:
-    matplotlib.use("Agg")
+    mpl.use("Agg")
     args, predictions = training.args, comparison.predictions
     # Intervals need the posterior, whichever method predicts.
     model = clone(training.model).set_params(method="posterior", calibrate=False).fit(X, y)
@@ -112,20 +114,14 @@ def _section(heading: tuple[str, str], make: Callable[[], str]) -> str:
 
 
 def _table(header: list[str], rows: list[Any]) -> str:
-    def line(cells: Any, tag: str) -> str:
-        return f"<tr>{''.join(f'<{tag}>{_text(cell)}</{tag}>' for cell in cells)}</tr>"
-
-    body = "\n".join(line(row, "td") for row in rows[:_MOST_ROWS])
-    more = _paragraph(f"... and {len(rows) - _MOST_ROWS:,} more.") * (len(rows) > _MOST_ROWS)
-    return f"<table>{line(header, 'th')}\n{body}</table>{more}"
+    table = html_table(header, (list(map(_text, row)) for row in rows[:_MOST_ROWS]), len(header))
+    return table + "".join(map(_paragraph, cut_short(len(rows) - _MOST_ROWS, ".")))
 
 
 def _image(drawn: Any, description: str) -> str:
     """Letters become outlines, so the reader needs no Korean font."""
-    import matplotlib.pyplot as plt
-
     figure, svg = np.ravel(drawn)[0].figure, io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "path", "svg.hashsalt": "bayesnb"}):
+    with mpl.rc_context({"svg.fonttype": "path", "svg.hashsalt": "bayesnb"}):
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     plt.close(figure)
     source = base64.b64encode(svg.getvalue()).decode()
@@ -167,5 +163,6 @@ def _intervals(model: Any, same_prior: bool) -> str:
     legend = {"loc": "outside upper center", "ncols": 4, "frameon": False}
     panels[0].figure.legend(*panels[0].get_legend_handles_labels(), **legend)
     chosen = f"The {len(apart)} of {groups.ngroups:,} parameters that differ most between classes"
-    chosen += f", in the {len(common)} largest" * (len(common) < len(model.classes_))
+    if len(common) < len(model.classes_):
+        chosen += f", in the {len(common)} largest"
     return _paragraph(f"{chosen}.") + _image(style.finish(panels), "Parameter intervals")

@@ -8,6 +8,8 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+from bayesnb.printing.progress import progress_bar
+
 #: With these, a cell of a file could recolour, rewrite or reorder what the terminal shows.
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -49,10 +51,7 @@ def show_warnings_plainly() -> None:
 
 def counting_rows(batches: Iterable[Any], doing: str, quiet: bool) -> Iterable[Any]:
     """The same batches, with a running count of rows if they take long and someone is watching."""
-    from tqdm import tqdm
-
-    options = {"unit": " rows", "unit_scale": True, "leave": False, "delay": 1}
-    with tqdm(desc=doing, disable=quiet or None, **options) as bar:
+    with progress_bar(doing, " rows", None, False if quiet else None) as bar:
         for batch in batches:
             yield batch
             bar.update(len(batch))

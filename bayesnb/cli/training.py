@@ -1,5 +1,6 @@
 """From the arguments to a model and its labelled rows."""
 
+import re
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
@@ -15,12 +16,14 @@ from bayesnb.cli.expressions import read_family, read_sampler, read_value
 from bayesnb.cli.paths import columns_named, model_function, open_data
 from bayesnb.data.errors import CellError, show
 from bayesnb.families.base import Family
-from bayesnb.files.margins import SUBTOTAL
+from bayesnb.files.column_type import ColumnType
+from bayesnb.files.margins import SUBTOTAL, TOTAL
 from bayesnb.files.markers import warn_of_unused_markers
 from bayesnb.files.options import ROW
 from bayesnb.files.reader import DataFile
 from bayesnb.files.spellings import LEADING_ZERO
 from bayesnb.files.survey import Kind
+from bayesnb.model.choosing import ROW_NUMBERS
 
 
 class Labelled(NamedTuple):
@@ -36,6 +39,12 @@ def numbered_by(rows: pl.Series) -> Iterator[None]:
         yield
     except CellError as error:
         raise CellError(error.column, error.value, rows[error.row], error.reason) from None
+
+
+def refuse_lists(batch: pl.DataFrame, cure: str) -> None:
+    for name, dtype in batch.schema.items():
+        if dtype.is_nested():
+            raise ValueError(f"Column {show(name)} holds lists. {cure}")
 
 
 def kind_for(family: Family[Any] | str | None) -> Kind | None:
@@ -60,7 +69,10 @@ class TrainingFile:
         kinds = {name: kind_for(family_of.get(name, others)) for name in names}
         self._dropped = {name for name in names if family_of.get(name, others) == "drop"}
         self._refuse_second_target()
-        self.types = self.file.survey(kinds | {self.target: "text"})
+        # Nothing in a dropped column is a reason to refuse the file.
+        used = {name: kind for name, kind in kinds.items() if name not in self._dropped}
+        self.types = self.file.survey(used | {self.target: "text"})
+        self.types |= dict.fromkeys(self._dropped, ColumnType())
         warn_of_unused_markers(self.file, self.types, self.file.options.missing)
         self.columns = [name for name in names if name in self.types]
         if not self.columns:
@@ -70,6 +82,8 @@ class TrainingFile:
             )
         if others is not None and (rest := tuple(n for n in self.columns if n not in family_of)):
             declared[rest] = others
+        elif self.columns[0] not in family_of and self.columns[1:] and self._has_row_names():
+            declared[self.columns[0],] = ROW_NUMBERS
         self._labels = self._read_labels()
         self.model = bnb.NaiveBayes(
             {key[0] if len(key) == 1 else key: family for key, family in declared.items()} or None,
@@ -137,19 +151,33 @@ class TrainingFile:
                 declared[names] = family
         return declared, general[0] if general else None
 
+    def _has_row_names(self) -> bool:
+        """Whether the first column is the unnamed one in which R and pandas number the rows."""
+        name, file = self.file.names[0], self.file
+        if not (name == self.columns[0] and file.has_header and name in file.unnamed):
+            return False
+        numbers = file.typed(next(file.cells()), {name: self.types[name]})[name].drop_nulls()
+        is_whole = numbers.dtype.is_integer() and not self.types[name].unit
+        return is_whole and not numbers.is_duplicated().any()
+
     def _read_labels(self) -> dict[Any, Any] | None:
         """Check the target. If its texts stand for whole numbers, give the number of each."""
         labels: set[Any] = set()
+        totals: dict[str, int] = {}
         unlabelled = labelled = 0
         for cells in terminal.counting_rows(self.file.cells(), "Labels", self.args.quiet):
             y = self.file.typed(cells, {self.target: self.types[self.target]})[self.target]
             y = y.fill_nan(None) if y.dtype.is_float() else y
             if y.null_count() and not self.args.skip_unlabelled:
                 raise ValueError(self._no_label(cells.filter(y.is_null())))
-            self._refuse_subtotals(y, cells[ROW])
+            if y.dtype == pl.String:
+                for i in (y.str.contains(f"{SUBTOTAL}|{TOTAL}") & y.is_first_distinct()).arg_true():
+                    totals.setdefault(y[i], cells[ROW][i])
             unlabelled, labelled = unlabelled + y.null_count(), labelled + y.count()
             if len(labels) <= MAX_CLASSES:
                 labels.update(y.drop_nulls().unique())
+        for label, row in totals.items():
+            self._check_total(label, row, labels)
         if unlabelled:
             warnings.warn(f"{unlabelled:,} row(s) without a label are left out.", stacklevel=2)
         texts = pl.Series(sorted(map(str, labels)), dtype=pl.String)
@@ -170,14 +198,15 @@ class TrainingFile:
         has_codes = texts.str.contains(LEADING_ZERO).any()
         return whole if as_written or (two_ways and not has_codes) else None
 
-    def _refuse_subtotals(self, y: pl.Series, rows: pl.Series) -> None:
-        if y.dtype == pl.String and len(found := y.str.contains(SUBTOTAL).arg_true()):
-            label = y[found[0]]
-            raise ValueError(
-                f"Row {rows[found[0]]} has the label {show(label)}, so it sums up other rows. "
-                f"Delete such rows, or give {self.file.options.spell('missing', label)} "
-                "--skip-unlabelled."
-            )
+    def _check_total(self, label: str, row: int, labels: set[Any]) -> None:
+        """Refuse a label that names a sum. A bare "Total" may be a class, as a brand is."""
+        where, group = f"Row {row} has the label {show(label)}", re.sub(TOTAL, "", label)
+        skip = f"{self.file.options.spell('missing', label)} --skip-unlabelled"
+        cure = f"delete such rows, or give {skip}."
+        if re.match(SUBTOTAL, label) or group in labels:
+            raise ValueError(f"{where}, so it sums up other rows: {cure}")
+        if not group:
+            warnings.warn(f"{where}, read as a class. If it is a sum, {cure}", stacklevel=2)
 
     def _no_label(self, cells: pl.DataFrame) -> str:
         text = str(cells[self.target][0] or "").strip()
@@ -192,9 +221,7 @@ class TrainingFile:
         """The labelled rows, typed, a few at a time."""
         for cells in terminal.counting_rows(self.file.cells(), doing, self.args.quiet):
             batch = self.file.typed(cells, self.types)
-            for name, dtype in batch.schema.items():
-                if dtype.is_nested() and name not in self._dropped:
-                    raise ValueError(f"Column {show(name)} holds lists. Leave it out with --drop.")
+            refuse_lists(batch.drop(self._dropped), "Leave it out with --drop.")
             if self.args.skip_unlabelled:
                 y = batch[self.target]
                 batch = batch.filter(y.is_not_nan() if y.dtype.is_float() else y.is_not_null())

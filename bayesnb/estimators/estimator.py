@@ -24,7 +24,8 @@ from bayesnb.families.update import Method
 from bayesnb.model.fitted import Fitted, fit
 from bayesnb.model.plan import make_plan
 from bayesnb.model.training import Examples, Training, summarise
-from bayesnb.priors import ByColumn, FittedPriors
+from bayesnb.printing.by_column import ByColumn
+from bayesnb.priors import FittedPriors
 from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
 
 _UNCHANGED: Any = object()

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from bayesnb.arrays import Names
 from bayesnb.model.fitted import Fitted
-from bayesnb.printing import Report, Section
+from bayesnb.printing.report import Report, Section
+from bayesnb.printing.words import cut_short, first_few
 
-_LINES = 20
+_LINES, _NAMES = 20, 6
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,26 +22,20 @@ class Description(Report):
             [label, f"{count:,.10g}", f"{share:.4f}"]
             for label, count, share in zip(fitted.classes[:_LINES], counts, shares, strict=False)
         ]
-        columns = [[_few(block.columns), repr(block.family)] for block in fitted.blocks[:_LINES]]
+        columns = [
+            [first_few(block.columns, _NAMES), repr(block.family)]
+            for block in fitted.blocks[:_LINES]
+        ]
         reasons = dict.fromkeys(fitted.left_out.values())
         columns += [
-            [_few([name for name, why in fitted.left_out.items() if why == reason]), reason]
+            [first_few((n for n, why in fitted.left_out.items() if why == reason), _NAMES), reason]
             for reason in reasons
         ]
         title = f'Fitted to {counts.sum():,.10g} rows by method="{fitted.settings.method}"'
         title = title if counts.any() else "Stated as tables, with no data"
+        more_classes = cut_short(len(counts) - _LINES, " classes")
+        more_families = cut_short(len(fitted.blocks) - _LINES, " families")
         return [
-            Section(title, ["class", "rows", "prior"], classes, _more(len(counts), "classes")),
-            Section(
-                "Features", ["columns", "family"], columns, _more(len(fitted.blocks), "families"), 2
-            ),
+            Section(title, ["class", "rows", "prior"], classes, more_classes),
+            Section("Features", ["columns", "family"], columns, more_families, words=2),
         ]
-
-
-def _few(names: Names) -> str:
-    more = f" and {len(names) - 6:,} more" if len(names) > 6 else ""
-    return ", ".join(map(str, names[:6])) + more
-
-
-def _more(n: int, what: str) -> list[str]:
-    return [f"... and {n - _LINES:,} more {what}"] if n > _LINES else []

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import special
 
 from bayesnb.arrays import Floats, Ints
-from bayesnb.checks import check_between, check_choice, check_count, check_size
+from bayesnb.checks import check_choice, check_count, check_share, check_size
 from bayesnb.data.errors import show
 from bayesnb.data.labels import match_labels
 from bayesnb.data.table import Table
@@ -21,7 +21,7 @@ from bayesnb.explain.tables import labelled
 from bayesnb.explain.weights import ClassPairs, Weighed, terms_of
 from bayesnb.families.terms import Terms
 from bayesnb.model.fitted import Fitted
-from bayesnb.printing import Report, Section
+from bayesnb.printing.report import Report, Section
 from bayesnb.uncertainty.intervals import require_posterior
 
 #: How much is printed. The tables hold everything.
@@ -57,7 +57,7 @@ class Explanation(DropsCaches, Report):
         if len(classes) < 2:
             raise ValueError("The model has one class, so there is no other to weigh it against.")
         if prob is not None:
-            check_between("prob", prob, 0, 1)
+            check_share("prob", prob)
             require_posterior(fitted, "explain(prob=)")
             check_count("draws", draws, 2)
         log_proba = fitted.proba(fitted.plan.align(X), as_log=True)

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import special
 
 from bayesnb.arrays import Floats
-from bayesnb.checks import MAX_TABLE, check_size
+from bayesnb.checks import MAX_TABLE, check_choice, check_size
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.labels import read_labels
@@ -93,8 +93,7 @@ def information_gain(x: Any, y: Any, criterion: str = "entropy") -> Gain:
     >>> float(gain), gain.threshold
     (1.0, 2.5)
     """
-    if criterion not in ("entropy", "gini"):
-        raise ValueError(f'criterion must be "entropy" or "gini", but it is {criterion!r}.')
+    check_choice("criterion", criterion, ("entropy", "gini"))
     impurity = entropy if criterion == "entropy" else gini
     table = as_table({"x": x} if np.ndim(x) == 1 else x)
     if len(table.names) != 1:

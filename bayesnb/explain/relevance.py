@@ -8,7 +8,7 @@ from scipy import special
 
 from bayesnb.arrays import Floats
 from bayesnb.blocks.block import Block
-from bayesnb.checks import check_between
+from bayesnb.checks import check_share
 from bayesnb.conjugates import BetaArray, Conjugate
 from bayesnb.explain.tables import labelled
 from bayesnb.families import information, stated
@@ -17,7 +17,7 @@ from bayesnb.model.fitted import Fitted
 
 
 def feature_relevance(fitted: Fitted, words: bool | None, inclusion: float) -> Any:
-    check_between("inclusion", inclusion, 0, 1)
+    check_share("inclusion", inclusion)
     if not (fitted.training.class_counts.any() and fitted.blocks):
         raise ValueError("feature_relevance needs rows and columns, but the model has seen none.")
     words = len(fitted.blocks) == 1 if words is None else words

@@ -12,8 +12,9 @@ from bayesnb.blocks.block import Block
 from bayesnb.data.errors import show
 from bayesnb.families.conjugate import AnyConjugate, as_conjugate
 from bayesnb.model.fitted import Fitted
-from bayesnb.printing import Report, Section, listed
-from bayesnb.priors import ByColumn
+from bayesnb.printing.by_column import ByColumn
+from bayesnb.printing.report import Report, Section
+from bayesnb.printing.words import cut_short, listed
 
 #: Tables, classes and levels that are printed.
 _SHOWN = 40
@@ -36,18 +37,18 @@ class Tables(Report, ByColumn):
 
     def _sections(self) -> list[Section]:
         sections = [_section(key, table) for key, table in islice(self.items(), _SHOWN)]
-        more = [f"... and {len(self) - _SHOWN:,} more tables."] * (len(self) > _SHOWN)
-        return [*sections, Section.of_notes(more)]
+        return [*sections, Section.of_notes(cut_short(len(self) - _SHOWN, " tables."))]
 
 
 def _section(key: Hashable, table: Any) -> Section:
     shown = table.iloc[:_SHOWN, :_SHOWN]
     shown = shown.T if shown.shape[1] > max(8, len(shown)) else shown  # long is easier than wide
+    whole = f"The whole table is {len(table):,} by {table.shape[1]:,}."
     return Section(
         listed(key) if isinstance(key, tuple) else str(key),
         ["", *map(str, shown.columns)],
         [[name, *(f"{value:.4g}" for value in values)] for name, *values in shown.itertuples()],
-        [f"The whole table is {len(table):,} by {table.shape[1]:,}."] * (shown.size < table.size),
+        [whole] if shown.size < table.size else [],
     )
 
 

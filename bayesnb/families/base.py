@@ -14,6 +14,7 @@ from bayesnb.data.table import ArrayTable, Table
 from bayesnb.families.statistics import LevelCounts
 from bayesnb.families.terms import FittedTerms, Terms
 from bayesnb.families.update import Method, S
+from bayesnb.printing.words import and_more
 from bayesnb.tuning import Tunable
 
 Support: TypeAlias = Literal["real", "positive", "unit", "simplex"]
@@ -30,6 +31,10 @@ class LeftOut(str):
     @classmethod
     def because(cls, reason: str) -> "LeftOut":
         return cls(f"left out: {reason}")
+
+    @property
+    def reason(self) -> str:
+        return self.partition(": ")[2]
 
 
 #: A column that is left out for this reason gets a family when a later batch has values for it.
@@ -68,8 +73,7 @@ class Family(Tunable, ABC, Generic[S]):
 
     def title(self, columns: Names) -> str:
         """How a message names the family of these columns."""
-        more = f" and {len(columns) - 1:,} more" if len(columns) > 1 else ""
-        return f"{type(self).__name__} on column {show(columns[0])}{more}"
+        return and_more(f"{type(self).__name__} on column {show(columns[0])}", len(columns) - 1)
 
     # Statistics.
 

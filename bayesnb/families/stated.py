@@ -46,11 +46,8 @@ def resolve(
     else:
         alpha = _Reader(family, statistics, columns, classes).pseudo_counts(family.pseudo_count)
         prior = family.conjugate.over(statistics.simplexes, *[alpha] * len(family.conjugate.flat))
-    if method != "map":
-        return prior
-    # A mode is one count short of a mean, so one more makes MAP smooth by the same amount.
-    values = (v + (name in prior.pseudo_counts) for name, v in prior.hyperparameters.items())
-    return prior.over(statistics.simplexes, *values)
+    # So that MAP smooths by as much as the posterior mean does.
+    return prior.plus_one() if method == "map" else prior
 
 
 class _Reader:

@@ -19,7 +19,7 @@ from bayesnb.data.patterns import pattern_error
 from bayesnb.data.spelling import respell
 from bayesnb.data.table import SparseTable, Table
 from bayesnb.data.text import Documents, Tokeniser, joins_scripts
-from bayesnb.deferred import pc
+from bayesnb.deferred import Deferred, pc
 from bayesnb.families.base import LeftOut, Reads
 from bayesnb.families.categorical import evidence_given_levels
 from bayesnb.families.conjugate import AnyConjugate
@@ -30,6 +30,8 @@ from bayesnb.families.terms import FittedTerms, Terms
 from bayesnb.families.update import Method, Update
 from bayesnb.families.words import BagOfWords, WordCounts, WordPresence
 from bayesnb.priors import Hyperparameter
+
+_sklearn_text: Any = Deferred("sklearn.feature_extraction.text")
 
 _EVENTS: dict[str, BagOfWords | WordPresence] = {
     "counts": BagOfWords(),
@@ -160,9 +162,7 @@ class Text(Encoded[WordCounts, Conjugate]):
     def _tokeniser(self) -> Tokeniser:
         stop_words = self.stop_words or ()
         if stop_words == "english":
-            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
-            stop_words = ENGLISH_STOP_WORDS
+            stop_words = _sklearn_text.ENGLISH_STOP_WORDS
         return Tokeniser(
             self.unit, self._span, self.lowercase, self.normalize, tuple(stop_words), self.tokenizer
         )

@@ -6,6 +6,7 @@ from functools import partial
 
 import polars as pl
 
+from bayesnb.data.columns import BOOLEAN_WORDS
 from bayesnb.files.units import without_unit
 
 DECIMAL_MARKS = (".", ",")
@@ -20,6 +21,9 @@ DATE_SHAPE = r"^(?:\d{1,4}[-/.년 ] ?\w{1,9}[-/.월, ]{1,2}\d|[A-Za-z]{3,9} \d{1
 #: The end of the window in which POSIX puts two-digit years.
 USUAL_LATEST_YEAR = 2068
 
+#: Besides spaces, what text copied from a web page or a joined file may carry at its ends.
+_UNSEEN = "\0 \u200b\ufeff"
+
 _DATE_AND_TIME = (
     r"^(?<date>.+?)(?:(?:T|,? )(?:(?<before>오전|오후) )?(?<hour>[01]?\d|2[0-3]):(?<minute>[0-5]\d)"
     r"(?::(?<second>[0-5]\d(?:\.\d+)?))? ?(?<after>[AaPp][Mm])? ?"
@@ -32,7 +36,7 @@ def clean(cells: pl.Series, markers: list[str]) -> pl.Series:
     """Cells without the spaces around them, in composed Unicode, and null where missing."""
     cells = cells.str.strip_chars()
     if cells.str.contains(r"[^\x01-\x7f]").any():
-        cells = cells.str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars("\0 ")
+        cells = cells.str.normalize("NFC").str.replace_all("\xa0", " ").str.strip_chars(_UNSEEN)
     is_missing = cells.is_in(markers)
     if values := _marker_values(markers, "."):
         # 007 is a code, and 999.000 may be in thousands: neither is plainly a marker's value.
@@ -77,8 +81,8 @@ def _numbers(point: str, group: str, cells: pl.Series) -> pl.Series:
 
 
 def _booleans(cells: pl.Series) -> pl.Series:
-    words = {"true": True, "false": False}
-    return cells.str.to_lowercase().replace_strict(words, default=None, return_dtype=pl.Boolean)
+    words = cells.str.to_lowercase()
+    return words.replace_strict(BOOLEAN_WORDS, default=None, return_dtype=pl.Boolean)
 
 
 def _day(order: str, latest_year: int) -> pl.Expr:

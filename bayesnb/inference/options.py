@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from bayesnb.checks import check_count, check_share
+from bayesnb.checks import check_choice, check_count, check_share
 from bayesnb.data.errors import show
 from bayesnb.deferred import pm
 
@@ -35,12 +35,8 @@ def check_options(sampler: Mapping[str, Any]) -> None:
     if sampler.get("cores") is not None:
         check_count("sampler's cores", sampler["cores"], 1)
     check_share("sampler's target_accept", sampler.get("target_accept", 0.8))
-    nuts_sampler = sampler.get("nuts_sampler")
-    if nuts_sampler is not None and nuts_sampler not in _SAMPLERS:
-        raise ValueError(
-            f"sampler's nuts_sampler must be one of {', '.join(map(repr, _SAMPLERS))}, but it is "
-            f"{show(nuts_sampler)}."
-        )
+    if sampler.get("nuts_sampler") is not None:
+        check_choice("sampler's nuts_sampler", sampler["nuts_sampler"], _SAMPLERS)
     if not set(sampler) <= COMMON_OPTIONS:
         _check_with_pymc(sampler)
 

@@ -25,7 +25,8 @@ from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
 from bayesnb.model.class_prior import ClassPrior
 from bayesnb.model.plan import Plan
 from bayesnb.model.training import Training
-from bayesnb.priors import ByColumn, Dirichlet, FittedPriors
+from bayesnb.printing.by_column import ByColumn
+from bayesnb.priors import Dirichlet, FittedPriors
 
 R = TypeVar("R")
 

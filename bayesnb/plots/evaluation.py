@@ -123,7 +123,7 @@ def confusion(
         ax.set_xticks(range(n), names, rotation=lean, ha="right" if lean == 45 else "center")
         ax.set_yticks(range(n), names)
         top, right = ax.secondary_xaxis("top"), ax.secondary_yaxis("right")
-        top.set_xticks(range(n), _rates(precision), rotation=90 * (n > _MOST_WRITTEN))
+        top.set_xticks(range(n), _rates(precision), rotation=90 if n > _MOST_WRITTEN else 0)
         right.set_yticks(range(n), _rates(shares.diagonal()))
         top.set_xlabel("Precision")
         right.set_ylabel("Recall")

@@ -13,6 +13,7 @@ from bayesnb.data.columns import Column
 from bayesnb.data.errors import show
 from bayesnb.data.labels import match_labels
 from bayesnb.data.table import ArrayTable, FrameTable, Table, positions_of
+from bayesnb.deferred import mpl
 from bayesnb.estimators.estimator import Estimator
 from bayesnb.families.scoring import UNTEMPERED, scores_of
 from bayesnb.model.fitted import Fitted
@@ -28,8 +29,8 @@ def _panels(ax: Any, rows: int, columns: int, each: tuple[float, float], used: i
             raise ValueError(f"This plot needs {used} axes, but ax holds {np.size(ax)}.")
         return np.ravel(ax)[:used]
     panels = style.grid(rows, columns, (each[0] * columns, each[1] * rows)).ravel()
-    for spare in panels[used:]:
-        spare.remove()
+    for unused in panels[used:]:
+        unused.remove()
     return panels[:used]
 
 
@@ -156,8 +157,6 @@ def decision_regions(
     probability reaches below one half, and `prob=None` leaves it out. So does any method other
     than "posterior", since a point estimate has no interval.
     """
-    from matplotlib.colors import to_rgb
-
     fitted, table = fitted_of(model), model.read_table(X)
     _check_classes(fitted)
     features, (across, up) = _two_columns(fitted, table, features)
@@ -175,7 +174,7 @@ def decision_regions(
     proba = model.predict_proba(mesh(1)).reshape(n, n, -1)
     best = proba.argmax(axis=2)
     sure = (proba.max(axis=2) - 1 / n_classes) / max(1 - 1 / n_classes, 0.5)
-    colours = np.array([to_rgb(style.colour(k)) for k in range(n_classes)])
+    colours = np.array([mpl.colors.to_rgb(style.colour(k)) for k in range(n_classes)])
     ax = style.axes(ax, (6.5, 4.8))
     extent = [axis[end] for axis in axes for end in (0, -1)]
     image = 1 - 0.4 * np.clip(sure, 0, 1)[..., None] * (1 - colours[best])
@@ -243,8 +242,6 @@ def pixel_maps(
     It shows `parameter`, by default each pixel's mean, rate or probability. `shape` is (height,
     width), by default a square. Pixels that the model leaves out are grey.
     """
-    from matplotlib import colormaps
-
     fitted = fitted_of(model)
     _check_classes(fitted)
     n_classes, n_pixels = len(fitted.classes), len(fitted.plan.names)
@@ -262,7 +259,7 @@ def pixel_maps(
     across = min(n_classes, max(5, math.isqrt(n_classes)))
     panels = _panels(ax, math.ceil(n_classes / across), across, (1.6, 1.7), n_classes)
     look = {"vmin": min(np.nanmin(values), 0), "vmax": np.nanmax(values)}
-    colours = colormaps[style.SEQUENTIAL].with_extremes(bad="0.85")
+    colours = mpl.colormaps[style.SEQUENTIAL].with_extremes(bad="0.85")
     for panel, label, pixels in zip(panels, fitted.classes, values, strict=True):
         image = panel.imshow(pixels.reshape(shape), cmap=colours, **look)
         panel.set_title(style.plain(label, 16), fontsize="medium")

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from bayesnb.checks import check_choice
+from bayesnb.deferred import mpl
 from bayesnb.plots import style
 
 _TITLES = {
@@ -23,10 +25,7 @@ _TITLES = {
 
 def _title(table: Any, metric: str) -> str:
     known = [name for name in _TITLES if name in table and name not in ("size", "strength")]
-    if metric not in known:
-        raise ValueError(
-            f"metric must be one of {', '.join(map(repr, known))}, but it is {metric!r}."
-        )
+    check_choice("metric", metric, known)
     return _TITLES[metric]
 
 
@@ -37,7 +36,7 @@ def _scale(values: Any, metric: str) -> str:
     return "log" if metric == "log_loss" and wide else "linear"
 
 
-def scores(table: Any, folds: Any, metric: str, ax: Any = None) -> Any:
+def scores_by_method(table: Any, folds: Any, metric: str, ax: Any = None) -> Any:
     """Each method's score as a large mark, over its folds' scores as small ones."""
     title, values = _title(table, metric), table[metric].dropna()
     ax = style.axes(ax, (6.0, 1.2 + 0.38 * len(values)))
@@ -88,7 +87,7 @@ def curves(
         at, value = rows[x].to_numpy(), rows[metric].to_numpy()
         beyond = value >= top
         how = "infinite" if np.isinf(value[beyond]).all() else "off the scale"
-        legend = style.plain(name) + f" (↑ {how})" * bool(beyond.any())
+        legend = f"{style.plain(name)} (↑ {how})" if beyond.any() else style.plain(name)
         value = np.where(beyond, np.nan, value)
         ax.plot(at, value, **line, markersize=mark, label=legend)
         if beyond.any():
@@ -116,9 +115,7 @@ def curves(
 
 def _ticks(axis: Any, values: Any) -> None:
     """Round numbers on a logarithmic axis, however narrow. Rows are never fractions."""
-    from matplotlib import ticker
-
-    span = values.max() / values.min()
+    ticker, span = mpl.ticker, values.max() / values.min()
     axis.set_major_locator(
         ticker.MaxNLocator(6, steps=(1, 2, 5, 10), integer=values.dtype.kind == "i", min_n_ticks=1)
         if span < 6

@@ -7,6 +7,10 @@ names through `plain`, and ends with `return finish(ax)`.
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+import numpy as np
+
+from bayesnb.deferred import Deferred, mpl, plt
+
 #: Okabe and Ito's colours, which readers with any common colour blindness can tell apart.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, BLACK, YELLOW = PALETTE
@@ -14,6 +18,8 @@ GREY = "#767676"
 
 #: For magnitudes. It is even in lightness, so it also survives a black-and-white printer.
 SEQUENTIAL = "Blues"
+
+_font_manager: Any = Deferred("matplotlib.font_manager")
 
 _MARKERS = ("o", "s", "^", "D", "v", "P", "X")
 _DASHES = ("-", "--", "-.", ":")
@@ -72,15 +78,14 @@ def plain(text: Any, longest: int = 40) -> str:
     shown = " ".join(str(text).split())
     shown = shown if len(shown) <= longest else shown[: longest - 1] + "…"
     # A legend skips labels that start with an underscore, so one gets a zero-width space first.
-    return "\u200b" * shown.startswith("_") + shown.replace("$", r"\$")
+    shown = "\u200b" + shown if shown.startswith("_") else shown
+    return shown.replace("$", r"\$")
 
 
 def fonts() -> list[str]:
     """The user's font families, then an installed one for the Hangul that they lack."""
-    from matplotlib import font_manager, rcParams
-
-    installed = {font.name for font in font_manager.fontManager.ttflist}
-    return [*rcParams["font.family"], *[name for name in _KOREAN if name in installed][:1]]
+    installed = {font.name for font in _font_manager.fontManager.ttflist}
+    return [*mpl.rcParams["font.family"], *[name for name in _KOREAN if name in installed][:1]]
 
 
 def axes(ax: Any = None, size: tuple[float, float] = (6.0, 4.0)) -> Any:
@@ -90,8 +95,6 @@ def axes(ax: Any = None, size: tuple[float, float] = (6.0, 4.0)) -> Any:
 
 def grid(rows: int, columns: int, size: tuple[float, float], **options: Any) -> Any:
     """The (rows, columns) array of axes of a new figure. `options` go to `plt.subplots`."""
-    import matplotlib.pyplot as plt
-
     _, panels = plt.subplots(
         rows, columns, figsize=size, layout="constrained", squeeze=False, **options
     )
@@ -110,11 +113,8 @@ def legend(ax: Any, title: str | None = None) -> None:
 def finish(drawn: Any) -> Any:
     """Let all text fall back on a font with Hangul. Returns `drawn`: axes, an array of them, or
     a figure."""
-    import numpy as np
-    from matplotlib.text import Text
-
     families = fonts()
     for figure in {part.figure for part in np.ravel(drawn)}:
-        for text in figure.findobj(Text):
+        for text in figure.findobj(mpl.text.Text):
             text.set_fontfamily(list(dict.fromkeys([*text.get_fontfamily(), *families])))
     return drawn

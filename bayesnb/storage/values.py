@@ -17,7 +17,8 @@ import pandas as pd
 
 from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.families.base import LeftOut
-from bayesnb.priors import ByColumn, FittedPriors, Prior
+from bayesnb.printing.by_column import ByColumn
+from bayesnb.priors import FittedPriors, Prior
 from bayesnb.storage.records import Record, record_named, record_of
 
 # Each is written as a string. A subclass comes before its parent.

@@ -9,17 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnb import printing
 from bayesnb.checks import check_size
+from bayesnb.families.base import LeftOut
 from bayesnb.plots import studies as plots
-from bayesnb.printing import Report, Section, count, listed, score, with_spread
-from bayesnb.priors import ByColumn
+from bayesnb.printing.by_column import ByColumn
+from bayesnb.printing.report import Report, Section
+from bayesnb.printing.words import count, listed, with_spread
 from bayesnb.studies.fits import MethodFits, read_methods
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import METRICS, PAIRED, over_folds, paired_differences
-from bayesnb.studies.parameters import ESTIMATES, telling_parameters
+from bayesnb.studies.parameters import ESTIMATES, most_disputed_parameters
 from bayesnb.studies.priors import priors_in_words
 from bayesnb.studies.progress import running
+from bayesnb.studies.tables import for_json, priors_section, records, score_cell
 from bayesnb.studies.ties import Ties
 from bayesnb.studies.trials import ROWS, Trials, read_extra
 
@@ -72,30 +74,31 @@ class Comparison(Report):
 
     def plot(self, ax: Any = None, metric: str = "log_loss") -> Any:
         """Each row's score and its folds', for "accuracy", "log_loss", "brier" or "ece"."""
-        return plots.scores(self.table, self.folds, metric, ax)
+        return plots.scores_by_method(self.table, self.folds, metric, ax)
 
     def to_dict(self) -> dict[str, Any]:
         """All but `predictions`, for strict JSON: NaN is None and an infinity is "Infinity"."""
         return {
             "rows": self.n_rows,
-            "classes": [printing.for_json(label) for label in self.classes],
+            "classes": [for_json(label) for label in self.classes],
             "cv": self.cv,
             "features": {str(column): str(family) for column, family in self.features.items()},
-            "table": dict(zip(self.table.index, printing.records(self.table), strict=True)),
+            "table": dict(zip(self.table.index, records(self.table), strict=True)),
             "priors": dict(self.priors),
             "notes": list(self.notes),
-            "differences": printing.records(self.differences.reset_index()),
-            "parameters": printing.records(self.parameters.reset_index()),
-            "folds": printing.records(self.folds),
+            "differences": records(self.differences.reset_index()),
+            "parameters": records(self.parameters.reset_index()),
+            "folds": records(self.folds),
         }
 
     def _sections(self) -> list[Section]:
         columns: dict[str, list[Any]] = defaultdict(list)
         for column, family in self.features.items():
-            columns[str(family)] += list(column) if isinstance(column, tuple) else [column]
+            key = family if isinstance(family, LeftOut) else str(family)
+            columns[key] += list(column) if isinstance(column, tuple) else [column]
         size = [count(self.n_rows, "row"), count(sum(map(len, columns.values())), "column")]
         size.append(count(len(self.classes), "class"))
-        families = sorted(columns, key=lambda family: family.startswith("left out"))
+        families = sorted(columns, key=lambda family: isinstance(family, LeftOut))
         return [
             Section(
                 f"{', '.join(size)}: {listed(self.classes, 6)}",
@@ -105,7 +108,7 @@ class Comparison(Report):
             self._scores(),
             self._differences(),
             Section.of_notes(self.notes),
-            Section.of_priors(self.priors),
+            priors_section(self.priors),
             Section(
                 "Parameters on which the fits differ most (all rows)",
                 ["parameter", "class", "feature", *ESTIMATES],
@@ -118,15 +121,18 @@ class Comparison(Report):
         ]
 
     def _scores(self) -> Section:
-        several = self.folds["fold"].nunique() > 1
+        title, notes = f"Held-out scores over {self.cv}", []
+        if self.folds["fold"].nunique() > 1:
+            title += " (± sd)"
+            notes.append("Calibration error pools the folds' rows; the other scores are means.")
         return Section(
-            f"Held-out scores over {self.cv}" + " (± sd)" * several,
+            title,
             ["", *METRICS.values()],
             [
-                [name, *(score(row, m, row[f"{m}_sd"]) for m in METRICS)]
+                [name, *(score_cell(row, m, row[f"{m}_sd"]) for m in METRICS)]
                 for name, row in self.table.iterrows()
             ],
-            ["Calibration error pools the folds' rows; the other scores are means."] * several,
+            notes,
         )
 
     def _differences(self) -> Section:
@@ -153,8 +159,8 @@ class Comparison(Report):
 
 
 def _columns_row(family: str, names: list[Any]) -> tuple[str, str]:
-    if family.startswith("left out: "):
-        return "left out", f"{listed(names, 12)}: {family.removeprefix('left out: ')}"
+    if isinstance(family, LeftOut):
+        return "left out", f"{listed(names, 12)}: {family.reason}"
     # The priors have their own section, so only a short declaration is shown whole.
     short = family.removesuffix("()") if len(family) <= 30 else family.partition("(")[0]
     return short, listed(names, 12)
@@ -227,8 +233,9 @@ def compare(
             tested[test] = True
         scored = trials.scored
         own = [m for m in ESTIMATES if m in scored or (m == "mean" and "posterior" in scored)]
-        parameters = telling_parameters(whole, own)
-        features = ([*whole.made.values()] or [*fits.made.values()] or [whole["mle"]])[-1].features
+        parameters = most_disputed_parameters(whole, own)
+        made = [*fits.made.values(), *whole.made.values()]  # the last fold's, then all the rows'
+        features = (made[-1] if made else whole["mle"]).features
 
     table = pd.DataFrame([over_folds(trials.scores[name]) for name in scored], scored)
     table = table.reindex(pd.Index(trials.names, name="method"))

@@ -48,9 +48,10 @@ class MethodFits:
 
     def _by(self, method: Method) -> Fitted:
         settings = replace(self.settings, method=method, exponent=1.0)
-        twin = self.made.get({"mean": "posterior", "posterior": "mean"}.get(method, ""))
-        if twin is not None:  # the same posterior, which may have been sampled
-            return rescored(twin, twin.blocks, method)
+        # "mean" and "posterior" share one posterior, which may have been sampled.
+        shared = self.made.get("mean") or self.made.get("posterior")
+        if shared is not None and method in ("mean", "posterior"):
+            return rescored(shared, shared.blocks, method)
         if not self.same_prior or method in ("mle", "map"):
             return fit(self.training, settings)
         if settings.engine == "pymc":

@@ -19,6 +19,7 @@ from bayesnb.estimators.parameters import seed_of
 from bayesnb.model.choosing import ROW_NUMBERS
 from bayesnb.model.plan import make_plan
 from bayesnb.model.training import Examples
+from bayesnb.printing.words import count
 
 Split = tuple[Ints, Ints]
 
@@ -28,7 +29,7 @@ class Study:
     """A bayesnb model, any steps of a pipeline that come before it, and the labelled rows."""
 
     model: Estimator
-    steps: Any
+    steps: Pipeline | None
     X: Any
     examples: Examples
     seed: int | None
@@ -58,7 +59,7 @@ class Study:
 
     @property
     def counted(self) -> Ints:
-        """The rows that weigh anything."""
+        """The rows of positive weight."""
         weights = self.examples.weights
         return np.arange(len(self.examples.labels)) if weights is None else np.flatnonzero(weights)
 
@@ -79,7 +80,7 @@ class Study:
         return seen, replace(unseen, table=as_table(steps.transform(self.raw(test))))
 
     def whole(self) -> Examples:
-        """All rows that weigh anything, as the model gets them."""
+        """All rows of positive weight, as the model gets them."""
         if self.steps is None and len(self.counted) == len(self.examples.labels):
             return self.examples
         return self.divide(self.counted, self.counted[:1])[0]
@@ -107,11 +108,11 @@ class Study:
         if not splits:
             raise ValueError("cv gives no fold that has both training rows and test rows.")
         by = f"of {type(cv).__name__}" if hasattr(cv, "split") else "as given"
-        return splits, f"{len(splits):,} fold{'s' * (len(splits) > 1)} {by}"
+        return splits, f"{count(len(splits), 'fold')} {by}"
 
 
 def _without_row_numbers(model: Estimator, examples: Examples) -> Estimator:
-    """All the rows show that a column numbers them, as the few of a small fold would not."""
+    """The model with any column of row numbers dropped. A small fold could not recognise one."""
     features = model.declared_features()
     plan = make_plan(examples.table, features, examples.weights, None)
     numbers = {name: why for name, why in plan.left_out.items() if why == ROW_NUMBERS}
@@ -122,7 +123,7 @@ def _named(model: Any) -> str:
     """What was given in place of a model, with the likely remedy."""
     if isinstance(model, type):
         return f"the class {model.__name__}. Add parentheses to make a model of it"
-    remedy = ". Other classifiers go in compare's extra=" * hasattr(model, "fit")
+    remedy = ". Other classifiers go in compare's extra=" if hasattr(model, "fit") else ""
     return f"of type {type(model).__name__}{remedy}"
 
 
@@ -146,4 +147,5 @@ def _own_splits(wanted: int, labels: Ints, groups: Any, seed: int | None) -> tup
     with warnings.catch_warnings():  # the report says what a rare class means for the scores
         warnings.filterwarnings("ignore", "The least populated class|The number of unique classes")
         folds = splitter(n, shuffle=True, random_state=seed).split(labels, labels, groups)
-        return list(folds), f"{n:,} {kind} folds" + f", as {wanted} are too many" * (n < wanted)
+        why_fewer = f", as {wanted} are too many" if n < wanted else ""
+        return list(folds), f"{n:,} {kind} folds{why_fewer}"

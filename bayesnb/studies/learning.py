@@ -9,15 +9,17 @@ import numpy as np
 
 from bayesnb.arrays import Ints
 from bayesnb.plots import studies as plots
-from bayesnb.printing import Report, Section, by_method, listed
+from bayesnb.printing.report import Report, Section
+from bayesnb.printing.words import listed
 from bayesnb.studies.fits import METHODS, read_methods
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import METRICS, tables
 from bayesnb.studies.priors import priors_in_words
 from bayesnb.studies.progress import running
+from bayesnb.studies.tables import by_method, priors_section
 from bayesnb.studies.trials import ROWS, Trials, read_extra
 
-_FEWEST_A_CLASS, _SIZES = 2, 8
+_FEWEST_PER_CLASS, _SIZES = 2, 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,15 +49,16 @@ class LearningCurve(Report):
         return plots.curves(self.table, "size", metric, ax)
 
     def _sections(self) -> list[Section]:
-        # An infinite log-loss ranks nothing, so the Brier score then joins it.
-        shown = ["accuracy", "log_loss"] + ["brier"] * bool(self.table["zero_rows"].any())
+        shown = ["accuracy", "log_loss"]
+        if self.table["zero_rows"].any():  # an infinite log-loss ranks nothing
+            shown.append("brier")
         return [
             *(
                 by_method(f"Held-out {METRICS[metric]} over {self.cv}", self.table, "size", metric)
                 for metric in shown
             ),
             Section.of_notes(self.notes),
-            Section.of_priors(self.priors),
+            priors_section(self.priors),
         ]
 
 
@@ -99,7 +102,7 @@ def learning_curve(
     steps = len(splits) * len(trials) * (len(methods) + len(extra))
     with running("learning curve", steps, progress) as bar:
         for train, test in splits:
-            order = train[_dealt(study.examples.labels[train], rng)]
+            order = train[_stratified_order(study.examples.labels[train], rng)]
             for size, trial in trials.items():
                 fits, _ = trial.run(np.sort(order[:size]), test, bar)
             trial.require_a_method()
@@ -110,7 +113,7 @@ def learning_curve(
 
 
 def _notes(trials: Mapping[int, Trials], n_tested: int) -> list[str]:
-    # The largest size that a method fails at speaks for the smaller ones.
+    # Of the sizes that a method fails at, only the largest is reported.
     absent = {name: (size, why) for size, t in trials.items() for name, why in t.refused.items()}
     notes = [f"No {name} at {size:,} rows: {why}" for name, (size, why) in absent.items()]
     lost = defaultdict(list)
@@ -126,7 +129,7 @@ def _notes(trials: Mapping[int, Trials], n_tested: int) -> list[str]:
 
 def _read_sizes(sizes: Any, n_classes: int, most: int) -> list[int]:
     if sizes is None:
-        found = np.geomspace(min(_FEWEST_A_CLASS * n_classes, most), most, _SIZES)
+        found = np.geomspace(min(_FEWEST_PER_CLASS * n_classes, most), most, _SIZES)
     else:
         found = np.atleast_1d(sizes)
         if found.dtype.kind == "f" and ((found > 0) & (found <= 1)).all():
@@ -141,13 +144,13 @@ def _read_sizes(sizes: Any, n_classes: int, most: int) -> list[int]:
     return sorted(set(np.rint(found).astype(int).tolist()))
 
 
-def _dealt(labels: Ints, rng: np.random.Generator) -> Ints:
-    """A random order whose every beginning has all the classes that it can, in proportion."""
+def _stratified_order(labels: Ints, rng: np.random.Generator) -> Ints:
+    """A random order of the rows in which every prefix is a stratified sample."""
     shuffled = rng.permutation(len(labels))
     by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
     counts = np.bincount(labels)
     turn = np.arange(len(labels)) - np.repeat(np.cumsum(counts) - counts, counts)
     due = np.where(
-        turn < _FEWEST_A_CLASS, turn - _FEWEST_A_CLASS, (turn + 0.5) / counts.repeat(counts)
+        turn < _FEWEST_PER_CLASS, turn - _FEWEST_PER_CLASS, (turn + 0.5) / counts.repeat(counts)
     )
     return by_class[np.lexsort((rng.random(len(labels)), due))]

@@ -51,9 +51,13 @@ def scores(log_proba: Floats, labels: Ints, weights: Floats | None = None) -> Sc
     own, correct = log_proba[rows, labels], chosen == labels
     binned = confidence_bins(proba[rows, chosen], correct, weights)
     proba[rows, labels] -= 1
-    by_row = correct, 0.0 - own, np.einsum("ij,ij->i", proba, proba)
-    accuracy, log_loss, brier = (float(np.average(v, weights=weights)) for v in by_row)
-    return Scores(accuracy, log_loss, brier, int(np.isneginf(own).sum()), binned)
+    return Scores(
+        accuracy=float(np.average(correct, weights=weights)),
+        log_loss=float(np.average(0.0 - own, weights=weights)),  # -own would print as -0.000
+        brier=float(np.average(np.einsum("ij,ij->i", proba, proba), weights=weights)),
+        zero_rows=int(np.isneginf(own).sum()),
+        binned=binned,
+    )
 
 
 def _sd(values: Floats) -> float:

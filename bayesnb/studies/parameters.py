@@ -21,23 +21,24 @@ Key = tuple[str, Any, Hashable]
 ESTIMATES: tuple[Method, ...] = ("mle", "map", "mean")
 
 
-def telling_parameters(fits: MethodFits, methods: list[Method]) -> Any:
+def most_disputed_parameters(fits: MethodFits, methods: list[Method]) -> Any:
     """The few parameters that the prior moves most, by each method's own fit on all rows."""
     fitted = {}
     for method in methods:
         with suppress(ValueError):  # the folds have said why
             fitted[method] = fits[method]
-    by_title: dict[Any, dict[Method, Block]] = defaultdict(dict)
+    by_group: dict[int, dict[Method, Block]] = defaultdict(dict)
     for method, model in fitted.items():
         for block in model.blocks:
-            by_title[_group_of(fits, block)][method] = block
+            by_group[_group_of(fits, block)][method] = block
     found = [
         sorted(_candidates(blocks, fits.training.classes), key=lambda row: -row[0])
-        for blocks in by_title.values()
+        for blocks in by_group.values()
     ]
     # Each block takes its turn, so that one wide block does not fill the list.
-    turns = sorted((turn, j) for j, rows in enumerate(found) for turn in range(len(rows)))
-    rows = [found[j][turn][1] for j, turn in sorted((j, turn) for turn, j in turns[:_SHOWN])]
+    places = [(j, rank) for j, rows in enumerate(found) for rank in range(len(rows))]
+    chosen = sorted(places, key=lambda place: place[1])[:_SHOWN]
+    rows = [found[j][rank][1] for j, rank in sorted(chosen)]
     index = ["parameter", "label", "feature"]
     return pd.DataFrame(rows, columns=[*index, *ESTIMATES]).set_index(index).astype(float)
 

@@ -1,10 +1,11 @@
 """Each method's prior, in words."""
 
+from numbers import Real
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from bayesnb.families.base import Family
 from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.model.fitted import Fitted
 from bayesnb.priors import FittedPriors
@@ -17,14 +18,13 @@ def priors_in_words(fits: MethodFits, scored: list[str]) -> dict[str, str]:
         n: _in_words(fits[n], fits.same_prior) for n in METHODS if n in scored
     }
     if "calibrated" in scored:
-        settings, asked = fits["calibrated"].settings, fits.model.calibrate
-        exponents = (
-            f"the likelihood to the power {fits.settings.exponent:g}"
-            if fits.settings.exponent != 1
-            else "one learned exponent on the likelihood"
-            if asked == "temperature"
-            else "a learned exponent on each column"
-        )
+        settings = fits["calibrated"].settings
+        if fits.settings.exponent != 1:
+            exponents = f"the likelihood to the power {fits.settings.exponent:g}"
+        elif fits.model.calibrate == "temperature":
+            exponents = "one learned exponent on the likelihood"
+        else:
+            exponents = "a learned exponent on each column"
         priors["calibrated"] = f"as {settings.method}, with {exponents}"
     return priors
 
@@ -36,9 +36,9 @@ def _in_words(fitted: Fitted, same_prior: bool) -> str:
     if method == "mle":
         fixed = fitted.class_prior.fixed is not None
         return f"none; classes: {classes}" if fixed else "none"
-    raised = same_prior or method == "map"
+    plus_one = same_prior or method == "map"
     families = (
-        f"{type(block.family).__name__}: {_of_family(block.family, raised)}"
+        f"{type(block.family).__name__}: {_of_family(block.family, plus_one)}"
         for block in fitted.blocks
     )
     return "; ".join([*dict.fromkeys(families), f"classes: {classes}"])
@@ -50,16 +50,18 @@ def _brief(value: Any) -> str:
     return text if len(text) <= 160 else text[:157] + "..."
 
 
-def _of_family(family: Any, raised: bool) -> str:
+def _of_family(family: Family[Any], plus_one: bool) -> str:
+    """`plus_one` says that each pseudo-count is one higher, as it is for MAP."""
     if not isinstance(family, ConjugateFamily):
         return "as its function declares"
+    if isinstance(family.prior, FittedPriors):
+        return "the given prior_"
     if family.prior is not None:
-        return (
-            "the given prior_" if isinstance(family.prior, FittedPriors) else _brief(family.prior)
-        )
+        return _brief(family.prior)
     conjugate, alpha = family.conjugate, family.pseudo_count
-    name, more = conjugate.plain.__name__, raised and bool(conjugate.pseudo_counts)
-    if np.isscalar(alpha):
-        values = (f"{key}={family.pseudo_count + more:g}" for key in conjugate.pseudo_counts)
+    name, added = conjugate.plain.__name__, 1 if plus_one and conjugate.pseudo_counts else 0
+    if isinstance(alpha, Real):
+        values = (f"{key}={float(alpha) + added:g}" for key in conjugate.pseudo_counts)
         return f"{name}({', '.join(values)})"
-    return f"{name}({'default' if alpha is None else 'alpha'}{' + 1' * more})"
+    source = "default" if alpha is None else "alpha"
+    return f"{name}({source} + 1)" if added else f"{name}({source})"

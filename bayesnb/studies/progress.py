@@ -1,23 +1,19 @@
 """What a study tells its user while it runs: a progress bar, and each warning once."""
 
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from tqdm import tqdm
+from bayesnb.printing.progress import progress_bar
 
 
 @contextmanager
 def running(what: str, steps: int, progress: bool | None) -> Iterator[Any]:
-    """A bar on standard error. By default only a terminal or a notebook gets it, after a second."""
-    in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-    hidden = (False if in_notebook else None) if progress is None else not progress
-    delay = 0 if progress else 1
+    """The progress bar of a study. Warnings are held back until it ends."""
     with (
         warnings.catch_warnings(record=True) as caught,
-        tqdm(desc=what, total=steps, unit="fit", disable=hidden, delay=delay, leave=False) as bar,
+        progress_bar(what, "fit", steps, progress) as bar,
     ):
         yield bar
     # Every fold would repeat a warning, with other numbers in it.

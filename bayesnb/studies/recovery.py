@@ -10,16 +10,18 @@ import numpy as np
 import pandas as pd
 
 from bayesnb.arrays import Floats
-from bayesnb.checks import check_count, check_share, check_size
+from bayesnb.checks import check_choice, check_count, check_share, check_size
 from bayesnb.conjugates import ratio
 from bayesnb.estimators.estimator import Estimator
 from bayesnb.estimators.parameters import seed_of
 from bayesnb.plots import studies as plots
-from bayesnb.printing import Report, Section, count
+from bayesnb.printing.report import Report, Section
+from bayesnb.printing.words import count
 from bayesnb.studies.fits import METHODS, MethodFits, read_methods
 from bayesnb.studies.parameters import ESTIMATES
 from bayesnb.studies.priors import priors_in_words
 from bayesnb.studies.progress import running
+from bayesnb.studies.tables import priors_section
 from bayesnb.studies.truth import Truth
 
 _MEASURES = ("bias", "rmse", "coverage", "width")
@@ -56,8 +58,7 @@ class Recovery(Report):
         """A column of the table against the sample size, for a parameter or else the last."""
         known = self.table["parameter"].unique().tolist()
         parameter = known[-1] if parameter is None else parameter
-        if parameter not in known:
-            raise ValueError(f"parameter must be one of {known}, but it is {parameter!r}.")
+        check_choice("parameter", parameter, known)
         rows = self.table[self.table["parameter"] == parameter]
         aim = {"coverage": self.prob, "bias": 0.0}.get(metric)
         return plots.curves(rows, "size", metric, ax, reference=aim, title=parameter)
@@ -74,7 +75,7 @@ class Recovery(Report):
                 for name, rows in self.table.groupby("parameter", sort=False)
             ),
             Section.of_notes(self.notes),
-            Section.of_priors(self.priors),
+            priors_section(self.priors),
         ]
 
 
@@ -85,7 +86,8 @@ def _lines(rows: Any) -> list[list[str]]:
 
     def cell(name: str, value: float) -> str:
         form = ".1%" if name == "coverage" else plain if abs(value) < 1e6 else ".2e"
-        return "-" if math.isnan(value) else format(value, "+" * (name == "bias") + form)
+        sign = "+" if name == "bias" else ""
+        return "-" if math.isnan(value) else format(value, sign + form)
 
     return [
         [f"{row['size']:,}", row["method"], *(cell(name, row[name]) for name in _COLUMNS)]
@@ -201,6 +203,6 @@ def _read_sizes(sizes: Any) -> list[int]:
 
 
 def _measures(tally: Floats) -> dict[str, Any]:
-    """From the sums of errors, squared errors, hits and widths, over how many each has."""
+    """From a tally: the sums of errors, squared errors, hits and widths, then their counts."""
     bias, squared, coverage, width = ratio(tally[0], tally[1])
     return dict(zip(_MEASURES, (bias, np.sqrt(squared), coverage, width), strict=True))

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import GroupShuffleSplit, StratifiedShuffleSplit
 
+from bayesnb.checks import check_choice
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.labels import match_labels
@@ -20,7 +21,8 @@ from bayesnb.families.update import Method
 from bayesnb.model.fitted import Fitted, ImpossibleRowWarning, fit
 from bayesnb.model.training import Examples
 from bayesnb.plots import studies as plots
-from bayesnb.printing import Report, Section, by_method, count, listed, number
+from bayesnb.printing.report import Report, Section
+from bayesnb.printing.words import count, listed, number
 from bayesnb.priors import FittedPriors
 from bayesnb.studies.fits import (
     METHODS,
@@ -32,6 +34,7 @@ from bayesnb.studies.fits import (
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import METRICS, Scores, scores, tables
 from bayesnb.studies.progress import running
+from bayesnb.studies.tables import by_method
 from bayesnb.uncertainty.leave_one_out import loo_proba
 
 _STRENGTHS = (*(float(f"{m}e{e}") for e in range(-3, 3) for m in (1, 2, 5)), 1000.0)
@@ -120,8 +123,7 @@ def prior_sweep(
 
     The other parameters are those of `compare`.
     """
-    if metric not in METRICS:
-        raise ValueError(f"metric must be one of {list(METRICS)}, but it is {metric!r}.")
+    check_choice("metric", metric, METRICS)
     study = Study.read(model, X, y, sample_weight, random_state)
     grid, methods = _read_strengths(strengths), read_methods(methods, METHODS)
     declared = MethodFits(study.model, study.whole())
@@ -133,8 +135,8 @@ def prior_sweep(
             seen, unseen = make()
             base = whole if seen is None else _base(MethodFits(study.model, seen))
             for (strength, method), each in found.items():
-                fitted = _under(base, strength, method, same_prior)
-                each.append(_score(fitted, unseen, left_out=how == _LEAVE_ONE_OUT))
+                fitted = _at_strength(base, strength, method, same_prior)
+                each.append(_score(fitted, unseen, leave_one_out=how == _LEAVE_ONE_OUT))
                 bar.update()
 
     table, folds = tables("strength", found)
@@ -147,7 +149,7 @@ def prior_sweep(
     notes = _meanings(whole, same_prior) + _departures(declared)
     if len(grid) > 1 and best["strength"] in (grid[0], grid[-1]):
         notes.insert(0, "That is at an end of the range, so strengths beyond it may be better.")
-    fitted = _under(whole, best["strength"], best["method"], same_prior)
+    fitted = _at_strength(whole, best["strength"], best["method"], same_prior)
     return PriorSweep(table, folds, best, metric, how, notes, fitted)
 
 
@@ -194,10 +196,10 @@ def _parts(study: Study, validation: Any, cv: Any, groups: Any) -> tuple[list[An
 def _base(fits: MethodFits) -> Fitted:
     """The exact posterior under the prior that a strength of 1 leaves as it is."""
     settings = replace(fits.settings, method="posterior", engine="exact")
-    return fit(with_families(fits.training, _to_vary), settings)
+    return fit(with_families(fits.training, _with_variable_prior), settings)
 
 
-def _to_vary(family: Family[Any]) -> Family[Any]:
+def _with_variable_prior(family: Family[Any]) -> Family[Any]:
     if not (isinstance(family, ConjugateFamily) and stated.is_conjugate(family.prior)):
         raise ValueError(
             f"prior_sweep varies conjugate priors, but {family!r} has none. Pass variants of the "
@@ -206,7 +208,7 @@ def _to_vary(family: Family[Any]) -> Family[Any]:
     return family.with_prior(None) if family.takes_alpha or family.prior == "flat" else family
 
 
-def _under(base: Fitted, strength: float, method: Method, same_prior: bool) -> Fitted:
+def _at_strength(base: Fitted, strength: float, method: Method, same_prior: bool) -> Fitted:
     if method == "mle":
         return fit(base.training, replace(base.settings, method=method))
     blocks = []
@@ -217,14 +219,16 @@ def _under(base: Fitted, strength: float, method: Method, same_prior: bool) -> F
                 value = np.full((1, 1), strength)
             elif name not in prior.plain.signed:
                 value = value * strength
-            values.append(value + ((same_prior or method == "map") and name in prior.pseudo_counts))
+            values.append(value)
         prior = prior.over(block.statistics.simplexes, *values)
-        blocks.append(block.with_prior(prior))
+        blocks.append(
+            block.with_prior(prior.plus_one() if same_prior or method == "map" else prior)
+        )
     return rescored(base, blocks, method)
 
 
-def _score(fitted: Fitted, examples: Examples, left_out: bool) -> Scores:
-    if left_out:
+def _score(fitted: Fitted, examples: Examples, leave_one_out: bool) -> Scores:
+    if leave_one_out:
         with warnings.catch_warnings(action="ignore", category=ImpossibleRowWarning):
             found = loo_proba(fitted, examples, as_log=True)
     else:
@@ -233,8 +237,10 @@ def _score(fitted: Fitted, examples: Examples, left_out: bool) -> Scores:
 
 
 def _meanings(base: Fitted, same_prior: bool) -> list[str]:
+    """What the strength is in each of the families."""
     kinds = {type(block.family).__name__: block.family.takes_alpha for block in base.blocks}
-    counted, scaled = ([k for k, takes in kinds.items() if takes == side] for side in (True, False))
+    counted = [kind for kind, takes_alpha in kinds.items() if takes_alpha]
+    scaled = [kind for kind in kinds if kind not in counted]
     notes = []
     if counted:
         shift = "every method's prior is MAP's" if same_prior else "MAP's prior has one more"

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from bayesnb.arrays import Floats
-from bayesnb.printing import listed
+from bayesnb.printing.words import listed
 from bayesnb.studies.fits import METHODS, MethodFits
 
 _WHY = {

@@ -47,7 +47,7 @@ class Tree:
         parts = self._read(examples.table)
         self._kept: list[Any] = [slice(None)] * len(parts)
         if n_columns > _MOST_COLUMNS:
-            self._kept = _most_telling(parts, examples.labels, n_classes)
+            self._kept = _most_discriminative(parts, examples.labels, n_classes)
             self.limits.append(f"the {_MOST_COLUMNS} most telling columns or words")
         self._tree = DecisionTreeClassifier(
             max_depth=_DEEPEST, random_state=None if seed is None else seed % 2**32
@@ -97,7 +97,7 @@ def _numbers(group: Group, statistics: Statistics, view: Table) -> Any:
     return group.family.observed(view, statistics) if words is None else words
 
 
-def _most_telling(parts: list[Any], labels: Ints, n_classes: int) -> list[Ints]:
+def _most_discriminative(parts: list[Any], labels: Ints, n_classes: int) -> list[Ints]:
     """In each part, the columns with the largest share of their variance between the classes."""
     members = sparse.csr_array(
         (np.ones(len(labels)), (labels, np.arange(len(labels)))), (n_classes, len(labels))

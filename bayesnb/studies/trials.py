@@ -15,7 +15,7 @@ from bayesnb.data.labels import match_labels, positions_in
 from bayesnb.estimators.estimator import Estimator
 from bayesnb.families import counting
 from bayesnb.model.training import Examples
-from bayesnb.printing import count, listed
+from bayesnb.printing.words import count, listed
 from bayesnb.studies.fits import METHODS, MethodFits
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import Scores, scores
@@ -83,8 +83,9 @@ class Trials:
             bar.update()
         for name, predicted in found.items():
             scored = scores(predicted, unseen.labels, unseen.weights)
-            blind = name in self.extra and not hasattr(self.extra[name], "predict_proba")
-            self.scores[name].append(scored.without_probabilities() if blind else scored)
+            if name in self.extra and not hasattr(self.extra[name], "predict_proba"):
+                scored = scored.without_probabilities()
+            self.scores[name].append(scored)
         return fits, found
 
     @property
@@ -92,7 +93,7 @@ class Trials:
         return [name for name in self.names if name not in self.refused]
 
     def require_a_method(self) -> None:
-        """If no method can be fitted, the fault is in the model or the data. So is an extra's."""
+        """Raise the error of an extra model that failed, or of the methods if all of them did."""
         for name in self.extra.keys() & self.refused.keys():
             raise self.refused[name]
         own = [name for name in self.methods if name not in ("majority", "tree")]

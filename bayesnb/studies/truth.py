@@ -17,7 +17,7 @@ from bayesnb.estimators.parameters import EstimatorParameters
 from bayesnb.families.base import Family
 from bayesnb.model.fitted import Fitted
 from bayesnb.model.training import Examples
-from bayesnb.priors import ByColumn
+from bayesnb.printing.by_column import ByColumn
 from bayesnb.studies.parameters import Key, namer
 
 

@@ -16,9 +16,13 @@ from pytensor.graph.op import Op
 from bayesnb.arrays import Floats
 from bayesnb.blocks.chains import Chains
 from bayesnb.checks import check_size
+from bayesnb.deferred import Deferred
 from bayesnb.inference.backend.density import Density
 from bayesnb.inference.interrupts import uncatchable
 from bayesnb.inference.options import COMMON_OPTIONS
+
+nutpie: Any = Deferred("nutpie")  # it is optional
+compiled_pyfunc: Any = Deferred("nutpie.compiled_pyfunc")
 
 Target = Callable[[Floats], tuple[float, Floats]]
 
@@ -69,11 +73,8 @@ def _stats(trace: Any) -> dict[str, Any]:
 def _nutpie(target: Target, size: int, options: dict[str, Any]) -> Any:
     if not find_spec("nutpie"):
         raise ImportError('nuts_sampler="nutpie" needs nutpie: pip install "bayesnb[nutpie]".')
-    import nutpie
-    from nutpie.compiled_pyfunc import from_pyfunc
-
     # Not compile_pymc_model, which takes seconds for every fit and keeps nothing on disk.
-    compiled = from_pyfunc(
+    compiled = compiled_pyfunc.from_pyfunc(
         size,
         lambda: target,
         lambda *_: lambda z: {"z": np.array(z)},
