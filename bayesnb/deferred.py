@@ -2,6 +2,7 @@
 
 import importlib
 from dataclasses import fields
+from functools import cache, partial
 from typing import Any
 
 
@@ -9,14 +10,13 @@ class Deferred:
     """A library that is imported when one of its names is first used."""
 
     # Not importlib's LazyLoader, which would make other libraries think that pandas is in use.
-    def __init__(self, module: str) -> None:
-        self._module = module
+    def __init__(self, name: str) -> None:
+        self._load = cache(partial(importlib.import_module, name))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") and name != "__version__":  # doctest probes for such names
             raise AttributeError(name)
-        setattr(self, name, value := getattr(importlib.import_module(self._module), name))
-        return value
+        return getattr(self._load(), name)
 
 
 # Dask is optional, and the others are slow to import.

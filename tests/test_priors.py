@@ -35,7 +35,7 @@ def test_means_and_strengths():
         (lambda: bnb.Beta.from_mean(1, 5), "mean must be a number above 0 and below 1"),
         (lambda: bnb.Beta.from_mean(0.5, -1), "strength must be"),
         (lambda: bnb.Beta.from_interval(0.9, 0.6), "upper must be a number above 0.9"),
-        (lambda: bnb.Gamma.from_interval(1, 2, prob=90), "prob must be"),
+        (lambda: bnb.Gamma.from_interval(1, 2, prob=90), "prob must lie"),
         (lambda: bnb.Gamma.from_interval(1, 1 + 1e-12), "too narrow"),
         (lambda: bnb.Dirichlet.from_mean([0.5, 0.4], 5), "sum to 1"),
     ],

@@ -13,10 +13,9 @@ def progress_bar(what: str, unit: str, total: int | None, show: bool | None) -> 
 
     If `show` is None, only a terminal or a notebook gets it, and only after a second.
     """
+    hidden = None if show is None else not show  # to tqdm, None means "unless in a terminal"
     if show is None and type(sys.stderr).__module__.startswith("ipykernel"):
         hidden = False
-    else:
-        hidden = None if show is None else not show  # to tqdm, None means "unless a terminal"
     delay = 0 if show else 1
     options = {"unit": unit, "unit_scale": total is None, "leave": False, "delay": delay}
     return _tqdm.tqdm(desc=what, total=total, disable=hidden, **options)

@@ -151,7 +151,7 @@ def test_streaming_gives_what_reading_whole_gives(cli, monkeypatch, name):
     monkeypatch.setattr(parquet, "BATCH_CELLS", 1500)
     monkeypatch.setattr(reader, "KEPT_BYTES", 0)
     monkeypatch.setattr(reader.DataFile, "whole", None)
-    monkeypatch.setattr("bayesnb.cli.training.Training.whole", None)
+    monkeypatch.setattr("bayesnb.cli.training.TrainingFile.whole", None)
     assert cli("fit", name, "-o", "m").code == 0
     streamed = bnb.load("m")
     assert streamed.features_ == whole.features_
