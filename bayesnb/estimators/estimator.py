@@ -156,9 +156,9 @@ class Estimator(ClassifierMixin, EstimatorParameters):
             labels = read_labels(y, len(table), weights, classes)[0]
             return self.fit_statistics(so_far.with_classes(labels))
         examples = Examples.read(table, y, weights, classes)
-        so_far = replace(so_far, plan=so_far.plan.under(features))
+        so_far = replace(so_far, plan=so_far.plan.with_priors_of(features))
         if blank := self.fitted_.blank_columns:
-            so_far = so_far.rechosen(blank, features, examples)
+            so_far = so_far.with_families_for(blank, features, examples)
         added = summarise(so_far.plan, examples, self.settings().n_threads)
         return self.fit_statistics(so_far.merge(added))
 

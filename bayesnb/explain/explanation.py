@@ -61,10 +61,10 @@ class Explanation(DropsCaches, Report):
             require_posterior(fitted, "explain(prob=)")
             check_count("draws", draws, 2)
         log_proba = fitted.proba(fitted.plan.align(X), as_log=True)
-        named = [_positions(fitted, "target", target, len(log_proba))]
-        named.append(_positions(fitted, "reference", reference, len(log_proba)))
-        first = _best(log_proba, named[1]) if named[0] is None else named[0]
-        second = _best(log_proba, first) if named[1] is None else named[1]
+        first = _positions(fitted, "target", target, len(log_proba))
+        second = _positions(fitted, "reference", reference, len(log_proba))
+        first = _best(log_proba, second) if first is None else first
+        second = _best(log_proba, first) if second is None else second
         if (first == second).any():
             row = int(np.argmax(first == second))
             raise ValueError(
@@ -224,8 +224,8 @@ class Explanation(DropsCaches, Report):
     def _evidence_section(self, row: int, title: str) -> Section:
         frame = largest(self.evidence(row), _TERMS)
         lines = [
-            [name, *(f"{v:+.3f}" if v == v or not j else "" for j, v in enumerate(numbers))]
-            for name, *numbers in frame.itertuples()
+            [name, f"{weight:+.3f}", *("" if math.isnan(end) else f"{end:+.3f}" for end in ends)]
+            for name, weight, *ends in frame.itertuples()
         ]
         notes = []
         if not np.isfinite(frame["weight"]).all():

@@ -36,7 +36,9 @@ class Bernoulli(ConjugateFamily[Totals, BetaArray]):
         p[label, feature] ~ Beta(alpha, beta)
         x[row, feature]   ~ Bernoulli(p[label[row], feature])
 
-    The posterior is Beta(alpha + ones, beta + zeros); the predictive is Bernoulli at its mean.
+    The posterior is Beta(alpha + ones, beta + zeros). The predictive is Bernoulli at its mean:
+
+        P(x = 1) = (alpha + ones) / (alpha + beta + ones + zeros)
 
     Parameters
     ----------
@@ -195,14 +197,15 @@ class Bernoulli(ConjugateFamily[Totals, BetaArray]):
 
         @lru_cache(maxsize=4)
         def without(weight: float) -> Callable[[Present, Floats], None]:
-            logs = (counting.log_share_without(m, ones + zeros, weight, 2) for m in (ones, zeros))
-            return _linear(next(logs), next(logs), exponents)
+            log_one = counting.log_share_without(ones, ones + zeros, weight, 2)
+            log_zero = counting.log_share_without(zeros, ones + zeros, weight, 2)
+            return _linear(log_one, log_zero, exponents)
 
         def cell_by_cell(table: Table, labels: Ints, removed: Floats) -> Floats:
             x = self.observed(table, update.statistics)
             mass, total = np.where(x == 1, ones[labels], zeros[labels]), (ones + zeros)[labels]
             logs = counting.log_share_without(mass, total, removed[:, None], 2)
-            return np.asarray(tempered(logs, exponents * (x == x)).sum(axis=1))
+            return np.asarray(tempered(logs, np.where(np.isnan(x), 0, exponents)).sum(axis=1))
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
             own, weights = np.empty(len(table)), np.unique(removed).tolist()

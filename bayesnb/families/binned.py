@@ -161,12 +161,14 @@ class Binned(Encoded[BinCounts, DirichletArray]):
     def __post_init__(self) -> None:
         super().__post_init__()
         if isinstance(self.bins, Integral) and int(self.bins) >= 2:
-            return object.__setattr__(self, "bins", int(self.bins))
+            object.__setattr__(self, "bins", int(self.bins))
+            return
         cuts = np.asarray(self.bins)
         if cuts.dtype.kind in "iuf" and cuts.ndim == 1 and (cuts[1:] > cuts[:-1]).all():
             finite = cuts[np.isfinite(cuts)].astype(float)  # the outer bins are unbounded anyway
             if finite.size:
-                return object.__setattr__(self, "bins", tuple(finite.tolist()))
+                object.__setattr__(self, "bins", tuple(finite.tolist()))
+                return
         raise ValueError(
             "bins must be a number of bins, 2 or more, or a list of increasing cuts, but it is "
             f"{show(self.bins)}."

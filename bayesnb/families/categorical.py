@@ -34,7 +34,9 @@ class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
         p[label, levels of a feature] ~ Dirichlet(alpha)
         x[row, feature]               ~ Categorical(p[label[row], levels of the feature])
 
-    The posterior is Dirichlet(alpha + counts); the predictive is categorical at its mean.
+    The posterior is Dirichlet(alpha + counts). The predictive is categorical at its mean:
+
+        P(x = level) = (alpha[level] + counts[level]) / sum(alpha + counts)
 
     Parameters
     ----------
@@ -155,9 +157,8 @@ class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
     def left_out(
         self, statistics: LevelCounts, columns: Names, method: Method
     ) -> dict[int, LeftOut]:
-        reasons = (NO_VALUES, CONSTANT)
         by_column = enumerate(statistics.levels.by_column)
-        return {j: reasons[len(levels)] for j, levels in by_column if len(levels) < 2}
+        return {j: CONSTANT if levels else NO_VALUES for j, levels in by_column if len(levels) < 2}
 
     def seen_levels(self, statistics: LevelCounts) -> LevelCounts | None:
         return statistics

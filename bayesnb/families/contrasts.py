@@ -61,11 +61,11 @@ class Contrasting:
         )
 
 
-def settle(
+def rescore_as_contrasts(
     scores: Floats, rows: Ints, log_prior: Floats, scorers: list[Scorer], views: Sequence[Table]
 ) -> None:
-    """Replace the joint scores of `rows`, which rounding has blurred, by their gaps to the best."""
-    # The blurred scores may name the wrong best class. Each round then finds a better one.
+    """Replace the joint scores of `rows`, which lost precision, by differences from the best."""
+    # The imprecise scores may name the wrong best class. Each round then finds a better one.
     for _ in log_prior:
         if not len(rows):
             return
@@ -92,7 +92,7 @@ def _gaps(log_prior: Floats, scorers: list[Scorer], tables: list[Table], referen
         worst = int(np.argmax([part.errors[row, doubts[row].argmax()] for part in parts]))
         scorer = scorers[worst]
         remoteness = scorer.remoteness if isinstance(scorer, Contrasting) else np.abs
-        refuse_blurred(tables[worst], row, remoteness)
+        refuse_imprecise(tables[worst], row, remoteness)
     return np.asarray(gaps)
 
 
@@ -106,7 +106,7 @@ def _contrast(scorer: Scorer, table: Table, reference: int, n_classes: int) -> C
     return Contrast(scores - scores[:, [reference]], errors)
 
 
-def refuse_blurred(
+def refuse_imprecise(
     table: Table, row: int, remoteness: Callable[[Floats], Floats] = np.abs
 ) -> NoReturn:
     """Name the most remote value of a row whose probabilities are lost to rounding."""

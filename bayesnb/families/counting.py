@@ -22,7 +22,7 @@ LOG_HYPERPRIOR = -(((np.log(STRENGTHS) - np.log(2)) / 1.5) ** 2) / 2
 
 @dataclass(frozen=True, slots=True)
 class Present:
-    """Numbers with 0 in place of the missing ones, and 1 for each of those if there are any."""
+    """`counts` with 0 in place of each missing cell, and if there are any, `gaps` with 1 there."""
 
     counts: Stored
     gaps: Stored | None
@@ -91,7 +91,7 @@ def learned_pseudo_counts(counts: Floats, starts: Ints) -> Floats:
     return np.asarray(np.repeat(strengths, sizes) * shares)[None]
 
 
-class Rising:
+class RisingFactorials:
     """Adds log Gamma(alpha + x) - log Gamma(alpha) over each row's counts x."""
 
     def __init__(self, alpha: Floats, exponents: Floats | None = None) -> None:

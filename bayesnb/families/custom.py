@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats, Ints
+from bayesnb.arrays import Array, Floats, Ints, Tensor
 from bayesnb.checks import MAX_TABLE, check_size
 from bayesnb.data.levels import Levels, canonical, in_order
 from bayesnb.data.table import Table
@@ -18,10 +18,10 @@ from bayesnb.families.statistics import Statistics
 class Data:
     """What a `Custom` function is told. Only `label` and `total` describe the rows being scored."""
 
-    #: Each row's class, as a position along the "label" dimension. A tensor.
-    label: Any
-    #: The sum of each row. A tensor.
-    total: Any
+    #: Each row's class, as a position along the "label" dimension.
+    label: Tensor
+    #: The sum of each row.
+    total: Tensor
     n_classes: int
     n_features: int
     #: For each column, its number of distinct strings, or else its largest value plus one.
@@ -97,14 +97,22 @@ class Rows(Statistics):
     def pooled(self) -> Self:
         return replace(self, labels=np.zeros_like(self.labels), n_classes=1)
 
-    def describe(self) -> tuple[int, tuple[int, ...], Floats, Floats]:
-        """The fields of `Data` from `n_features` on."""
+    def describe(self, label: Tensor, total: Tensor) -> Data:
+        """What the user's function is told of these rows."""
         x: Any = np.ma.masked_invalid(self.x)
         mean = np.ma.average(x, axis=0, weights=self.weights)
         sd = np.ma.filled(np.ma.average((x - mean) ** 2, axis=0, weights=self.weights), 0) ** 0.5
         varies = np.ma.filled(x.max(axis=0) > x.min(axis=0), False)
         n_levels = tuple(max(int(largest), 0) + 1 for largest in x.max(axis=0).filled(0))
-        return x.shape[1], n_levels, np.ma.filled(mean, 0), np.where(varies, sd, 1)
+        return Data(
+            label=label,
+            total=total,
+            n_classes=self.n_classes,
+            n_features=x.shape[1],
+            n_levels=n_levels,
+            mean=np.ma.filled(mean, 0),
+            sd=np.where(varies, sd, 1),
+        )
 
 
 @dataclass(frozen=True, repr=False)

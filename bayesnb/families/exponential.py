@@ -13,7 +13,7 @@ from bayesnb.deferred import pm
 from bayesnb.families.base import LeftOut, Support
 from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.counting import Present
-from bayesnb.families.gaussian import normal_or_t
+from bayesnb.families.gaussian import normal_or_t_scorer
 from bayesnb.families.poisson import most_probable_gamma
 from bayesnb.families.scoring import LooScorer, Scorer, with_own_class
 from bayesnb.families.statistics import Totals
@@ -30,7 +30,9 @@ class Exponential(ConjugateFamily[Totals, GammaArray]):
         rate[label, feature] ~ Gamma(alpha, beta)
         x[row, feature]      ~ Exponential(rate[label[row], feature])
 
-    The posterior is Gamma(alpha + rows, beta + sum); the predictive is Lomax.
+    The posterior is Gamma(alpha' = alpha + rows, beta' = beta + sum). The predictive is Lomax:
+
+        p(x) = alpha' / beta' * (1 + x / beta') ** -(alpha' + 1)
 
     Parameters
     ----------
@@ -92,11 +94,11 @@ class Exponential(ConjugateFamily[Totals, GammaArray]):
 
     def likelihood(self, statistics: Totals, parameters: Parameters, exponents: Floats) -> Scorer:
         rate = np.maximum(parameters["rate"], 1e-300)
-        return _of_roots(exponents * rate, exponents * np.log(rate), None)
+        return _via_square_root(exponents * rate, exponents * np.log(rate), None)
 
     def predictive(self, statistics: Totals, posterior: GammaArray, exponents: Floats) -> Scorer:
         alpha, beta = posterior.alpha, posterior.beta
-        return _of_roots(1 / beta, exponents * np.log(alpha / beta), exponents * (alpha + 1))
+        return _via_square_root(1 / beta, exponents * np.log(alpha / beta), exponents * (alpha + 1))
 
     def leave_one_out(self, update: Update[Totals, GammaArray]) -> LooScorer:
         in_full, n_classes = self.scorer(update), update.statistics.shape[0]
@@ -138,7 +140,7 @@ def _read(table: Table) -> Floats:
     return X
 
 
-def _of_roots(scale: Floats, constant: Floats, power: Floats | None) -> Scorer:
-    """As functions of sqrt(x), the exponential and Lomax densities are bell curves around 0."""
-    score = normal_or_t(np.zeros_like(scale), scale, constant, power)
+def _via_square_root(scale: Floats, constant: Floats, power: Floats | None) -> Scorer:
+    """In sqrt(x), the exponential and Lomax densities have the shapes of the normal and t."""
+    score = normal_or_t_scorer(np.zeros_like(scale), scale, constant, power)
     return score.after(lambda table: ArrayTable(np.sqrt(_read(table)), table.names))

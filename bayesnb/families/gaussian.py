@@ -78,7 +78,13 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         mu[label, feature]       ~ Normal(mu, variance / kappa)
         x[row, feature]          ~ Normal(mu[label[row], feature], variance[label[row], feature])
 
-    The posterior is normal-inverse-gamma too; the predictive is Student's t.
+    After n rows of mean m and sum of squares S about it, the posterior is of the same form:
+
+        kappa' = kappa + n        mu'   = (kappa mu + n m) / kappa'
+        alpha' = alpha + n / 2    beta' = beta + S / 2 + kappa n (m - mu)**2 / (2 kappa')
+
+    The predictive is Student's t with 2 alpha' degrees of freedom, centre mu' and squared scale
+    beta' (1 + 1 / kappa') / alpha'.
 
     Parameters
     ----------
@@ -153,19 +159,21 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         return np.sqrt(pooled.squares / pooled.n + pooled.mean**2)[0] if pooled.n.all() else None
 
     def default_prior(self, statistics: Moments) -> NormalInverseGammaArray:
+        """Centred on the pooled mean and variance, with the most probable kappa and alpha."""
         pooled = statistics.pooled()
+        # The within-class variance, with the overall variance as one more observation.
         within = statistics.squares.sum(axis=0) + pooled.squares / pooled.n
         spread = within / (np.maximum(pooled.n - (statistics.n > 0).sum(axis=0), 0) + 1)
         gaps = np.where(statistics.n > 0, statistics.mean - pooled.mean, 0) ** 2
-        tables = (statistics.n, gaps / spread, statistics.squares / spread)
-        n, gaps, squares = map(np.ascontiguousarray, tables)
+        n, gaps = np.ascontiguousarray(statistics.n), np.ascontiguousarray(gaps / spread)
+        squares = np.ascontiguousarray(statistics.squares / spread)
         best = np.empty((2, pooled.n.size))
         kernels.best_strengths(n, gaps, squares, _KAPPAS, _ALPHAS, _LOG_HYPERPRIOR, best)
         # Equal values throughout a class mean rounded or mostly-zero data. Their evidence grows
         # without bound as the prior weakens, so it is no guide to the strength.
         tied = ((statistics.n >= 2) & (statistics.squares == 0)).any(axis=0)
-        best[1, tied] = np.maximum(best[1, tied], 8)
-        return NormalInverseGammaArray(pooled.mean, best[:1], best[1:], best[1:] * spread)
+        kappa, alpha = best[:1], np.where(tied, np.maximum(best[1:], 8), best[1:])
+        return NormalInverseGammaArray(pooled.mean, kappa, alpha, alpha * spread)
 
     def update(
         self, prior: NormalInverseGammaArray, statistics: Moments
@@ -200,7 +208,9 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
     ) -> Contrasting:
         variance = parameters["variance"]
         constant = -np.log(2 * np.pi * variance) / 2
-        return normal_or_t(parameters["mu"], exponents / (2 * variance), exponents * constant, None)
+        return normal_or_t_scorer(
+            parameters["mu"], exponents / (2 * variance), exponents * constant, None
+        )
 
     def predictive(
         self, statistics: Moments, posterior: NormalInverseGammaArray, exponents: Floats
@@ -208,7 +218,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         width = 2 * posterior.beta * (1 + 1 / posterior.kappa)
         constant = np.log(special.poch(posterior.alpha, 0.5)) - np.log(np.pi * width) / 2
         power = exponents * (posterior.alpha + 0.5)
-        return normal_or_t(posterior.mu, 1 / width, exponents * constant, power)
+        return normal_or_t_scorer(posterior.mu, 1 / width, exponents * constant, power)
 
     def leave_one_out(self, update: Update[Moments, NormalInverseGammaArray]) -> LooScorer:
         in_full, n_classes = self.scorer(update), update.statistics.shape[0]
@@ -217,16 +227,17 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         posterior = self.update(flat, statistics) if update.is_mle else update.posterior
         state = np.ascontiguousarray(np.stack(list(posterior.hyperparameters.values()), axis=1))
         overall = pooled.squares[0] / np.maximum(pooled.n[0], 1e-300)
-        least = _LEAST_VARIANCE * overall * update.is_mle
+        least = _LEAST_VARIANCE * overall if update.is_mle else 0.0
         by_column = np.stack(
             np.broadcast_arrays(update.exponents, least, pooled.mean[0], overall, pooled.n[0])
         )
         rule = {"posterior": loo.PREDICTIVE, "mean": loo.MEAN}.get(update.method, loo.MODE)
+        # Whether leaving one row out can make a column constant, and so leave it out too.
         fragile = update.is_mle and ((statistics.squares > 0).sum(axis=0) <= 1).any()
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
             X = table.numbers()
-            if fragile:  # a column that only this row keeps from being constant is left out
+            if fragile:
                 w = removed[:, None]
                 lost = w * pooled.n * (X - pooled.mean) ** 2
                 X = np.where(lost >= (1 - 1e-12) * pooled.squares * (pooled.n - w), np.nan, X)
@@ -240,7 +251,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         return score
 
 
-def normal_or_t(
+def normal_or_t_scorer(
     centre: Floats, scale: Floats, constant: Floats, power: Floats | None
 ) -> Contrasting:
     """Scores constant - t, or constant - power * log(1 + t), with t = scale * (x - centre)**2."""
@@ -264,7 +275,7 @@ def normal_or_t(
     def contrast(table: Table, reference: int) -> Contrast:
         X, found = table.numbers().astype(float), Contrast.zero(len(table), len(curves))
         by_column, present = curves[:, place].transpose(0, 2, 1), ~np.isnan(X)
-        gaps_of = _normal_gaps if power is None else _heavy_gaps
+        gaps_of = _normal_gaps if power is None else _student_t_gaps
         for k, ours in enumerate(by_column):
             gaps, sizes = gaps_of(X, ours, by_column[reference])
             found.gaps[:, k] = gaps.sum(axis=1, where=present)
@@ -292,7 +303,7 @@ def _normal_gaps(X: Floats, ours: Floats, theirs: Floats) -> tuple[Floats, Float
     return constant - their_constant - of_scales - of_centres, sizes
 
 
-def _heavy_gaps(X: Floats, ours: Floats, theirs: Floats) -> tuple[Floats, Floats]:
+def _student_t_gaps(X: Floats, ours: Floats, theirs: Floats) -> tuple[Floats, Floats]:
     """As `_normal_gaps`, for Student's t."""
     first, second = (
         constant - power * np.log1p((X - centre) * scale * (X - centre))

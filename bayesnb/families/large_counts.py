@@ -15,7 +15,7 @@ from bayesnb.families.contrasts import ROUNDING, Contrast
 LARGE = 2.0**24
 
 
-def _stirling_rest(x: Floats) -> Floats:
+def _stirling_remainder(x: Floats) -> Floats:
     """log x! - (x log x - x)."""
     low, high = np.minimum(x, 100), np.maximum(x, 100)
     series = np.log(2 * np.pi * high) / 2 + (1 / 12 - 1 / 360 / high / high) / high
@@ -31,48 +31,50 @@ def _deviance(x: Floats, mean: Floats) -> Floats:
         )
 
 
-def _binomial_rest(alpha: Floats, x: Floats) -> Floats:
-    """What `_log_ways` has besides its two leading terms."""
-    rests = _stirling_rest(alpha + x) - _stirling_rest(alpha) - _stirling_rest(x)
+def _multiset_remainder(alpha: Floats, x: Floats) -> Floats:
+    """What `_log_multiset` has besides its two leading terms."""
+    rests = _stirling_remainder(alpha + x) - _stirling_remainder(alpha) - _stirling_remainder(x)
     return np.asarray(rests - np.log1p(x / alpha))
 
 
-def _log_ways(alpha: Floats, x: Floats) -> Floats:
+def _log_multiset(alpha: Floats, x: Floats) -> Floats:
     """log of Gamma(alpha + x) / (Gamma(alpha) x!)."""
     leading = alpha * np.log1p(x / alpha) + special.xlog1py(x, alpha / np.maximum(x, 1e-100))
-    return np.asarray(leading + _binomial_rest(alpha, x))
+    return np.asarray(leading + _multiset_remainder(alpha, x))
 
 
 def poisson(x: Floats, rate: Floats) -> Floats:
     """The Poisson log probability."""
-    return -_deviance(x, rate) - _stirling_rest(x)
+    return -_deviance(x, rate) - _stirling_remainder(x)
 
 
 def negative_binomial(x: Floats, alpha: Floats, beta: Floats) -> Floats:
     """The log probability of a Poisson count whose rate is Gamma(alpha, beta)."""
     expected = (alpha + x) / (1 + beta)
-    return _binomial_rest(alpha, x) - _deviance(alpha, expected * beta) - _deviance(x, expected)
+    return (
+        _multiset_remainder(alpha, x) - _deviance(alpha, expected * beta) - _deviance(x, expected)
+    )
 
 
 def dirichlet_multinomial(cells: Cells, alpha: Floats) -> tuple[Floats, Floats]:
     """The log probability of each row's sequence of words, and the size of what cancelled in it."""
-    row, x, totals = _spread(cells)
+    row, x, totals = _rows_values_totals(cells)
     total = totals[row]
     with np.errstate(divide="ignore", invalid="ignore"):
         log_shares = np.where(2 * x > total, np.log1p((x - total) / total), np.log(x / total))
-    terms = x * np.where(x > 0, log_shares, 0) + _stirling_rest(x)
-    log_orders = _stirling_rest(totals) - np.bincount(row, terms, len(totals))
-    ways = [np.bincount(row, _log_ways(each[cells.indices], x), len(totals)) for each in alpha]
-    all_ways = _log_ways(alpha.sum(axis=1), totals[:, None])
+    terms = x * np.where(x > 0, log_shares, 0) + _stirling_remainder(x)
+    log_orders = _stirling_remainder(totals) - np.bincount(row, terms, len(totals))
+    ways = [np.bincount(row, _log_multiset(each[cells.indices], x), len(totals)) for each in alpha]
+    all_ways = _log_multiset(alpha.sum(axis=1), totals[:, None])
     return np.transpose(ways) - all_ways - log_orders[:, None], all_ways
 
 
 def totals_of(cells: Cells) -> Floats:
     """The sum of each row."""
-    return _spread(cells)[2]
+    return _rows_values_totals(cells)[2]
 
 
-def _spread(cells: Cells) -> tuple[Ints, Floats, Floats]:
+def _rows_values_totals(cells: Cells) -> tuple[Ints, Floats, Floats]:
     """Each cell's row and value, and each row's sum."""
     n_rows, x = len(cells.starts) - 1, cells.values.astype(float)
     row = np.repeat(np.arange(n_rows), np.diff(cells.starts))
@@ -99,12 +101,12 @@ def linear_contrast(cells: Cells, slopes: Floats, reference: int) -> Contrast:
 
 def rising_contrast(cells: Cells, alpha: Floats, exponents: Floats, reference: int) -> Contrast:
     """The contrast of the sums of exponent * (log Gamma(alpha + x) - log Gamma(alpha))."""
-    row, x, totals = _spread(cells)
-    powers = np.broadcast_to(exponents, alpha.shape[1])[cells.indices]
-    theirs = powers * _log_ways(alpha[reference, cells.indices], x)
+    row, x, totals = _rows_values_totals(cells)
+    by_cell = np.broadcast_to(exponents, alpha.shape[1])[cells.indices]
+    theirs = by_cell * _log_multiset(alpha[reference, cells.indices], x)
     contrast = Contrast.zero(len(totals), len(alpha))
     for k in range(len(alpha)):
-        ours = powers * _log_ways(alpha[k, cells.indices], x)
+        ours = by_cell * _log_multiset(alpha[k, cells.indices], x)
         sizes = (np.abs(ours) + np.abs(theirs)) * (alpha[k] != alpha[reference])[cells.indices]
         contrast.gaps[:, k] = np.bincount(row, ours - theirs, len(totals))
         contrast.errors[:, k] = ROUNDING * np.bincount(row, sizes, len(totals))

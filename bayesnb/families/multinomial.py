@@ -15,7 +15,7 @@ from bayesnb.deferred import pm
 from bayesnb.families import counting, information, large_counts
 from bayesnb.families.base import Support
 from bayesnb.families.conjugate import ConjugateFamily
-from bayesnb.families.contrasts import TOLERANCE, Contrast, Contrasting, refuse_blurred
+from bayesnb.families.contrasts import TOLERANCE, Contrast, Contrasting, refuse_imprecise
 from bayesnb.families.scoring import UNTEMPERED, LooScorer, Scorer, tempered, with_own_class
 from bayesnb.families.statistics import Statistics
 from bayesnb.families.terms import FittedTerms, Terms, word_terms
@@ -46,9 +46,12 @@ class Multinomial(ConjugateFamily[Counts, DirichletArray]):
         p[label] ~ Dirichlet(alpha)
         x[row]   ~ Multinomial(the row's total, p[label[row]])
 
-    The posterior is Dirichlet(alpha + counts); the predictive is Dirichlet-multinomial. Scores
-    are those of the sequence of words: they omit the multinomial coefficient, which is the same
-    in every class.
+    The posterior is Dirichlet(a = alpha + counts). The predictive is Dirichlet-multinomial:
+
+        P(x) = Gamma(sum(a)) / Gamma(sum(a + x)) * product(Gamma(a + x) / Gamma(a))
+
+    That is the probability of the sequence of words. It omits the multinomial coefficient, which is
+    the same in every class.
 
     Parameters
     ----------
@@ -149,7 +152,7 @@ class Multinomial(ConjugateFamily[Counts, DirichletArray]):
             present.counts.add_dot(by_entry, scores)
             if present.has_large:
                 totals = large_counts.totals_of(present.counts.cells())
-                _require_digits(table, scores, totals[:, None] * exponents[0])
+                _refuse_if_cancelled(table, scores, totals[:, None] * exponents[0])
                 out += scores
 
         def contrast(table: Table, reference: int) -> Contrast:
@@ -162,29 +165,29 @@ class Multinomial(ConjugateFamily[Counts, DirichletArray]):
     ) -> Scorer:
         return self._dirichlet_multinomial(posterior.alpha, exponents[0])
 
-    def _dirichlet_multinomial(self, alpha: Floats, power: float) -> Contrasting:
-        """Scores `power` times the log probability of the sequence of words."""
-        rising, sums = counting.Rising(alpha), alpha.sum(axis=1)
+    def _dirichlet_multinomial(self, alpha: Floats, exponent: float) -> Contrasting:
+        """Scores `exponent` times the log probability of the sequence of words."""
+        rising, sums = counting.RisingFactorials(alpha), alpha.sum(axis=1)
 
         def score(table: Table, out: Floats) -> None:
             present = self._present(table)
             cells = present.counts.cells()
             if present.has_large:
                 scores, cancelled = large_counts.dirichlet_multinomial(cells, alpha)
-                _require_digits(table, scores, cancelled)
+                _refuse_if_cancelled(table, scores, cancelled)
             else:
-                scores = out if power == 1 else np.zeros_like(out)
+                scores = out if exponent == 1 else np.zeros_like(out)
                 rising(cells, scores)
                 subtract_rising(cells.starts, cells.values, sums, scores)
             if scores is not out:
-                out += power * scores
+                out += exponent * scores
 
         def contrast(table: Table, reference: int) -> Contrast:
             cells = self.read(table).cells()
             totals = Cells.from_dense(for_kernels(large_counts.totals_of(cells)[:, None]))
             of_words = large_counts.rising_contrast(cells, alpha, UNTEMPERED, reference)
             of_totals = large_counts.rising_contrast(totals, sums[:, None], UNTEMPERED, reference)
-            return of_words.plus(of_totals.times(-1)).times(power)
+            return of_words.plus(of_totals.times(-1)).times(exponent)
 
         return Contrasting(score, contrast)
 
@@ -205,11 +208,11 @@ class Multinomial(ConjugateFamily[Counts, DirichletArray]):
         return score
 
 
-def _require_digits(table: Table, scores: Floats, cancelled: Floats) -> None:
+def _refuse_if_cancelled(table: Table, scores: Floats, cancelled: Floats) -> None:
     """Refuse small scores that are left when huge terms cancel.
 
     That takes a huge count of a word whose probability is within rounding of 1.
     """
     lost = np.finfo(float).eps * cancelled > TOLERANCE * np.maximum(np.abs(scores), 1)
     if len(rows := np.flatnonzero((lost & (scores != 0)).any(axis=1))):
-        refuse_blurred(table, int(rows[0]))
+        refuse_imprecise(table, int(rows[0]))

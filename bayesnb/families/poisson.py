@@ -41,8 +41,11 @@ class Poisson(ConjugateFamily[Events, GammaArray]):
         rate[label, feature] ~ Gamma(alpha, beta)
         x[row, feature]      ~ Poisson(rate[label[row], feature])
 
-    The posterior is Gamma(alpha + sum, beta + rows); the predictive is negative binomial. Fractions
-    are accepted, with the gamma function for the factorial.
+    The posterior is Gamma(a = alpha + sum, b = beta + rows). The predictive is negative binomial:
+
+        P(x) = Gamma(a + x) / (Gamma(a) x!) * (b / (b + 1)) ** a * (b + 1) ** -x
+
+    Fractions are accepted, with the gamma function for the factorial.
 
     Parameters
     ----------
@@ -193,14 +196,14 @@ def _scorer(
     at_zero, slope = tempered(at_zero, exponents), tempered(slope, exponents)
     all_zeros = at_zero.sum(axis=1)
     for_count, for_gap = counting.by_entry(slope), counting.by_entry(-at_zero)
-    powers = np.broadcast_to(exponents, at_zero.shape[1]).copy()
-    uneven = None if (exponents == 1).all() else powers
-    rising = None if alpha is None else counting.Rising(alpha, uneven)
+    by_column = np.broadcast_to(exponents, at_zero.shape[1]).copy()
+    uneven = None if (exponents == 1).all() else by_column
+    rising = None if alpha is None else counting.RisingFactorials(alpha, uneven)
     large_rates = np.flatnonzero(at_zero.min(axis=0) < -large_counts.LARGE)
 
     def add_ordinary(cells: Cells, gaps: Stored | None, zeros: Floats, out: Floats) -> None:
         base = np.zeros((len(out), 1))
-        _log_factorials(cells).add_dot(powers.reshape(-1, 1), base)
+        _log_factorials(cells).add_dot(by_column.reshape(-1, 1), base)
         out += zeros - base
         cells.add_dot(for_count, out)
         if rising is not None:
@@ -219,12 +222,12 @@ def _scorer(
         add_ordinary(_without(cells, large), gaps, np.delete(at_zero, large, 1).sum(axis=1), out)
         X = table.select([table.names[j] for j in large.tolist()]).numbers().astype(float)
         for k in range(out.shape[1]):
-            out[:, k] += np.nansum(tempered(log_pmf(X, k, large), powers[large]), axis=1)
+            out[:, k] += np.nansum(tempered(log_pmf(X, k, large), by_column[large]), axis=1)
 
     def contrast(table: Table, reference: int) -> Contrast:
         present = _read(table)
         cells = present.counts.cells()
-        every_column = Cells.from_dense(for_kernels(np.ones((1, len(powers)))))
+        every_column = Cells.from_dense(for_kernels(np.ones((1, len(by_column)))))
         total = large_counts.linear_contrast(cells, slope, reference)
         total = total.plus(large_counts.linear_contrast(every_column, at_zero, reference))
         if present.gaps is not None:

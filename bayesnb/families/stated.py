@@ -39,18 +39,22 @@ def resolve(
     if family.prior is not None:
         if family.pseudo_count is not None:
             raise ValueError(f"{family!r} has both prior and alpha. Give one of them.")
-        return _Reader(family, statistics, columns, classes).read(family.prior)
+        return _PriorReader(family, statistics, columns, classes).read(family.prior)
     prior: Conjugate
     if family.pseudo_count is None:
         prior = family.default_prior(statistics)
     else:
-        alpha = _Reader(family, statistics, columns, classes).pseudo_counts(family.pseudo_count)
+        alpha = _PriorReader(family, statistics, columns, classes).pseudo_counts(
+            family.pseudo_count
+        )
         prior = family.conjugate.over(statistics.simplexes, *[alpha] * len(family.conjugate.flat))
     # So that MAP smooths by as much as the posterior mean does.
     return prior.plus_one() if method == "map" else prior
 
 
-class _Reader:
+class _PriorReader:
+    """Turns a prior as stated into hyperparameters of shape (classes or 1, entries or 1)."""
+
     def __init__(
         self, family: AnyConjugate, statistics: Statistics, columns: Names, classes: Array
     ):
@@ -136,7 +140,7 @@ class _Reader:
         parts = []
         for j, column in enumerate(self.columns):
             alone = self.statistics.take(np.array([j]))
-            part = _Reader(self.family, alone, (column,), self.classes).read(prior_of(column))
+            part = _PriorReader(self.family, alone, (column,), self.classes).read(prior_of(column))
             parts.append(part.broadcast(alone.shape))
         return self._join(parts, axis=1)
 

@@ -47,8 +47,9 @@ class Text(Encoded[WordCounts, Conjugate]):
         p[label]   ~ Dirichlet(alpha)
         words[row] ~ Multinomial(the text's length, p[label[row]])
 
-    The posterior is Dirichlet(alpha + counts); the predictive is Dirichlet-multinomial. The
-    vocabulary is the words seen in training, and any other word is left out of the product.
+    This is `Multinomial` on the counts of its words, or under `event="bernoulli"`, `Bernoulli` on
+    their presence. The vocabulary is the words seen in training, and any other word is left out of
+    the product.
 
     Parameters
     ----------
@@ -120,8 +121,8 @@ class Text(Encoded[WordCounts, Conjugate]):
         if not (isinstance(self.min_count, Real) and self.min_count >= 1):
             self._refuse("min_count", "a count of 1 or more")
         if not (isinstance(self.stop_words, str) and self.stop_words == "english"):
-            self._tidy("stop_words", '"english" or a list of words')
-        self._tidy("vocabulary", "a list of words")
+            self._normalise_words("stop_words", '"english" or a list of words')
+        self._normalise_words("vocabulary", "a list of words")
         if self.vocabulary is not None and self.min_count > 1:
             self._refuse("min_count", "1 when the vocabulary is given")
         if isinstance(self.tokenizer, str):
@@ -133,22 +134,22 @@ class Text(Encoded[WordCounts, Conjugate]):
             if self.unit == "char" and getattr(self, name):
                 self._refuse(name, 'None when unit="char"')
 
-    def _tidy(self, name: str, rule: str) -> None:
-        """Spell a list of words as the tokens will be spelt."""
+    def _normalise_words(self, name: str, rule: str) -> None:
+        """Normalise an option that lists words, as the tokens will be normalised."""
         if (given := getattr(self, name)) is None:
             return
         words: Any = list(given) if np.iterable(given) and not isinstance(given, str) else [None]
         if not all(isinstance(word, str) for word in words):
             self._refuse(name, rule)
-        tidy = [respell(str(word), self.normalize) for word in words]
-        tidy = [word.lower() for word in tidy] if self.lowercase else tidy
+        normalised = [respell(str(word), self.normalize) for word in words]
+        normalised = [word.lower() for word in normalised] if self.lowercase else normalised
         splits = self.normalize and self.unit == "word" and self.tokenizer is None
-        if splits and (word := next(filter(joins_scripts, tidy), None)):
+        if splits and (word := next(filter(joins_scripts, normalised), None)):
             raise ValueError(
                 f"Text's {name} has {show(word)}, which can never be counted, because a word ends "
                 "where its script changes. List its parts, or use normalize=False."
             )
-        ordered = sorted(tidy) if isinstance(given, Set) else tidy
+        ordered = sorted(normalised) if isinstance(given, Set) else normalised
         object.__setattr__(self, name, tuple(dict.fromkeys(ordered)))
 
     def _refuse(self, name: str, rule: str) -> NoReturn:

@@ -21,6 +21,7 @@ from bayesnb.inference.program import (
     SCORES_AT_ONCE,
     Observed,
     Program,
+    WorkingModel,
     count_draws,
     log_mean_exp,
 )
@@ -78,10 +79,10 @@ class CustomProgram(Program):
     def declare(self, naming: Naming, rows: Observed | None) -> None:
         self._trace(rows or self._training, naming).observe()
 
-    def working_model(self) -> tuple[Any, Parameters]:
+    def working_model(self) -> WorkingModel:
         with pm.Model(model=None) as model:
             self._trace(self._training).add_potential()
-        return model, {}
+        return WorkingModel(model, {}, set())
 
     def check_data(self, density: Any) -> None:
         if np.isfinite(density(density.start, "mle")[0]):

@@ -23,6 +23,7 @@ from bayesnb.inference.program import (
     SCORES_AT_ONCE,
     Observed,
     Program,
+    WorkingModel,
     count_draws,
     log_mean_exp,
 )
@@ -31,6 +32,9 @@ from bayesnb.priors import ConjugatePrior, Prior
 
 #: A draw that rounds to an edge would rule out what the posterior only finds unlikely.
 _INTERIOR = {"positive": (1e-300, None), "unit": (1e-300, 1 - 2**-53), "simplex": (1e-300, 1)}
+
+#: PyMC's distributions that tie the entries along their last dimension together.
+_MULTIVARIATE = ("MvNormal", "MvStudentT", "ZeroSumNormal", "GaussianRandomWalk", "AR")
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,12 +136,12 @@ class FamilyProgram(Program):
             observed = x.astype(dist.dtype)
             pm.modelcontext(None).register_rv(dist, naming("x"), observed=observed, dims=dims)
 
-    def working_model(self) -> tuple[Any, Parameters]:
+    def working_model(self) -> WorkingModel:
         with pm.Model() as model:
             declarer = self._declarer(backend.WorkingDeclarer, PLAIN)
             terms = self.family.log_likelihood(self.statistics, declarer.declare(self.prior))
             pm.Potential(LIKELIHOOD, terms.sum())
-        return model, declarer.start
+        return WorkingModel(model, declarer.start, declarer.on_log_scale)
 
     def mode_in_closed_form(self, method: Method) -> Parameters | None:
         if (exact := self._in_closed_form) is None:
@@ -213,5 +217,5 @@ def _pools_features(prior: Any, nested: bool = False) -> bool:
     if not isinstance(prior, Prior):
         return nested and isinstance(prior, ConjugatePrior)
     shared = nested if prior.dims is None else "feature" not in prior.dims
-    couples = prior.name.startswith(("Mv", "ZeroSum", "GaussianRandomWalk", "AR"))
+    couples = prior.name in _MULTIVARIATE
     return shared or couples or _pools_features(prior.params, nested=True)

@@ -33,6 +33,14 @@ class Observed(NamedTuple):
     weights: Floats | None
 
 
+class WorkingModel(NamedTuple):
+    """A PyMC model in its fastest form, with hints about some of its variables, by name."""
+
+    model: Any
+    start: Parameters
+    on_log_scale: set[str]
+
+
 def log_mean_exp(scores: Floats, axis: int) -> Floats:
     """It overwrites `scores`, which SciPy's logsumexp would copy several times."""
     peak = scores.max(axis=axis, keepdims=True)
@@ -87,8 +95,7 @@ class Program(DropsCaches, ABC):
         """Add the prior and the likelihood of `rows`, or of the training rows, to the model."""
 
     @abstractmethod
-    def working_model(self) -> tuple[Any, Parameters]:
-        """The PyMC model in its fastest form, and starting values for some of its variables."""
+    def working_model(self) -> WorkingModel: ...
 
     def check_data(self, density: Any) -> None:
         """Refuse training rows that the working model cannot take."""

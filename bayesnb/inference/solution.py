@@ -1,4 +1,4 @@
-"""What PyMC makes of a program: estimates and draws, each computed when first needed."""
+"""The results of PyMC for a program: estimates and draws, each computed when first needed."""
 
 import warnings
 from dataclasses import dataclass, field, replace
@@ -37,18 +37,18 @@ class Solution(DropsCaches):
         return self.program.family.title(self.program.columns)
 
     def _density(self) -> "backend.Density":
-        density = backend.Density(*self.program.working_model(), self.title)
+        density = backend.Density(self.program.working_model(), self.title)
         self.program.check_data(density)
         density.check_start()
         return density
 
     @cached_property
-    def _later_modes(self) -> dict[str, Parameters]:
+    def _modes_so_far(self) -> dict[str, Parameters]:
         return dict(self.modes)
 
     def mode(self, method: Literal["mle", "map"]) -> Parameters:
         """Every variable at the maximum."""
-        if method not in self._later_modes:
+        if method not in self._modes_so_far:
             names = list(self.program.dims)  # declaring the prior checks it, even for the MLE
             found = self.program.mode_in_closed_form(method)
             if found is None:
@@ -56,8 +56,8 @@ class Solution(DropsCaches):
                     density = self._density()
                     expanded = density.expand(backend.maximise(density, method)[None], names)
                 found = {name: values[0] for name, values in expanded.items()}
-            self._later_modes[method] = found
-        return self._later_modes[method]
+            self._modes_so_far[method] = found
+        return self._modes_so_far[method]
 
     def collapsing_scale(self) -> str | None:
         """The scale of a hierarchy that leaves the posterior without a highest mode, if any."""

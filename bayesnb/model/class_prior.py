@@ -53,12 +53,14 @@ class ClassPrior:
         return cls(counts, method, fixed=fixed / fixed.sum())
 
     def masses(self, counts: Floats) -> Floats:
-        """What the probabilities are proportional to, were these the class counts."""
+        """Unnormalised probabilities for these counts: with pseudo-counts, less 1 for MAP."""
         if self.fixed is not None:
             return self.fixed
         if self.concentration is None or self.method == "mle":
             return counts
-        return np.maximum(counts + (self.concentration - (self.method == "map")), 0)
+        if self.method == "map":
+            return np.maximum(counts + (self.concentration - 1), 0)
+        return counts + self.concentration
 
     def probabilities(self) -> Floats:
         masses = self.masses(self.counts)

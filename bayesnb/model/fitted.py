@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Literal, TypeVar
 
@@ -16,7 +16,7 @@ from bayesnb.deferred import DropsCaches
 from bayesnb.families import stated
 from bayesnb.families.base import NO_VALUES, Family, LeftOut
 from bayesnb.families.conjugate import ConjugateFamily
-from bayesnb.families.contrasts import settle
+from bayesnb.families.contrasts import rescore_as_contrasts
 from bayesnb.families.statistics import Statistics
 from bayesnb.families.update import Method
 from bayesnb.inference.posterior import fit_block
@@ -57,6 +57,11 @@ class SetScores:
     weights: Floats
     scores: Floats
     counts: Floats
+
+    @classmethod
+    def joined(cls, folds: Sequence["SetScores"]) -> "SetScores":
+        names = (field.name for field in fields(cls))
+        return cls(**{name: np.concatenate([getattr(f, name) for f in folds]) for name in names})
 
 
 @dataclass(frozen=True, eq=False)
@@ -212,9 +217,11 @@ class Fitted(DropsCaches):
         """As `_score`, up to a constant in each row, which keeps huge scores' differences exact."""
         self._score(views, out)
         if len(rows := close_calls(out)):
-            settle(out, rows, self.log_prior, [block.score for block in self.blocks], views)
+            rescore_as_contrasts(
+                out, rows, self.log_prior, [block.score for block in self.blocks], views
+            )
 
-    def _room_for(self, table: Table) -> Floats:
+    def _empty_scores(self, table: Table) -> Floats:
         try:
             return np.empty((len(table), len(self.classes)))
         except MemoryError:
@@ -224,7 +231,7 @@ class Fitted(DropsCaches):
             ) from None
 
     def joint_log_proba(self, table: Table) -> Floats:
-        out = self._room_for(table)
+        out = self._empty_scores(table)
         self.in_chunks(table, lambda rows, views: self._score(views, out[rows]))
         return out
 
@@ -235,7 +242,7 @@ class Fitted(DropsCaches):
 
     def proba_and_impossible(self, table: Table, as_log: bool) -> tuple[Floats, int]:
         """The probabilities, and how many rows got the class prior for being impossible in all."""
-        out = self._room_for(table)
+        out = self._empty_scores(table)
 
         def work(rows: slice, views: list[Table]) -> int:
             self._score_relative(views, out[rows])

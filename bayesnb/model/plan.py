@@ -19,8 +19,6 @@ from bayesnb.files.reading import Reading
 from bayesnb.model.choosing import Choice, choose, largest_identifier
 from bayesnb.priors import ConjugatePrior, Prior
 
-__all__ = ["Group", "LeftOut", "Plan", "Profile", "by_column", "make_plan"]
-
 _DROPPED = LeftOut.because("dropped")
 
 
@@ -89,7 +87,7 @@ class Plan:
                 return f"Column {show(name)} is {one} in one and {two} in the other. "
         return ""
 
-    def under(self, features: Any) -> "Plan":
+    def with_priors_of(self, features: Any) -> "Plan":
         """The plan with the priors that `features` now declares. Any other change is an error."""
         if features is None or all(group.family == features for group in self.groups):
             return self
@@ -213,7 +211,9 @@ def _declared(names: Names, features: Any) -> dict[Any, Choice]:
             isinstance(choice, Family | LeftOut) or (isinstance(choice, str) and choice == "drop")
         ):
             is_prior = isinstance(choice, ConjugatePrior | Prior | Mapping)
-            hint = " A prior goes inside its family, as in Categorical(prior=...)." * is_prior
+            hint = (
+                " A prior goes inside its family, as in Categorical(prior=...)." if is_prior else ""
+            )
             raise ValueError(
                 f'Column {show(key)} must be given a family such as Gaussian(), or "drop", but it '
                 f"is given {show(choice)}.{hint}"

@@ -102,8 +102,8 @@ class Training:
             )
         return replace(self, plan=plan, statistics=tuple(statistics))
 
-    def rechosen(self, blank: Names, features: Any, examples: Examples) -> "Training":
-        """With the `blank` columns, which have had no value so far, typed by these examples."""
+    def with_families_for(self, blank: Names, features: Any, examples: Examples) -> "Training":
+        """With families chosen from `examples` for the `blank` columns, which had no value yet."""
         plan, declared = self.plan, by_column(self.plan.names, features)
         kept = {name: declared[name] for name in blank if name in declared}
         fresh = make_plan(examples.table.select(blank), kept, examples.weights, 1)

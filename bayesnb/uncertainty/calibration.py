@@ -40,8 +40,9 @@ def calibrate(fitted: Fitted, examples: Examples, per_column: bool, sets: bool =
     for rows, held in _folds(observations, max(_MOST_ROWS, 100 * len(fitted.classes)), rng):
         model = _relearn(fitted, observations.without(rows, held), per_column, rng)
         scores = _log_losses(model, examples.rows(rows))
-        folds.append((examples.labels[rows], held, scores, held / observations.units[rows]))
-    return replace(calibrated, set_scores=SetScores(*map(np.concatenate, zip(*folds, strict=True))))
+        counts = held / observations.units[rows]
+        folds.append(SetScores(examples.labels[rows], held, scores, counts))
+    return replace(calibrated, set_scores=SetScores.joined(folds))
 
 
 def calibrated_loo_proba(fitted: Fitted, examples: Examples, per_column: bool) -> Floats:

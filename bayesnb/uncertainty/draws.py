@@ -57,7 +57,7 @@ def over_draws(
         for scorer, view in zip(scorers, views, strict=True):
             scorer(view.rows(rows), scores)
         proba = np.empty((n_rows, n_classes, n_draws))
-        entropies = np.empty((n_rows * with_entropy, n_draws))
+        entropies = np.empty((n_rows if with_entropy else 0, n_draws))
         normalise_draws(scores.reshape(n_rows, n_draws, n_classes), log_prior, proba, entropies)
         work(rows, proba, entropies)
 

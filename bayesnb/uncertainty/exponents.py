@@ -115,7 +115,7 @@ def separate_exponents(problem: Problem) -> Floats:
         # many of them the rows determine. The guess counts as two more.
         determined = n_parts - np.linalg.inv(hessian).trace() / variance
         variance = (2 * guess + np.square(exponents - shared).sum()) / (2 + determined)
-    return np.asarray(np.maximum(discounts * exponents, _NEARLY_ZERO * problem.vetoing))
+    return np.asarray(np.maximum(discounts * exponents, np.where(problem.vetoing, _NEARLY_ZERO, 0)))
 
 
 def _minimise(

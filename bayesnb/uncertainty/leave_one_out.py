@@ -71,19 +71,21 @@ def loo_proba(
     removed = removed_weights(fitted, examples) if removed is None else removed
     out = np.empty((len(labels), len(fitted.classes)))
     # Under an improper prior, a predictive of zero means that no proper posterior is left.
-    fragile = [b.method == "posterior" and b.exact().prior.improper().any() for b in blocks]
+    improper = [b.method == "posterior" and b.exact().prior.improper().any() for b in blocks]
 
     def work(rows: slice, views: list[Table]) -> int:
         scores, leaving = out[rows], (labels[rows], removed[rows])
         log_class_masses(fitted.class_prior, *leaving, scores)
-        for block, view, is_fragile in zip(blocks, views, fragile, strict=True):
-            scores += (terms := block.leave_one_out(view, *leaving))
-            if is_fragile:
+        for block, view, is_improper in zip(blocks, views, improper, strict=True):
+            terms = block.leave_one_out(view, *leaving)
+            scores += terms
+            if is_improper:
                 _refuse_undefined(np.abs(terms), rows.start)
         impossible = 0
         if not (np.isfinite(scores.min()) and np.isfinite(scores.max())):
             _refuse_undefined(scores, rows.start)
-            if impossible := int((lost := np.isneginf(scores).all(axis=1)).sum()):
+            lost = np.isneginf(scores).all(axis=1)
+            if impossible := int(lost.sum()):
                 prior = log_class_masses(fitted.class_prior, *leaving, np.empty_like(scores))
                 scores[lost] = prior[lost]
         normalise(scores, fitted.log_prior, as_log)

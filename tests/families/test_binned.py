@@ -25,7 +25,7 @@ def test_given_cuts_are_categorical_on_the_bins_that_pandas_makes():
 def test_learned_bins_hold_equal_weight_and_are_named_as_intervals():
     model = bnb.NaiveBayes(bnb.Binned(bins=3)).fit(np.arange(12.0)[:, None], [0, 1] * 6)
     statistics = model.fitted_.blocks[0].statistics
-    assert statistics.keys((0,)) == ["[-inf, 3.5)", "[3.5, 7.5)", "[7.5, inf)"]
+    assert statistics.layout((0,)).keys == ["[-inf, 3.5)", "[3.5, 7.5)", "[7.5, inf)"]
     assert statistics.counts.sum(axis=0).tolist() == [4, 4, 4]
 
 

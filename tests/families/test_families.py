@@ -28,7 +28,7 @@ def test_the_predictive_is_the_average_likelihood_over_posterior_draws(case):
     model = bnb.NaiveBayes(case.given()).fit(X, y)
     block, n = model.fitted_.blocks[0], 200_000
     scores = np.zeros((3, n * 3))
-    block.scorer_at(block.draw(n, np.random.default_rng(0)))(model.read_table(X[:3]), scores)
+    block.scorer_of_draws(block.draw(n, np.random.default_rng(0)))(model.read_table(X[:3]), scores)
     ratios = np.exp(scores.reshape(3, n, 3) - log_likelihood(model, X[:3])[:, None])
     standard_errors = ratios.std(axis=1) / np.sqrt(n)
     assert (np.abs(ratios.mean(axis=1) - 1) < np.minimum(5 * standard_errors, 0.1)).all()

@@ -1,13 +1,13 @@
 import json
 import zipfile
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 
 import pytest
 
 import bayesnb as bnb
 from bayesnb.files.reading import Reading
-from bayesnb.storage import archive, migrations
+from bayesnb.storage import archive, migrations, records
 
 OLD = Path(__file__).parent / "fixtures" / "version-1" / "percentages.bnb"
 
@@ -44,3 +44,10 @@ def test_an_old_model_doubts_percentages_that_were_read_as_fractions(tmp_path):
         model.predict_proba(bnb.datasets.read(path))
     in_points = model.predict_proba(bnb.datasets.read(path, percent="points"))
     assert in_points.tolist() == model.predict_proba({"attendance": 86}).tolist()
+
+
+def test_the_format_holds_every_field_of_every_class():
+    for record in records.RECORDS:
+        attributes = {field.name for field in fields(record.kind) if field.init}
+        # A program of known parameters exists only while to_pymc runs.
+        assert attributes - {"known"} == set(record.attributes.values()), record.name

@@ -19,7 +19,7 @@ from pytensor.tensor import TensorType
 from bayesnb.arrays import Array, Parameters
 
 #: A compiled function keeps its inputs in itself, so threads must take turns.
-_TURN = threading.RLock()
+_LOCK = threading.RLock()
 
 #: The latest graphs and their compiled functions.
 _COMPILED: deque[tuple[list[Any], list[Any], Any]] = deque(maxlen=32)
@@ -36,7 +36,7 @@ def interpret(inputs: Sequence[Any], outputs: Sequence[Any]) -> Callable[..., li
     function = pytensor.function(inputs, outputs, mode=mode, on_unused_input="ignore")
 
     def run(*values: Any) -> list[Array]:
-        with _TURN, np.errstate(all="ignore"):
+        with _LOCK, np.errstate(all="ignore"):
             return list(map(np.asarray, function(*values)))
 
     return run
@@ -90,7 +90,7 @@ class Compiled:
         ]
         fresh = [variable.type() for variable in (*inputs, *terms)]
         graph = [clone_replace(output, dict(zip((*inputs, *terms), fresh, strict=True)))]
-        with _TURN, warnings.catch_warnings():
+        with _LOCK, warnings.catch_warnings():
             # These densities hold no large matrix products, so they lose nothing without BLAS.
             warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
             for known_inputs, known, function in _COMPILED:
@@ -109,5 +109,5 @@ class Compiled:
             _COMPILED.append((fresh, graph, self._function))
 
     def __call__(self, *values: Array) -> Any:
-        with _TURN:
+        with _LOCK:
             return self._function(*values, *self._data)

@@ -3,14 +3,14 @@
 import difflib
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesnb.arrays import Array, Floats, Names, Parameters, Tensor
-from bayesnb.conjugates import Conjugate, DirichletArray
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
+from bayesnb.conjugates import Conjugate, Dims, DirichletArray
 from bayesnb.data.errors import show
 from bayesnb.families.base import Support
 from bayesnb.families.conjugate import AnyConjugate
@@ -21,6 +21,7 @@ from bayesnb.inference.program import VOLUME
 from bayesnb.priors import ConjugatePrior, Prior
 
 _BOTH = ("label", "feature")
+_LOCATION_SCALE = ("Normal", "StudentT")
 _RANGES = {"positive": (0, np.inf), "unit": (0, 1)}
 _ADVICE = {
     "real": "any real number. Use a continuous distribution, such as Normal or StudentT",
@@ -28,6 +29,15 @@ _ADVICE = {
     "unit": 'between 0 and 1. Use a distribution such as Beta, or {"logit": Prior(...)}',
     "simplex": 'shares that sum to 1. Use Prior("Dirichlet", a=...), or {"logit": Prior(...)}',
 }
+
+
+class _Option(NamedTuple):
+    """A quantity that may carry a prior, and the `link` from it to the family's `parameter`."""
+
+    support: Support
+    parameter: str
+    link: Callable[[Tensor], Tensor] | None = None
+    is_log: bool = False
 
 
 class Declarer:
@@ -47,6 +57,8 @@ class Declarer:
         self.model, self.dims = pm.modelcontext(None), naming.dims(*_BOTH)
         #: Where a sampler or an optimiser should start, for the variables that have a suggestion.
         self.start: Parameters = {}
+        #: The variables that are logarithms or log-odds of a parameter.
+        self.on_log_scale: set[str] = set()
 
     def declare(self, prior: Any) -> dict[str, Tensor]:
         """The parameters, under a `Conjugate` or under a prior as the user stated it."""
@@ -68,33 +80,37 @@ class Declarer:
         column = show(self.layout.columns[0])
         raise ValueError(f"The prior of {type(self.family).__name__} on column {column} {reason}.")
 
-    def _sums(self, values: Any) -> Any:
+    def _sums(self, values: Tensor) -> Tensor:
         """The sum over each simplex, as (classes, simplexes)."""
         if len(self.starts) == 2:
             return values.sum(axis=1, keepdims=True)
         return pt.zeros((len(self.starts) - 1, self.shape[0]))[self._simplex_of].inc(values.T).T
 
-    def _spread(self, values: Any) -> Any:
+    def _spread(self, values: Tensor) -> Tensor:
+        """One value for each simplex, repeated over its entries."""
         return values if len(self.starts) == 2 else values.T[self._simplex_of].T
 
     @property
-    def _simplex_of(self) -> Any:
+    def _simplex_of(self) -> Ints:
         return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
-    def _options(self) -> dict[str, tuple[Support, str, Callable[[Any], Any] | None]]:
-        """Whatever may carry a prior: its support, the parameter that it sets, and how."""
+    def _options(self) -> dict[str, _Option]:
+        """Whatever may carry a prior, by the name that users give it."""
         links: dict[Support, tuple[str, Callable[[Any], Any]]] = {
             "positive": ("log_{}", pt.exp),
             "unit": ("logit", pt.sigmoid),
             "simplex": ("logit", lambda z: pt.exp(z) / self._spread(self._sums(pt.exp(z)))),
         }
-        options: dict[str, tuple[Support, str, Callable[[Any], Any] | None]] = {}
+        options = {}
         for name, support in self.family.parameters.items():
-            options[name] = (support, name, None)
+            options[name] = _Option(support, name)
             if support in links:
-                options[links[support][0].format(name)] = ("real", name, links[support][1])
+                pattern, inverse_link = links[support]
+                options[pattern.format(name)] = _Option("real", name, inverse_link, is_log=True)
         for name, alternative in self.family.alternatives.items():
-            options[name] = (alternative.support, alternative.replaces, alternative.to_replaced)
+            options[name] = _Option(
+                alternative.support, alternative.replaces, alternative.to_replaced
+            )
         return options
 
     def _by_name(self, prior: Any) -> dict[str, Any]:
@@ -113,7 +129,7 @@ class Declarer:
                 f"{list(options)}, or be all the classes {show(self.labels)}"
             )
         for name in names:
-            ways = [key for key, option in options.items() if option[1] == name]
+            ways = [key for key, option in options.items() if option.parameter == name]
             if (count := sum(key in prior for key in ways)) != 1:
                 self._refuse(f"must give a Prior to exactly one of {ways}, but it gives {count}")
         return dict(prior)
@@ -126,36 +142,44 @@ class Declarer:
             return self._by_class([self._by_name(prior[label]) for label in labels])
         options, parameters = self._options(), {}
         for key, given in self._by_name(prior).items():
-            support, name, link = options[key]
+            support, name, link, _ = options[key]
             if support == "simplex":
                 parameters[name] = self.dirichlet(name, self._concentration(key, given, _BOTH))
                 continue
             dims = self._as_prior(given).dims
             whole = dims is None or set(dims) == set(_BOTH)
             own_name = key if whole or link is not None else f"{key}_shared"
-            value = self._variable(own_name, given, _BOTH, _BOTH, support)
+            value = self._of_option(own_name, given, _BOTH, options[key])
             if own_name != name:
                 value = value if whole else pt.broadcast_to(value, self.shape)
                 value = self._record(name, value if link is None else link(value))
             parameters[name] = value
         return {name: parameters[name] for name in self.family.parameters}
 
-    def _record(self, name: str, value: Any) -> Any:
+    def _of_option(self, name: str, given: Any, dims: Dims, option: _Option) -> Tensor:
+        before = set(self.model.free_RVs)
+        value = self._variable(name, given, dims, dims, option.support)
+        if option.is_log:  # and so is any hierarchy above it
+            self.on_log_scale |= {rv.name for rv in self.model.free_RVs if rv not in before}
+        return value
+
+    def _record(self, name: str, value: Tensor) -> Tensor:
         return pm.Deterministic(self.naming(name), value, dims=self.dims)
 
     def _by_class(self, priors: list[dict[str, Any]]) -> dict[str, Any]:
         options, dims, parameters = self._options(), ("feature",), {}
         for name, support in self.family.parameters.items():
-            rows, keys = [], [next(k for k in p if options[k][1] == name) for p in priors]
+            rows, keys = [], [next(k for k in p if options[k].parameter == name) for p in priors]
             if support == "simplex" and set(keys) != {name}:
                 self._refuse("differs by class, so it must be a Dirichlet in each")
             for k, (key, prior) in enumerate(zip(keys, priors, strict=True)):
-                own_support, _, link = options[key]
+                option = options[key]
                 if support == "simplex":
                     row = self._concentration(f"{key}_class{k}", prior[key], dims)
                 else:
-                    row = self._variable(f"{key}_class{k}", prior[key], dims, dims, own_support)
-                rows.append(pt.broadcast_to(row if link is None else link(row), self.shape)[0])
+                    row = self._of_option(f"{key}_class{k}", prior[key], dims, option)
+                row = row if option.link is None else option.link(row)
+                rows.append(pt.broadcast_to(row, self.shape)[0])
             finish = self.dirichlet if support == "simplex" else self._record
             parameters[name] = finish(name, pt.stack(rows))
         return parameters
@@ -167,7 +191,7 @@ class Declarer:
             self._refuse(f'holds {show(given)} where a Prior belongs, such as Prior("Normal")')
         return given
 
-    def _concentration(self, name: str, given: Any, dims: tuple[str, ...]) -> Any:
+    def _concentration(self, name: str, given: Any, dims: Dims) -> Any:
         prior = self._as_prior(given)
         if prior.name != "Dirichlet":
             self._distribution(prior)
@@ -193,7 +217,7 @@ class Declarer:
             self._refuse(f"names {show(prior.name)}, which is no PyMC distribution. {advice}")
         return known[prior.name]
 
-    def _argument(self, name: str, value: Any, dims: tuple[str, ...], support: Support) -> Any:
+    def _argument(self, name: str, value: Any, dims: Dims, support: Support) -> Any:
         """A parameter of a prior over `dims`, shaped to broadcast against (classes, entries)."""
         if isinstance(value, Prior | ConjugatePrior):
             return self._variable(name, value, (), dims, support)
@@ -224,8 +248,8 @@ class Declarer:
         self,
         name: str,
         given: Any,
-        default: tuple[str, ...],
-        allowed: tuple[str, ...],
+        default: Dims,
+        allowed: Dims,
         support: Support,
     ) -> Any:
         """A random variable, shaped to broadcast against (classes, entries)."""
@@ -280,9 +304,6 @@ class Declarer:
         return all(((low <= end) & (end <= high)).all() for end in evaluate(far))
 
 
-_LOCATION_SCALE = ("Normal", "StudentT")
-
-
 class WorkingDeclarer(Declarer):
     """Declares the same posterior in the form that samples best, and finds where to start."""
 
@@ -295,13 +316,13 @@ class WorkingDeclarer(Declarer):
             self.start[name] = alternative.from_replaced(self.start[alternative.replaces])
         return super().declare(prior)
 
-    def dirichlet(self, name: str, concentration: Any) -> Any:
+    def dirichlet(self, name: str, concentration: Tensor) -> Tensor:
         # p is weights over their sum. That sum is free to follow any distribution, and under
         # Gamma(concentrations + counts) the weights are independent in the posterior. With
         # pm.Dirichlet they are not, and large simplexes diverge.
         a = pt.as_tensor(concentration)
-        nothing = DirichletArray.over(self.starts, 0.0)
-        counts: Floats = nothing.sums(self.family.update(nothing, self.statistics).alpha)
+        simplexes = DirichletArray.over(self.starts, 0.0)
+        counts: Floats = simplexes.sums(self.family.update(simplexes, self.statistics).alpha)
         log_weights = pm.Flat(f"log_weights_{name}", dims=self.dims)
         sums, strength = self._sums(pt.exp(log_weights)), self._sums(a)
         log_p = log_weights - self._spread(pt.log(sums))
@@ -310,6 +331,7 @@ class WorkingDeclarer(Declarer):
         shape = strength + counts
         pm.Potential(VOLUME, log_p.sum() + (shape * pt.log(sums) - sums - pt.gammaln(shape)).sum())
         known = concentration if isinstance(concentration, np.ndarray) else np.ones(self.shape)
-        totals = nothing.spread(counts + nothing.sums(known))
+        totals = simplexes.spread(counts + simplexes.sums(known))
+        self.on_log_scale.add(log_weights.name)
         self.start[log_weights.name] = np.log(self.start[name] * totals)
         return self._record(name, pt.exp(log_p))

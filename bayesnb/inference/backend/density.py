@@ -15,7 +15,7 @@ from pytensor.graph.traversal import ancestors
 
 from bayesnb.arrays import Floats, Parameters
 from bayesnb.inference.backend.compiling import Compiled, evaluate, interpret
-from bayesnb.inference.program import LIKELIHOOD, VOLUME
+from bayesnb.inference.program import LIKELIHOOD, VOLUME, WorkingModel
 
 Goal: TypeAlias = Literal["mle", "map", "posterior"]
 
@@ -30,9 +30,10 @@ def _with_gradient(logp: Any, inputs: list[Any]) -> list[Any]:
 
 
 class Density:
-    """`title` names the model in messages, and `start` suggests values for some variables."""
+    """`title` names the model in messages."""
 
-    def __init__(self, model: Any, start: Parameters, title: str) -> None:
+    def __init__(self, working: WorkingModel, title: str) -> None:
+        model, start, self.on_log_scale = working
         self.model, self.title = model, title
         if model.discrete_value_vars or not model.free_RVs:
             raise ValueError(
@@ -128,7 +129,7 @@ class Density:
         scales = np.ones(len(x))
         for rv, part in zip(self.model.free_RVs, self.slices, strict=True):
             # On a log scale, no curvature means that the value is heading for an edge.
-            is_log = self.model.rvs_to_transforms[rv] is not None or rv.name.startswith("log")
+            is_log = self.model.rvs_to_transforms[rv] is not None or rv.name in self.on_log_scale
             for _ in range(3):
                 step = np.zeros(len(x))
                 step[part] = signs[part] * np.maximum(1e-3 * scales[part], 1e-13 * abs(x[part]))

@@ -62,7 +62,7 @@ class Traced:
         # Shared variables have no fixed length, so other rows can take their place.
         self.label = pytensor.shared(rows.labels.astype(np.int64), "label")
         self.total = pytensor.shared(np.nansum(rows.x, axis=1), "total")
-        data = Data(self.label, self.total, len(classes), *training.describe())
+        data = training.describe(self.label, self.total)
         result = self._run(data)
         self.listed = isinstance(result, list | tuple)
         self.dists = list(result) if self.listed else [result]
@@ -315,8 +315,8 @@ class Traced:
     def sample(
         self, parameters: Parameters, labels: Ints, like: Floats, rng: np.random.Generator
     ) -> Array:
-        function, generators, turn = self._sampler
+        function, generators, lock = self._sampler
         values = (parameters[name] for name in self.parameters)
-        with turn:
+        with lock:
             reseed_rngs(generators, int(rng.integers(2**31)))
             return np.array(function(labels.astype(np.int64), np.nansum(like, axis=1), *values))
