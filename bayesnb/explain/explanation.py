@@ -163,6 +163,7 @@ class Explanation(DropsCaches, Report):
         self.fitted.require_generative("The working")
         names, parts = [], []
         for terms, _ in self._terms(self._only(row), None):
+            self.pairs.rows(self._only(row)).weights(terms)  # it refuses what rounding decides
             cells = zip(terms.codes.tolist(), terms.values(), strict=True)
             names += [caption(terms.names[code], value) for code, value in cells]
             parts.append(terms.logs[terms.index])

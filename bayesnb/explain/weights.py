@@ -11,9 +11,11 @@ from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.blocks.block import Block
 from bayesnb.conjugates import BetaArray
 from bayesnb.data.columns import Column
+from bayesnb.data.errors import show
 from bayesnb.data.table import ArrayTable, FrameTable, SparseTable, Table
 from bayesnb.families import counting
 from bayesnb.families.conjugate import as_conjugate
+from bayesnb.families.contrasts import ROUNDING
 from bayesnb.families.scoring import Scorer, scores_of, tempered
 from bayesnb.families.terms import FittedTerms, Terms, shared_name
 from bayesnb.kernels.threads import chunks
@@ -41,7 +43,16 @@ class ClassPairs:
             return np.asarray(logs[index, ..., self.target] - logs[index, ..., self.reference])
 
     def weights(self, terms: Terms) -> Floats:
-        return self.rows(terms.rows).log_ratio(terms.logs, terms.index)
+        pairs = self.rows(terms.rows)
+        weights = pairs.log_ratio(terms.logs, terms.index)
+        rounding = ROUNDING * np.abs(terms.logs[terms.index, pairs.target])
+        lost = np.isfinite(rounding) & (rounding > 1e-4 * np.maximum(np.abs(weights), 1))
+        if lost.any():
+            raise ValueError(
+                f"The value of {show(terms.names[terms.codes[lost.argmax()]])} is so far out that "
+                "rounding would decide its weight of evidence. Check the value and its unit."
+            )
+        return weights
 
     def intervals(self, width: int, weigh: Callable[[slice, "ClassPairs"], Floats]) -> Floats:
         """The (2, pairs) ends of the intervals of weights, which `weigh` draws as (pairs, draws).

@@ -169,3 +169,12 @@ def test_what_rounding_would_decide_is_refused_by_column_and_row(family, X, quer
     for ask in model.predict, model.predict_proba:
         with pytest.raises(ValueError, match=r"Column 'b' holds .* in row 1"):
             ask(rows)
+
+
+@pytest.mark.parametrize("part", ["evidence", "working"])
+def test_an_explanation_that_rounding_would_decide_is_refused(part):
+    model = bnb.GaussianNB(method="mle").fit({"size": [0, 2, 1, 3]}, [0, 0, 1, 1])
+    explanation = model.explain({"size": 1e17})
+    assert explanation.predictions["target"].tolist() == [1]  # the nearer of two equal curves
+    with pytest.raises(ValueError, match="'size' is so far out"):
+        getattr(explanation, part)(0)
