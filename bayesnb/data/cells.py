@@ -1,7 +1,6 @@
 """The non-zero cells of some rows: the form in which counts reach the kernels."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -26,7 +25,7 @@ def for_kernels(values: Array) -> Array:
 
 @dataclass(frozen=True, slots=True)
 class Cells:
-    """Row i holds `values[starts[i]:starts[i + 1]]`, in columns `indices[...]`, none twice."""
+    """CSR rows: i holds `values[starts[i]:starts[i + 1]]`, in the distinct `indices[...]`."""
 
     starts: Ints
     indices: Ints
@@ -42,22 +41,23 @@ class Cells:
         return cls(starts, for_kernels(indices[:size]), for_kernels(values[:size]), X.shape[1])
 
     @classmethod
-    def from_csr(cls, matrix: Any, first: int = 0, last: int | None = None) -> "Cells":
+    def from_csr(cls, matrix: sparse.csr_array, first: int = 0, last: int | None = None) -> "Cells":
         """Rows `first` to `last` of a CSR matrix, checked, and copied only if cells repeat."""
-        starts = matrix.indptr[first : None if last is None else last + 1].astype(np.int64)
+        stop = None if last is None else last + 1
+        starts = matrix.indptr[first:stop].astype(np.int64)
         inside = slice(starts[0], starts[-1])
         indices, values = for_kernels(matrix.indices[inside]), for_kernels(matrix.data[inside])
         cells = cls(starts - starts[0], indices, values, matrix.shape[1])
-        verdict = kernels.inspect_indices(cells.starts, indices, cells.n_columns)
-        if verdict == kernels.OUT_OF_RANGE:
+        status = kernels.inspect_indices(cells.starts, indices, cells.n_columns)
+        if status == kernels.OUT_OF_RANGE:
             raise ValueError(MALFORMED)
-        if verdict == kernels.SOUND:
+        if status == kernels.VALID:
             return cells
         summed = cells.to_csr().astype(float)
         summed.sum_duplicates()
         return cls.from_csr(summed)
 
-    def to_csr(self) -> Any:
+    def to_csr(self) -> sparse.csr_array:
         shape = (len(self.starts) - 1, self.n_columns)
         return sparse.csr_array((self.values, self.indices, self.starts), shape=shape, copy=True)
 
@@ -71,6 +71,7 @@ class Cells:
         return self
 
     def class_sums(self, labels: Ints, weights: Floats, n_classes: int) -> Floats:
+        """The (classes, columns) weighted sums of each class's rows."""
         # Column-major, which is how the scoring kernels read a table.
         sums = np.zeros((n_classes, self.n_columns), order="F")
         kernels.sparse_sums(self.starts, self.indices, self.values, labels, weights, sums)
@@ -84,7 +85,7 @@ class Cells:
 
 @dataclass(frozen=True, slots=True)
 class Dense:
-    """All cells of some rows, with the methods of `Cells`, so that families treat both alike."""
+    """All cells of some rows, flattened. It has the methods of `Cells`, so either will do."""
 
     values: Array
     n_columns: int

@@ -9,10 +9,14 @@ from bayesnb.kernels.jit import kernel
 from bayesnb.kernels.lanes import WIDE, WIDTH, every, full, full_wide, load, load_wide, store, where
 from bayesnb.kernels.special import log, log1p, log_rising
 
+#: Positions in the running state of `moments`, and along the last axis of `curves`.
+_WEIGHT, _SUM, _SQUARES, _SHIFT = range(4)
+_CENTRE, _SCALE, _CONSTANT, _POWER = range(4)
+
 
 @kernel
 def moments(X: Array, labels: Ints, weights: Floats, out: Floats) -> None:
-    """Write each class's weight, mean and centred sum of squares to (3, classes, columns)."""
+    """Write each class's sum(w), mean and sum(w (x - mean)**2) to (3, classes, columns)."""
     _, n_classes, n_columns = out.shape
     # Sums are taken around the first value of the class, so a far origin costs no precision.
     state = np.zeros((n_classes, (n_columns + WIDTH - 1) // WIDTH, 4, WIDTH))
@@ -20,76 +24,82 @@ def moments(X: Array, labels: Ints, weights: Floats, out: Floats) -> None:
         k, weight = labels[i], weights[i]
         for part in range(state.shape[1]):
             x = load(X, (i, part * WIDTH))
-            n = load(state, (k, part, 0, 0))
-            shift = load(state, (k, part, 3, 0))
+            n = load(state, (k, part, _WEIGHT, 0))
+            shift = load(state, (k, part, _SHIFT, 0))
             present = x == x
             if not every(n > 0):
                 shift = where(n > 0, shift, where(present, x, 0))
-                store(state, (k, part, 3, 0), shift)
+                store(state, (k, part, _SHIFT, 0), shift)
             gap = where(present, x - shift, 0)
-            store(state, (k, part, 0, 0), n + where(present, weight, 0))
-            store(state, (k, part, 1, 0), load(state, (k, part, 1, 0)) + weight * gap)
-            store(state, (k, part, 2, 0), load(state, (k, part, 2, 0)) + weight * gap * gap)
+            store(state, (k, part, _WEIGHT, 0), n + where(present, weight, 0))
+            store(state, (k, part, _SUM, 0), load(state, (k, part, _SUM, 0)) + weight * gap)
+            squares = load(state, (k, part, _SQUARES, 0))
+            store(state, (k, part, _SQUARES, 0), squares + weight * gap * gap)
     for k in range(n_classes):
         for part in range(state.shape[1]):
-            n, first = load(state, (k, part, 0, 0)), load(state, (k, part, 1, 0))
-            offset = where(n > 0, first / n, 0)
-            squares = load(state, (k, part, 2, 0)) - first * offset
+            n, shifted_sum = load(state, (k, part, _WEIGHT, 0)), load(state, (k, part, _SUM, 0))
+            offset = where(n > 0, shifted_sum / n, 0)
+            squares = load(state, (k, part, _SQUARES, 0)) - shifted_sum * offset
             store(out, (0, k, part * WIDTH), n)
-            store(out, (1, k, part * WIDTH), load(state, (k, part, 3, 0)) + offset)
+            store(out, (1, k, part * WIDTH), load(state, (k, part, _SHIFT, 0)) + offset)
             store(out, (2, k, part * WIDTH), where(squares < 0, 0, squares))
 
 
 @kernel
 def normal_or_t(X: Array, place: Ints, curves: Floats, heavy: bool, out: Floats) -> bool:
-    """Add the log densities of bell curves to (rows, classes). False if one overflows.
+    """Add normal or Student-t log densities to (rows, classes). False if one overflows.
 
-    `curves[k, place[j]]` holds the centre, scale, constant and power for column j. With
-    t = scale * (x - centre)**2, a term is constant - t, or constant - power * log(1 + t) if
-    `heavy`. Neighbours of equal power are multiplied and share one logarithm.
+    `curves` is (classes, columns, 4), and `curves[k, place[j]]` holds the centre, scale, constant
+    and power for column j. With t = scale * (x - centre)**2, a cell adds
+
+        constant - t                     (normal)
+        constant - power * log(1 + t)    (Student-t, if `heavy`)
+
+    Adjacent columns of equal power multiply their (1 + t) and share one logarithm.
     """
     n_rows, n_columns = X.shape
-    tile = np.zeros((n_columns, WIDE))
+    tile = np.zeros((n_columns, WIDE))  # WIDE rows of X, transposed: each lane is a row
     scores = np.empty((curves.shape[0], WIDE))
     constants = np.zeros(curves.shape[0])
     for k in range(curves.shape[0]):
         for j in range(n_columns):
-            constants[k] += curves[k, j, 2]
+            constants[k] += curves[k, j, _CONSTANT]
     for first in range(0, n_rows, WIDE):
         rows = min(WIDE, n_rows - first)
         for i in range(WIDE):
             row = np.uintp(first + min(i, rows - 1))
             for j in range(n_columns):
                 tile[np.uintp(place[j]), i] = X[row, j]
-        probe = full_wide(0)
+        row_sums = full_wide(0)
         for j in range(n_columns):
-            probe += load_wide(tile, (j, 0))
-        complete = every(probe == probe)
+            row_sums += load_wide(tile, (j, 0))
+        complete = every(row_sums == row_sums)
         for k in range(curves.shape[0]):
-            longest = 64
+            max_run = 64
             while True:
-                score, excess, run = full_wide(constants[k] if complete else 0), full_wide(0), 0
+                score = full_wide(constants[k] if complete else 0)
+                excess, run = full_wide(0), 0
                 for j in range(n_columns):
                     x = load_wide(tile, (j, 0))
-                    gap = x - curves[k, j, 0]
-                    t = gap * curves[k, j, 1] * gap
+                    gap = x - curves[k, j, _CENTRE]
+                    t = gap * curves[k, j, _SCALE] * gap
                     if not complete:
                         t = where(x == x, t, 0)
-                        score += where(x == x, curves[k, j, 2], 0)
+                        score += where(x == x, curves[k, j, _CONSTANT], 0)
                     if not heavy:
                         score -= t
                         continue
                     excess = excess * (1 + t) + t  # the product of the (1 + t), less 1
                     run += 1
-                    power = curves[k, j, 3]
-                    if j + 1 == n_columns or run == longest or curves[k, j + 1, 3] != power:
+                    power = curves[k, j, _POWER]
+                    if j + 1 == n_columns or run == max_run or curves[k, j + 1, _POWER] != power:
                         score -= power * log1p(excess)
                         excess, run = full_wide(0), 0
                 if every(score > -math.inf):
                     break
-                if longest == 1:
+                if max_run == 1:
                     return False
-                longest = 1
+                max_run = 1  # a product may have overflowed, so retry with a logarithm a column
             store(scores, (k, 0), score)
         for i in range(rows):
             for k in range(curves.shape[0]):
@@ -107,27 +117,31 @@ def best_strengths(
     log_prior: Floats,
     out: Floats,
 ) -> None:
-    """Write each column's most probable kappa and alpha to (2, columns).
+    """Write each column's most probable kappa and alpha of a grid to (2, columns).
 
-    The prior is NormalInverseGamma(0, kappa, alpha, alpha), so `gaps` (the squared class means)
-    and `squares` must be standardised. `log_prior` is the (kappas, alphas) hyperprior.
+    `n`, `gaps` (squared class means) and `squares` (centred sums of squares) are (classes,
+    columns), standardised for the prior NormalInverseGamma(0, kappa, alpha, alpha). To
+    `log_prior`, which is (kappas, alphas), each class adds its log evidence, up to a constant:
+
+        log Gamma(alpha + n/2) - log Gamma(alpha) - n/2 log(alpha) + log(r) / 2
+        - (alpha + n/2) log(1 + (squares + r n gaps) / (2 alpha)),    r = kappa / (kappa + n)
     """
     n_classes, n_columns = n.shape
     evidence = np.empty((len(kappas), len(alphas), WIDTH))
-    gammas = np.empty((len(alphas), WIDTH))
+    alpha_terms = np.empty((len(alphas), WIDTH))
     for j in range(0, n_columns, WIDTH):
         evidence.fill(0)
         for k in range(n_classes):
             rows, gap, within = load(n, (k, j)), load(gaps, (k, j)), load(squares, (k, j))
             for a in range(len(alphas)):
-                gamma = log_rising(full(alphas[a]), rows / 2) - rows / 2 * math.log(alphas[a])
-                store(gammas, (a, 0), gamma)
+                term = log_rising(full(alphas[a]), rows / 2) - rows / 2 * math.log(alphas[a])
+                store(alpha_terms, (a, 0), term)
             for c in range(len(kappas)):
-                kept = kappas[c] / (kappas[c] + rows)
-                spread, shrinkage = (within + kept * rows * gap) / 2, log(kept) / 2
+                r = kappas[c] / (kappas[c] + rows)
+                spread, half_log_r = (within + r * rows * gap) / 2, log(r) / 2
                 for a in range(len(alphas)):
                     misfit = (alphas[a] + rows / 2) * log1p(spread * (1 / alphas[a]))
-                    term = load(gammas, (a, 0)) + shrinkage - misfit
+                    term = load(alpha_terms, (a, 0)) + half_log_r - misfit
                     store(evidence, (c, a, 0), load(evidence, (c, a, 0)) + term)
         best, kappa, alpha = full(-math.inf), full(1), full(1)
         for c in range(len(kappas)):

@@ -9,11 +9,13 @@ from typing import Any, NoReturn, TypeVar, cast
 
 import numba
 
+from bayesnb.arrays import Array
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def inner(function: F) -> F:
-    """Compile a function that only kernels call."""
+def inlined(function: F) -> F:
+    """Compile a function that only kernels call, to be inlined into them."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.njit(error_model="numpy", **options)(function))
 
@@ -22,8 +24,8 @@ def kernel(function: F) -> F:
     """Compile a function on first use, without the GIL, and keep it on disk."""
     if numba.config.DISABLE_JIT:
         return cast(F, _refuse_to_interpret)
-    # Numba watches only the function's own file, but machine code also holds what it calls. The
-    # cache's files are named after the function, so this name ties them to every source here.
+    # Numba's cache notices edits to the function's own file, but not to what it inlines. Cache
+    # files are named after the function, so a digest in the name makes any edit here recompile.
     function.__qualname__ += f"_{_digest_of_sources()}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
@@ -35,7 +37,7 @@ def kernel(function: F) -> F:
     return cast(F, compiled)
 
 
-def _refuse_to_interpret(*arguments: Any) -> NoReturn:
+def _refuse_to_interpret(*arguments: object, **keywords: object) -> NoReturn:
     raise ValueError("bayesnb needs Numba's compiler, which NUMBA_DISABLE_JIT turns off. Unset it.")
 
 
@@ -78,7 +80,7 @@ class _LoadingContext:
         rtsys.initialize(self._context)
 
 
-def require_shape(array: Any, *shape: int) -> None:
-    """Stop a table that does not fit the data, as a tampered file might hold, before a kernel."""
+def require_shape(array: Array, *shape: int) -> None:
+    """Kernels do not check bounds, so refuse a table of the wrong shape before they read it."""
     if array.shape != shape:
         raise ValueError(f"The model is damaged: it holds a table of {array.shape} for {shape}.")

@@ -15,7 +15,7 @@ from bayesnb.kernels.special import log_rising
 
 @kernel
 def count_codes(codes: Array, starts: Ints, labels: Ints, weights: Floats, out: Floats) -> None:
-    """Add each row's weight to (classes, entries). A negative or NaN code is missing."""
+    """out[labels[i], starts[j] + codes[i, j]] += weights[i]. Negative or NaN codes are skipped."""
     for i in range(codes.shape[0]):
         k, weight = np.uintp(labels[i]), weights[i]
         for j in range(codes.shape[1]):
@@ -25,7 +25,7 @@ def count_codes(codes: Array, starts: Ints, labels: Ints, weights: Floats, out: 
 
 @kernel
 def look_up(codes: Array, starts: Ints, table: Ints, absent: int, out: Ints) -> None:
-    """Write each code's item of `table`, or `absent` for what is no code of its column."""
+    """out[i, j] = table[starts[j] + codes[i, j]], or `absent` if column j has no such code."""
     for i in range(codes.shape[0]):
         for j in range(codes.shape[1]):
             code = codes[i, j]
@@ -37,12 +37,16 @@ def look_up(codes: Array, starts: Ints, table: Ints, absent: int, out: Ints) -> 
 def best_concentrations(
     counts: Floats, shares: Floats, starts: Ints, grid: Floats, log_prior: Floats, out: Floats
 ) -> None:
-    """Write each column's most probable s of `grid`, for the prior Dirichlet(s * shares)."""
+    """Write each column's most probable s of `grid`, for the prior Dirichlet(s * shares).
+
+    `counts` is (classes, entries) and `shares` (entries,). To `log_prior`, which is (grid,), each
+    class adds its log evidence, sum(log_rising(s * shares, counts)) - log_rising(s, sum(counts)).
+    """
     evidence = np.empty(len(grid))
     for j in range(len(out)):
         for g in range(0, len(grid), WIDTH):
             strength, score = load(grid, (g,)), load(log_prior, (g,))
-            strength = where(strength > 0, strength, 1)
+            strength = where(strength > 0, strength, 1)  # lanes past the end of the grid hold 0
             for k in range(counts.shape[0]):
                 rows = 0.0
                 for entry in range(starts[j], starts[j + 1]):

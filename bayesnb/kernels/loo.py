@@ -1,29 +1,41 @@
-"""Each row's log likelihood under its own class, once `removed` of the row has left it."""
+"""Leave-one-out log likelihoods of each row under its own class, written to (rows,) `out`.
+
+Row i is scored once the weight w = `removed[i]` of it is subtracted from its class's posterior.
+`rule` chooses the likelihood at the posterior's mode or mean, or the posterior predictive.
+"""
 
 import math
 
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints
-from bayesnb.kernels.jit import inner, kernel
+from bayesnb.kernels.jit import inlined, kernel
 from bayesnb.kernels.lanes import WIDTH, Lanes, every, full, load, prefetch, store, total, where
 from bayesnb.kernels.special import log, log1p, log_rising
 
 MODE, MEAN, PREDICTIVE = 0, 1, 2
 
-#: Less weight than this, relative to what was removed, is rounding error: nothing is left.
-NOTHING = 1e-9
+#: A class is empty if its remaining weight is below this share of the weight removed.
+_NEGLIGIBLE = 1e-9
+
+#: Positions in `posterior` and `by_column`, for `own_gaussian` and then for `own_poisson`.
+_MU, _KAPPA, _ALPHA, _BETA = range(4)
+_EXPONENT, _MIN_VARIANCE, _POOLED_MEAN, _POOLED_VARIANCE, _POOLED_WEIGHT = range(5)
+_SHAPE, _RATE = range(2)
+_POOLED_EVENTS, _POOLED_EXPOSURE = 1, 2
 
 
-@inner
-def _factors(posterior: Floats, k: int, j: int, w: float, rule: int) -> tuple[Lanes, Lanes]:
-    """The two numbers of a term that do not depend on x.
+@inlined
+def _gaussian_factors(
+    posterior: Floats, k: int, j: int, w: float, rule: int
+) -> tuple[Lanes, Lanes]:
+    """Two factors that do not depend on x, in the notation of `own_gaussian`.
 
-    For the predictive: its log constant, and what turns (x - mu)**2 into x's share of beta. Else:
-    how much farther x is from the mean without it, and what turns beta into a variance.
+    For the predictive: the log normalising constant, and (1 - beta' / beta) / (x - mu)**2.
+    Otherwise: (x - mu') / (x - mu), and variance / beta'.
     """
-    kappa, alpha = load(posterior, (k, 1, j)) - w, load(posterior, (k, 2, j)) - w / 2
-    growth, beta = 1 + w / kappa, load(posterior, (k, 3, j))
+    kappa, alpha = load(posterior, (k, _KAPPA, j)) - w, load(posterior, (k, _ALPHA, j)) - w / 2
+    growth, beta = 1 + w / kappa, load(posterior, (k, _BETA, j))
     if rule != PREDICTIVE:
         return growth, 1 / (alpha + 1.5 if rule == MODE else where(alpha > 1, alpha - 1, alpha))
     constant = log_rising(alpha, full(0.5)) - log(2 * math.pi * beta * (1 + 1 / kappa)) / 2
@@ -40,48 +52,52 @@ def own_gaussian(
     rule: int,
     out: Floats,
 ) -> None:
-    """`posterior` is (classes, 4, columns): mu, kappa, alpha and beta.
+    """Normal or Student-t log densities. Without the row, the Normal-Inverse-Gamma has
 
-    `by_column` is (5, columns): exponent, least variance, and the pooled mean, variance and weight,
-    which stand in for an emptied class.
+        kappa' = kappa - w        x - mu' = (x - mu) kappa / kappa'
+        alpha' = alpha - w / 2    beta' = beta - w (x - mu) (x - mu') / 2
+
+    `posterior` is (classes, 4, columns): mu, kappa, alpha, beta. `by_column` is (5, columns):
+    exponent, minimum variance, and the pooled mean, variance and weight, used for an emptied class.
     """
     n_classes, _, n_columns = posterior.shape
-    whole_row = np.empty((n_classes, 2, n_columns))  # most rows leave whole, so this is kept
+    factors = np.empty((n_classes, 2, n_columns))  # the factors for w = 1, the usual case
     for k in range(n_classes):
         for j in range(0, n_columns, WIDTH):
-            first, second = _factors(posterior, k, j, 1.0, rule)
-            store(whole_row, (k, 0, j), first)
-            store(whole_row, (k, 1, j), second)
+            first, second = _gaussian_factors(posterior, k, j, 1.0, rule)
+            store(factors, (k, 0, j), first)
+            store(factors, (k, 1, j), second)
     for i in range(X.shape[0]):
         k, w, score = labels[i], removed[i], full(0)
         for j in range(0, n_columns, WIDTH):
             prefetch(X, (i + 8, j))
-            x, alpha = load(X, (i, j)), load(posterior, (k, 2, j)) - w / 2
-            near = x - load(posterior, (k, 0, j))
-            first, second = load(whole_row, (k, 0, j)), load(whole_row, (k, 1, j))
+            x, alpha = load(X, (i, j)), load(posterior, (k, _ALPHA, j)) - w / 2
+            residual = x - load(posterior, (k, _MU, j))
+            first, second = load(factors, (k, 0, j)), load(factors, (k, 1, j))
             if w != 1:
-                first, second = _factors(posterior, k, j, w, rule)
+                first, second = _gaussian_factors(posterior, k, j, w, rule)
             if rule == PREDICTIVE:
-                term = first + alpha * log1p(0 - near * second * near)
-                if w != 1:  # a whole row is scored, though only part of one left
-                    kappa, beta = load(posterior, (k, 1, j)), load(posterior, (k, 3, j))
-                    rest = near * near * kappa * (1 - w) / (2 * beta * (kappa + 1 - w))
-                    term -= (alpha + 0.5) * log1p(rest)
+                term = first + alpha * log1p(0 - residual * second * residual)
+                if w != 1:  # the row is scored with weight 1, whatever weight was removed
+                    kappa, beta = load(posterior, (k, _KAPPA, j)), load(posterior, (k, _BETA, j))
+                    t = residual * residual * kappa * (1 - w) / (2 * beta * (kappa + 1 - w))
+                    term -= (alpha + 0.5) * log1p(t)
             else:
-                gap = near * first
-                variance = (load(posterior, (k, 3, j)) - w / 2 * near * gap) * second
-                least, remains = (
-                    load(by_column, (1, j)),
-                    load(posterior, (k, 1, j)) - w > NOTHING * w,
-                )
+                loo_residual = residual * first
+                loo_beta = load(posterior, (k, _BETA, j)) - w / 2 * residual * loo_residual
+                variance = loo_beta * second
+                min_variance = load(by_column, (_MIN_VARIANCE, j))
+                remains = load(posterior, (k, _KAPPA, j)) - w > _NEGLIGIBLE * w
                 if not every(remains):
-                    n, far = load(by_column, (4, j)), x - load(by_column, (2, j))
-                    gap = where(remains, gap, far * n / (n - w))
-                    pooled = (n * load(by_column, (3, j)) - w * far * gap) / (n - w)
+                    n = load(by_column, (_POOLED_WEIGHT, j))
+                    pooled_residual = x - load(by_column, (_POOLED_MEAN, j))
+                    loo_residual = where(remains, loo_residual, pooled_residual * n / (n - w))
+                    squares = n * load(by_column, (_POOLED_VARIANCE, j))
+                    pooled = (squares - w * pooled_residual * loo_residual) / (n - w)
                     variance = where(remains, variance, pooled)
-                variance = where(variance > least, variance, least)
-                term = -0.5 * (log(2 * math.pi * variance) + gap * gap / variance)
-            exponent = where(x == x, load(by_column, (0, j)), 0)
+                variance = where(variance > min_variance, variance, min_variance)
+                term = -0.5 * (log(2 * math.pi * variance) + loo_residual * loo_residual / variance)
+            exponent = where(x == x, load(by_column, (_EXPONENT, j)), 0)
             score += where(exponent > 0, exponent * term, 0)
         out[i] = total(score)
 
@@ -96,24 +112,27 @@ def own_poisson(
     rule: int,
     out: Floats,
 ) -> None:
-    """`posterior` is (classes, 2, columns): shape and rate, the shape less 1 for the mode.
+    """Poisson or negative binomial log probabilities, without the term -log(x!).
 
-    `by_column` is (3, columns): exponent, and the pooled total and weight, which stand in for an
-    emptied class. log(x!) is left out.
+    Without the row, the posterior is Gamma(shape - w x, rate - w). `posterior` is (classes, 2,
+    columns): shape (less 1 for the mode) and rate. `by_column` is (3, columns): exponent, and the
+    pooled total and weight, used for an emptied class.
     """
     for i in range(X.shape[0]):
         k, w, score = labels[i], removed[i], full(0)
         for j in range(0, X.shape[1], WIDTH):
             x = load(X, (i, j))
-            alpha, beta = load(posterior, (k, 0, j)) - w * x, load(posterior, (k, 1, j)) - w
+            alpha = load(posterior, (k, _SHAPE, j)) - w * x
+            beta = load(posterior, (k, _RATE, j)) - w
             if rule == PREDICTIVE:
                 term = log_rising(alpha, x) - alpha * log1p(1 / beta) - x * log1p(beta)
             else:
                 rate = where(alpha > 1e-12 * w * x, alpha / beta, 0)
-                pooled = (load(by_column, (1, j)) - w * x) / (load(by_column, (2, j)) - w)
-                rate = where(beta > NOTHING * w, rate, where(pooled > 0, pooled, 0))
+                events = load(by_column, (_POOLED_EVENTS, j)) - w * x
+                pooled = events / (load(by_column, (_POOLED_EXPOSURE, j)) - w)
+                rate = where(beta > _NEGLIGIBLE * w, rate, where(pooled > 0, pooled, 0))
                 term = where(x > 0, x * log(rate), 0) - rate
-            exponent = where(x == x, load(by_column, (0, j)), 0)
+            exponent = where(x == x, load(by_column, (_EXPONENT, j)), 0)
             score += where(exponent > 0, exponent * term, 0)
         out[i] = total(score)
 
@@ -130,34 +149,37 @@ def own_multinomial(
     rule: int,
     out: Floats,
 ) -> None:
-    """`table` is (entries, classes): concentrations, less 1 and clipped at 0 for the mode.
+    """Log probabilities of CSR rows of counts x, without the multinomial coefficient.
 
-    `sums` holds each class's sum over the table.
+    With a = table[:, k] - w x, a row scores sum(x log(a / sum(a))), or for the predictive
+    sum(log_rising(a, x)) - log_rising(sum(a), sum(x)). `table` is (columns, classes):
+    concentrations, less 1 and clipped at 0 for the mode. `sums` is `table.sum(axis=0)`.
     """
-    held = np.empty(len(values))
+    concentrations = np.empty(len(values))
     for i in range(len(labels)):
         for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
-            held[cell] = table[np.uintp(indices[cell]), np.uintp(labels[i])]
-    place = np.arange(float(WIDTH))
+            concentrations[cell] = table[np.uintp(indices[cell]), np.uintp(labels[i])]
+    lane_numbers = np.arange(float(WIDTH))
     for i in range(len(labels)):
-        w, score, length, lost = removed[i], full(0), full(0), full(0)
+        w, score, counts, lost = removed[i], full(0), full(0), full(0)
         for cell in range(starts[i], starts[i + 1], WIDTH):
-            x = where(load(place, (0,)) < starts[i + 1] - cell, load(values, (cell,)), 0)
-            before = load(held, (cell,))
+            in_row = load(lane_numbers, (0,)) < starts[i + 1] - cell
+            x = where(in_row, load(values, (cell,)), 0)
+            before = load(concentrations, (cell,))
             after = before - w * x
             if rule == PREDICTIVE:
                 score += where(x > 0, log_rising(after, x), 0)
             else:
                 after = where(after > 1e-14 * before, after, 0)
                 score += where(x > 0, x * log(after), 0)
-            length += x
+            counts += x
             lost += before - after
-        words, left = total(length), sums[labels[i]] - total(lost)
-        if words == 0:
+        n, remaining = total(counts), sums[labels[i]] - total(lost)
+        if n == 0:
             out[i] = 0
-        elif rule == PREDICTIVE:
-            out[i] = total(score) - total(log_rising(full(left), full(words))) / WIDTH
-        elif left > 1e-12 * sums[labels[i]]:
-            out[i] = total(score) - words * math.log(left)
-        else:
-            out[i] = -words * math.log(table.shape[0])
+        elif rule == PREDICTIVE:  # total / WIDTH reads a number back from equal lanes
+            out[i] = total(score) - total(log_rising(full(remaining), full(n))) / WIDTH
+        elif remaining > 1e-12 * sums[labels[i]]:
+            out[i] = total(score) - n * math.log(remaining)
+        else:  # the class is empty, so all columns are equally likely
+            out[i] = -n * math.log(table.shape[0])

@@ -12,7 +12,7 @@ from bayesnb.kernels.special import exp
 #: Beyond this size, rounding can reach the ninth decimal of a score.
 _LARGE_SCORE = 2.0**22
 
-#: Large scores that differ by more than this share of their size leave no doubt of the winner.
+#: Rounding cannot swap two scores whose relative difference is above this.
 _CLEAR_LEAD = 1e-5
 
 
@@ -26,7 +26,7 @@ def fill_rows(row: Floats, out: Floats) -> None:
 
 @kernel
 def close_calls(scores: Floats) -> Ints:
-    """The rows whose best scores are so large and so close that rounding blurs their difference."""
+    """The rows whose top two scores are so large and close that rounding matters."""
     n_rows, n_classes = scores.shape
     flat, large = scores.reshape(n_rows * n_classes), full(0)
     for cell in range(0, len(flat), WIDTH):
@@ -48,17 +48,17 @@ def close_calls(scores: Floats) -> Ints:
 
 @kernel
 def normalise(scores: Floats, log_prior: Floats, as_log: bool) -> int:
-    """Make each row of (rows, classes) sum to 1, in place, or its exponential if `as_log`.
+    """Replace each row of (rows, classes) by its softmax, or its log-softmax if `as_log`.
 
-    A row that is impossible in every class gets the prior. Returns how many were.
+    A row that is -inf in every class gets the prior. Returns the number of such rows.
     """
     n_rows, n_classes = scores.shape
     # Each step covers a batch of rows, so that no load waits for the store before it.
     batch = max(1, 1024 // n_classes)
     flat = scores.reshape(n_rows * n_classes)
-    powers = np.empty((batch, n_classes))
-    flat_powers = powers.reshape(batch * n_classes)
-    impossible = 0
+    masses = np.empty((batch, n_classes))
+    flat_masses = masses.reshape(batch * n_classes)
+    n_impossible = 0
     for first in range(0, n_rows, batch):
         rows = min(batch, n_rows - first)
         for i in range(first, first + rows):
@@ -66,18 +66,18 @@ def normalise(scores: Floats, log_prior: Floats, as_log: bool) -> int:
             for k in range(n_classes):
                 best = max(best, scores[np.uintp(i), k])
             if best == -math.inf:
-                impossible += 1
+                n_impossible += 1
                 best = 0.0
                 for k in range(n_classes):
                     scores[i, k] = log_prior[k]
             for k in range(n_classes):
                 scores[np.uintp(i), k] -= best
         for cell in range(0, rows * n_classes, WIDTH):
-            store(flat_powers, (cell,), exp(load(flat, (first * n_classes + cell,))))
+            store(flat_masses, (cell,), exp(load(flat, (first * n_classes + cell,))))
         for i in range(rows):
-            partial = load(powers, (i, 0))
+            partial = load(masses, (i, 0))
             for k in range(WIDTH, n_classes, WIDTH):
-                partial += load(powers, (i, k))
+                partial += load(masses, (i, k))
             evidence = total(partial)
             if as_log:
                 log_evidence = math.log(evidence)
@@ -85,5 +85,5 @@ def normalise(scores: Floats, log_prior: Floats, as_log: bool) -> int:
                     scores[first + i, k] -= log_evidence
             else:
                 for k in range(0, n_classes, WIDTH):
-                    store(scores, (first + i, k), load(powers, (i, k)) / evidence)
-    return impossible
+                    store(scores, (first + i, k), load(masses, (i, k)) / evidence)
+    return n_impossible

@@ -1,4 +1,4 @@
-"""The class prior of each row, once the row has left its class."""
+"""The leave-one-out class prior of each row."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from bayesnb.kernels.jit import kernel
 
 @kernel
 def own_or_other(labels: Ints, own: Floats, other: Floats, out: Floats) -> None:
-    """Write `other` to each row of (rows, classes), but `own` at its label."""
+    """out[i, k] = own[k] if k == labels[i] else other[k]."""
     for i in range(len(labels)):
         for k in range(len(other)):
             out[i, k] = other[k]

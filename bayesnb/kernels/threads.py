@@ -4,8 +4,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
 import threadpoolctl
@@ -18,7 +19,7 @@ CHUNK_CELLS = 2**20
 
 
 def chunks(n_rows: int, width: float, cells: float = CHUNK_CELLS) -> list[slice]:
-    """Even slices of about `cells` cells. They ignore the thread count, so results do too."""
+    """Even slices of about `cells` cells. Ignoring the thread count keeps results the same."""
     count = min(n_rows, int(n_rows * width // cells) + 1)
     if count <= 1:
         return [slice(0, n_rows)]
@@ -40,12 +41,13 @@ if hasattr(os, "register_at_fork"):  # a forked child inherits the pool but not 
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-_libraries = cache(threadpoolctl.ThreadpoolController)
+_controller = cache(threadpoolctl.ThreadpoolController)
 
 
-def one_blas_thread() -> Any:
+def one_blas_thread() -> AbstractContextManager[object]:
     """A context for many small matrix products, in which more threads would mostly wait."""
-    return _libraries().limit(limits=1, user_api="blas")
+    limit: AbstractContextManager[object] = _controller().limit(limits=1, user_api="blas")
+    return limit
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T], n_threads: int | None) -> Iterator[R]:
@@ -53,7 +55,9 @@ def in_threads(work: Callable[[T], R], items: Sequence[T], n_threads: int | None
 
     `work` must not itself call this with several items: it would wait for its own pool.
     """
-    n_threads = 1 if len(items) <= 1 else n_threads or _cores()
+    if len(items) <= 1:
+        n_threads = 1
+    n_threads = n_threads or _cores()
     if n_threads == 1:
         yield from map(work, items)
         return
