@@ -17,22 +17,22 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         raise FileNotFoundError(f"Cannot write {path}: the folder {target.parent} does not exist.")
     if target.exists() and not target.is_file():
         raise OSError(f"Cannot write {path}: it is a folder or a device. Give the name of a file.")
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    temporary = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
-        with draft.open("xb") as file:
+        with temporary.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, draft)
+                shutil.copymode(target, temporary)
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        temporary.replace(target)
     except OSError as error:
-        # The draft's name means nothing to the user. A full disk names no file at all.
-        if error.errno is None or error.filename not in (None, str(draft), draft):
+        # Name the user's path, not the temporary file. A full disk names no file at all.
+        if error.errno is None or error.filename not in (None, str(temporary), temporary):
             raise
         reason = error.strerror
         if isinstance(error, PermissionError):
             reason = f"{reason}. If it is open in another program, such as Excel, close it"
         raise OSError(error.errno, reason, os.fspath(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

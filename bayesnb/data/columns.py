@@ -21,22 +21,25 @@ _NUMBERS = (int, float, decimal.Decimal, fractions.Fraction)
 _SCALARS = (str, bytes, tuple, datetime.date, datetime.time, datetime.timedelta, *_NUMBERS)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
-BOOLEAN_WORDS = {
+_BOOLEAN_WORDS = {
     **dict.fromkeys(["true", "yes", "예", "네"], True),
     **dict.fromkeys(["false", "no", "아니오", "아니요"], False),
 }
 
 
-def as_boolean(value: Any) -> bool | None:
+def as_boolean(value: object) -> bool | None:
     """The truth value of a boolean, or of a word such as "yes". None for anything else."""
     if isinstance(value, str):
-        return BOOLEAN_WORDS.get(value.lower())
+        return _BOOLEAN_WORDS.get(value.lower())
     return value if isinstance(value, bool) else None
 
 
 @dataclass(frozen=True, slots=True)
 class Column:
-    """`data` holds numbers with NaN for missing, or positions in `values` with -1 for missing."""
+    """`data` holds numbers with NaN for missing, or codes into `values` with -1 for missing.
+
+    Decoding appends a missing value to `values`, which is the item that the code -1 selects.
+    """
 
     kind: Kind
     data: Array
@@ -61,19 +64,21 @@ class Column:
         return np.fromiter([*values, None], object)[codes]
 
     def is_blank(self) -> bool:
+        """Whether every cell is missing."""
         return bool((self.coded()[0] < 0).all())
 
     def as_dates(self) -> "Column":
-        """ISO 8601 strings as dates. What is no date is missing."""
+        """ISO 8601 strings as dates. Any other value becomes missing."""
         codes, values = self.coded()
         # pandas would take "2024" for its first day, and "now" for this moment.
-        texts = [text if _ISO_DATE.match(text := str(v).strip()) else None for v in values]
-        series = pd.Series([*texts, None], dtype=object)
+        texts = (str(value).strip() for value in values)
+        dates = [text if _ISO_DATE.match(text) else None for text in texts]
+        series = pd.Series([*dates, None], dtype=object)
         stamps = pd.to_datetime(series, format="ISO8601", utc=True, errors="coerce")
-        return Column("date", _days(stamps)[codes])
+        return Column("date", _as_days(stamps)[codes])
 
     def numbers(self) -> Array:
-        """The cells as numbers. What is missing, or no number, is NaN."""
+        """The cells as numbers, with NaN for those that are missing or are not numbers."""
         if self.values is None:
             return self.data
         values = self.values
@@ -83,8 +88,8 @@ class Column:
         return np.asarray(numbers, dtype=float)[self.data]
 
 
-def _days(series: Any) -> Array:
-    """Dates and durations in days, whatever unit and time zone they came in."""
+def _as_days(series: "pd.Series") -> Array:
+    """Dates as days since 1970 (UTC), and durations in days."""
     if getattr(series.dtype, "tz", None) is not None:
         series = series.dt.tz_convert(None)
     stamps = series.to_numpy()
@@ -93,7 +98,7 @@ def _days(series: Any) -> Array:
 
 
 def _from_values(name: Hashable, codes: Ints, values: list[Any]) -> Column:
-    """Type a column of Python objects by its distinct values."""
+    """A column of Python objects, whose kind is inferred from its distinct values."""
     types = set(map(type, values))
     if types == {str}:
         return Column("string", codes, values)
@@ -105,7 +110,7 @@ def _from_values(name: Hashable, codes: Ints, values: list[Any]) -> Column:
     if any(issubclass(kind, complex) for kind in types):
         raise ValueError(f"Complex data not supported: column {show(name)} holds complex numbers.")
     if all(issubclass(kind, _NUMBERS) for kind in types):
-        # Whole numbers past 2**53 stay coded: as floats, distinct codes would fall together.
+        # Whole numbers past 2**53 stay coded: as floats, some would round to the same.
         largest = max((abs(value) for value in values if isinstance(value, int)), default=0)
         if largest > 1e308:
             raise ValueError(
@@ -116,38 +121,38 @@ def _from_values(name: Hashable, codes: Ints, values: list[Any]) -> Column:
             numbers = np.array([*values, np.nan], dtype=float)[codes]
             return Column("boolean" if types == {bool} else "number", numbers)
         return Column("number", codes, values)
-    for kinds, convert in (
-        ((datetime.date, np.datetime64), lambda stamps: pd.to_datetime(stamps, utc=True)),
-        ((datetime.timedelta, np.timedelta64), pd.to_timedelta),
-    ):
-        if all(issubclass(kind, kinds) for kind in types):
-            return Column("date", _days(convert(pd.Series([*values, None], dtype=object)))[codes])
+    if all(issubclass(kind, datetime.date | np.datetime64) for kind in types):
+        stamps = pd.to_datetime(pd.Series([*values, None], dtype=object), utc=True)
+        return Column("date", _as_days(stamps)[codes])
+    if all(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in types):
+        durations = pd.to_timedelta(pd.Series([*values, None], dtype=object))
+        return Column("date", _as_days(durations)[codes])
     scalars = (*_SCALARS, pd.Interval)
     return Column("string", codes, [v if isinstance(v, scalars) else str(v) for v in values])
 
 
 def _from_categories(name: Hashable, codes: Ints, categories: list[Any]) -> Column:
     """A categorical of numbers or dates is still categorical, so it stays coded."""
-    each = _from_values(name, np.arange(len(categories)), categories)
-    if each.kind == "date":
-        return Column("date", codes, each.data.tolist())
-    return Column("string", codes, each.values or categories)
+    levels = _from_values(name, np.arange(len(categories)), categories)
+    if levels.kind == "date":
+        return Column("date", codes, levels.data.tolist())
+    return Column("string", codes, levels.values or categories)
 
 
-def _from_arrow_strings(strings: Any) -> Column:
+def _from_arrow_strings(strings: "pa.Array | pa.ChunkedArray") -> Column:
     coded = strings.dictionary_encode()
     coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
     codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
     return Column("string", codes.to_numpy(), coded.dictionary.to_pylist())
 
 
-def from_pandas(name: Hashable, series: Any) -> Column:
+def from_pandas(name: Hashable, series: "pd.Series") -> Column:
     dtype = series.dtype
     kind: Kind = "boolean" if dtype.kind == "b" else "number"
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return Column(kind, series.to_numpy())
     if dtype.kind in "Mm" and not isinstance(dtype, pd.ArrowDtype):
-        return Column("date", _days(series))
+        return Column("date", _as_days(series))
     if dtype.kind in "bf":
         return Column(kind, series.to_numpy(dtype=float, na_value=np.nan))
     if isinstance(dtype, pd.CategoricalDtype):
@@ -168,7 +173,7 @@ def from_pandas(name: Hashable, series: Any) -> Column:
     return _from_values(name, codes.astype(np.int32), np.asarray(values, dtype=object).tolist())
 
 
-def from_narwhals(name: Hashable, series: Any) -> Column:
+def from_narwhals(name: Hashable, series: "nw.Series[Any]") -> Column:
     if series.dtype in (nw.Object, nw.Int128, nw.UInt128):  # which Arrow cannot hold
         return from_array(name, np.fromiter(series.to_list(), object))
     if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):

@@ -7,16 +7,14 @@ from typing import Any
 import numpy as np
 
 
-def show(value: Any) -> str:
-    """A short spelling of a user's value, for a message."""
+def show(value: object) -> str:
+    """A short repr of a user's value, for a message."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(value, float):
         return f"{value:.12g}"
-    return (
-        repr(value if len(value) < 80 else value[:77] + "...")
-        if isinstance(value, str)
-        else reprlib.repr(value)
-    )
+    if isinstance(value, str):
+        return repr(value if len(value) < 80 else value[:77] + "...")
+    return reprlib.repr(value)
 
 
 class CellError(ValueError):

@@ -1,7 +1,7 @@
 """Whatever a user passes as X, as a `Table`."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import narwhals as nw
@@ -17,7 +17,7 @@ from bayesnb.deferred import pa, pd
 from bayesnb.kernels.threads import CHUNK_CELLS
 
 #: The name of the one column of a list of texts.
-TEXT = "text"
+_TEXT_COLUMN = "text"
 
 
 def as_table(X: Any) -> Table:
@@ -25,12 +25,12 @@ def as_table(X: Any) -> Table:
     if isinstance(X, Table):
         return X
     table = _from_array(X) if isinstance(X, np.ndarray) else _from_other(X)
-    for count, what in (len(table), "sample"), (len(table.names), "feature"):
-        if not count:
-            raise ValueError(
-                f"X is empty: it has 0 {what}(s) (shape={(len(table), len(table.names))}) while a "
-                "minimum of 1 is required."
-            )
+    shape = (len(table), len(table.names))
+    if 0 in shape:
+        what = "sample" if len(table) == 0 else "feature"
+        raise ValueError(
+            f"X is empty: it has 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+        )
     return table
 
 
@@ -64,18 +64,18 @@ def _from_other(X: Any) -> Table:
     return _from_array(np.asarray(X))
 
 
-def _by_name(row: Any) -> dict[Any, Any] | None:
-    """The cells of a row that names them: a mapping, a Series or a named tuple."""
+def _row_as_dict(row: Any) -> dict[Any, Any] | None:
+    """A mapping, a Series or a named tuple as a dict. None for a row without names."""
     if hasattr(row, "keys"):
         return dict(row)
-    # A named tuple numbers the fields whose names it cannot hold, as in _1.
+    # A named tuple renames invalid field names to _1 and so on, which loses the column names.
     named = hasattr(row, "_fields") and not any(name.startswith("_") for name in row._fields)
     return row._asdict() if named else None
 
 
-def _from_list(rows: Any) -> Table:
-    if rows and _by_name(rows[0]) is not None:
-        return _from_pandas(pd.DataFrame(list(map(_by_name, rows))))
+def _from_list(rows: Sequence[Any]) -> Table:
+    if rows and _row_as_dict(rows[0]) is not None:
+        return _from_pandas(pd.DataFrame(list(map(_row_as_dict, rows))))
     if rows and np.ndim(rows[0]) == 0:
         return _from_array(np.fromiter(rows, dtype=object))
     try:
@@ -88,13 +88,13 @@ def _from_list(rows: Any) -> Table:
     return _from_array(array if array.dtype.kind in "biuf" else np.array(rows, dtype=object))
 
 
-def _from_texts(column: columns.Column, name: Any) -> Table:
+def _from_texts(column: columns.Column, name: Hashable) -> Table:
     if column.kind != "string" and not np.isnan(column.numbers()).all():
         raise ValueError(
             "X is one-dimensional, which only texts may be. Reshape your data: X.reshape(-1, 1) "
             "is one column, and X.reshape(1, -1) is one row."
         )
-    names = (TEXT if name is None else name,)
+    names = (_TEXT_COLUMN if name is None else name,)
     return FrameTable(lambda _: column, names, len(column.data), named=False)
 
 
@@ -102,7 +102,7 @@ def _from_array(X: Array) -> Table:
     if X.dtype.names:
         return _from_pandas(pd.DataFrame(X))
     if X.ndim == 1:
-        return _from_texts(columns.from_array(TEXT, X), None)
+        return _from_texts(columns.from_array(_TEXT_COLUMN, X), None)
     if X.ndim != 2:
         raise ValueError(
             f"X must have rows and columns, but its shape is {X.shape}. Flatten images with "
@@ -111,10 +111,12 @@ def _from_array(X: Array) -> Table:
     if X.dtype.kind in "biuf":
         return ArrayTable(X)
     X = np.asarray(X) if isinstance(X, np.matrix) else X
-    return FrameTable(lambda j: columns.from_array(j, X[:, j]), range(X.shape[1]), len(X), False)
+    return FrameTable(
+        lambda j: columns.from_array(j, X[:, j]), range(X.shape[1]), len(X), named=False
+    )
 
 
-def _from_sparse(X: Any) -> Table:
+def _from_sparse(X: sparse.sparray | sparse.spmatrix) -> Table:
     if X.ndim != 2 or X.dtype.kind not in "biuf":
         raise ValueError(
             f"A sparse X must be a real matrix, but it is {X.dtype} of shape {X.shape}."
@@ -131,7 +133,7 @@ def _from_sparse(X: Any) -> Table:
     starts, stored = X.indptr, min(len(X.indices), len(X.data))
     if (
         len(starts) != X.shape[0] + 1
-        or starts[0]
+        or starts[0] != 0
         or starts[-1] > stored
         or (np.diff(starts) < 0).any()
     ):
@@ -139,35 +141,38 @@ def _from_sparse(X: Any) -> Table:
     return SparseTable(X)
 
 
-def _unique(names: list[Any]) -> Names:
+def _unique_names(names: list[Any]) -> Names:
     if len(set(names)) < len(names):
         repeated = Counter(names).most_common(1)[0][0]
         raise ValueError(f"X has more than one column named {show(repeated)}. Rename or drop one.")
     return tuple(names)
 
 
-def _from_pandas(frame: Any) -> Table:
-    names = _unique(frame.columns.tolist())
+def _is_one_array(frame: "pd.DataFrame") -> bool:
+    """Whether `to_numpy` gives a view of the frame's memory rather than a copy."""
+    return np.may_share_memory(frame.iloc[:1].to_numpy(), frame.iloc[:, 0].to_numpy())
+
+
+def _from_pandas(frame: "pd.DataFrame") -> Table:
+    names = _unique_names(frame.columns.tolist())
     dtypes = set(frame.dtypes.tolist())
-    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "biuf":
-        # A frame made from one array gives it back without a copy.
-        head = frame.iloc[:1] if frame.size > CHUNK_CELLS else None
-        if head is None or np.may_share_memory(head.to_numpy(), frame.iloc[:, 0].to_numpy()):
+    shared = dtypes.pop() if len(dtypes) == 1 else None
+    if isinstance(shared, np.dtype) and shared.kind in "biuf":
+        if frame.size <= CHUNK_CELLS or _is_one_array(frame):
             return ArrayTable(frame.to_numpy(), names)
     elif names and all(isinstance(d, pd.SparseDtype) and d.fill_value == 0 for d in frame.dtypes):
         return SparseTable(frame.sparse.to_coo().tocsr(), names)
     return FrameTable(
-        lambda j: columns.from_pandas(names[j], frame[names[j]]), names, len(frame), True
+        lambda j: columns.from_pandas(names[j], frame[names[j]]), names, len(frame), named=True
     )
 
 
 def _from_narwhals(frame: Any) -> Table:
-    names = _unique(frame.columns)
+    names = _unique_names(frame.columns)
     if len(frame) * len(names) <= CHUNK_CELLS and all(d.is_float() for d in frame.schema.dtypes()):
         return ArrayTable(frame.to_numpy(), names)
-    return FrameTable(
-        lambda j: columns.from_narwhals(names[j], frame.get_column(names[j])),
-        names,
-        len(frame),
-        True,
-    )
+
+    def read(j: int) -> columns.Column:
+        return columns.from_narwhals(names[j], frame.get_column(names[j]))
+
+    return FrameTable(read, names, len(frame), named=True)

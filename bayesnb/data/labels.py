@@ -53,7 +53,7 @@ def _as_vector(y: Any) -> Any:
     if isinstance(y, str | Iterator) or sparse.issparse(y):
         raise ValueError(f"y must be a list or array with one label a row, but it is {show(y)}.")
     if isinstance(y, list | tuple):
-        # Through pandas, because NumPy would spell a missing label among strings as "nan".
+        # Through pandas, because NumPy would turn a missing label among strings into "nan".
         y = pd.Series(y) if len(y) and np.ndim(y[0]) == 0 else np.array(y)
     elif nw.dependencies.is_polars_series(y) and y.dtype.is_nested() is False:
         y = y.to_numpy() if y.dtype.is_numeric() else y.to_pandas(use_pyarrow_extension_array=True)
@@ -75,18 +75,20 @@ def _factorise(y: Any) -> tuple[Ints, Array]:
     """Codes, and the values that they stand for, of which some may be unused."""
     if isinstance(y, np.ndarray) and not y.dtype.isnative:
         y = y.astype(y.dtype.newbyteorder("="))
-    natural = isinstance(y, np.ndarray) and y.dtype.kind in "iu" and y.min() >= 0
-    if natural and (largest := int(y.max())) < 1000:
-        return y, np.arange(largest + 1, dtype=y.dtype)
+    if isinstance(y, np.ndarray) and y.dtype.kind in "iu" and y.min() >= 0:
+        largest = int(y.max())
+        if largest < 1000:  # small whole numbers are their own codes
+            return y, np.arange(largest + 1, dtype=y.dtype)
     if isinstance(y, np.ndarray) and y.dtype.kind in "biuU" and len(y) < 1000:
-        return np.unique(y, return_inverse=True)[::-1]  # spares importing pandas
+        values, codes = np.unique(y, return_inverse=True)  # avoids importing pandas
+        return codes, values
     codes, values = pd.factorize(y.astype(np.float32) if y.dtype == np.float16 else y)
     if values.dtype.kind in "Mm":  # NumPy's `tolist` turns nanosecond times into whole numbers
         values = pd.Index(values).astype(object)
     return codes, np.asarray(values)
 
 
-def _plain(label: Any) -> Any:
+def _as_python(label: Any) -> Any:
     if isinstance(label, np.datetime64 | np.timedelta64):
         return pd.Index([label])[0]
     return label.item() if isinstance(label, np.generic) else label
@@ -94,7 +96,7 @@ def _plain(label: Any) -> Any:
 
 def as_classes(labels: Iterable[Any]) -> Array:
     """Distinct labels, sorted, in an array of their own type."""
-    ordered = in_order(set(map(_plain, labels)))
+    ordered = in_order(set(map(_as_python, labels)))
     if len(ordered) > MAX_CLASSES:
         raise ValueError(
             f"y has {len(ordered):,} classes, but the limit is {MAX_CLASSES:,}. Is it an "
@@ -117,7 +119,7 @@ def as_classes(labels: Iterable[Any]) -> Array:
     return np.fromiter(ordered, object)
 
 
-def _read(y: Any, n_rows: int) -> tuple[Ints, Array]:
+def _coded_labels(y: Any, n_rows: int) -> tuple[Ints, Array]:
     y = _as_vector(y)
     if len(y) != n_rows:
         raise ValueError(
@@ -132,36 +134,40 @@ def _read(y: Any, n_rows: int) -> tuple[Ints, Array]:
     return codes, values
 
 
-def _composed(label: Any) -> Any:
+def _nfc(label: Any) -> Any:
     return normalize("NFC", label) if isinstance(label, str) else label
 
 
 def positions_in(classes: Array, labels: Array) -> Ints:
-    """Each label's position among the classes, or -1. Equal Unicode is one label."""
+    """Each label's position among the classes, or -1. Strings also match in NFC form."""
     known = {label: position for position, label in enumerate(classes.tolist())}
     positions = [known.get(label, -1) for label in labels.tolist()]
     if -1 in positions and classes.dtype == object:
-        known = {_composed(label): position for label, position in known.items()} | known
-        positions = [known.get(v, known.get(_composed(v), -1)) for v in labels.tolist()]
+        known = {_nfc(label): position for label, position in known.items()} | known
+        positions = [known.get(v, known.get(_nfc(v), -1)) for v in labels.tolist()]
     return np.array(positions, np.int32)
 
 
-def _spelt_once(labels: list[Any]) -> list[Any]:
-    """One spelling of each label: the composed one, where macOS's decomposed one occurs too."""
-    spellings: dict[Any, Any] = {}
+def _merge_unicode_forms(labels: list[Any]) -> list[Any]:
+    """One of each set of labels that are equal in NFC, preferably the one that is in NFC."""
+    by_nfc: dict[Any, Any] = {}
     for label in labels:
-        if (composed := _composed(label)) == label or composed not in spellings:
-            spellings[composed] = label
-    return list(spellings.values())
+        nfc = _nfc(label)
+        if nfc == label or nfc not in by_nfc:
+            by_nfc[nfc] = label
+    return list(by_nfc.values())
 
 
-def _warn_of_twins(classes: Array) -> None:
+def _warn_of_similar_classes(classes: Array) -> None:
     """Only the user knows whether "low" and "Low" are one class."""
-    first: dict[str, Any] = {}
-    for label in classes.tolist() if classes.dtype == object else ():
-        if (twin := first.setdefault(loosely(label), label)) != label:
+    if classes.dtype != object:
+        return
+    seen: dict[str, Any] = {}
+    for label in classes.tolist():
+        similar = seen.setdefault(loosely(label), label)
+        if similar != label:
             warnings.warn(
-                f"The labels {show(twin)} and {show(label)} count as different classes. If they "
+                f"The labels {show(similar)} and {show(label)} count as different classes. If they "
                 "are one, spell them alike.",
                 stacklevel=2,
             )
@@ -174,7 +180,7 @@ def joined_classes(classes: Array, others: Array) -> Array:
     if not new.size:
         return classes
     joined = as_classes([*classes.tolist(), *new.tolist()])
-    _warn_of_twins(joined)
+    _warn_of_similar_classes(joined)
     return joined.astype(classes.dtype) if classes.dtype == others.dtype else joined
 
 
@@ -185,31 +191,36 @@ def read_labels(
 
     A class whose rows all weigh 0 is still a class, unless the `declared` ones leave it out.
     """
-    codes, values = _read(y, n_rows)
+    codes, values = _coded_labels(y, n_rows)
     codes_as_index = codes.astype(np.intp, copy=False)
     rows = np.bincount(codes_as_index, minlength=len(values))
     totals = rows if weights is None else np.bincount(codes_as_index, weights, len(values))
     if declared is not None:
         is_list = np.iterable(declared) and not isinstance(declared, str)
-        if not is_list or pd.isna(np.fromiter(declared := list(declared), object)).any():
+        if is_list:
+            declared = list(declared)
+        if not is_list or pd.isna(np.fromiter(declared, object)).any():
             raise ValueError(
                 f"classes must be a list of labels, none missing, but it is {show(declared)}."
             )
-    classes = as_classes(_spelt_once(values[rows > 0].tolist() if declared is None else declared))
-    _warn_of_twins(classes)
+    labels = values[rows > 0].tolist() if declared is None else declared
+    classes = as_classes(_merge_unicode_forms(labels))
+    _warn_of_similar_classes(classes)
     positions = positions_in(classes, values)
-    if (undeclared := values[(totals > 0) & (positions < 0)]).size:
+    undeclared = values[(totals > 0) & (positions < 0)]
+    if undeclared.size:
         raise ValueError(f"y holds {show(undeclared[0])}, which is not in classes. Add it there.")
     if declared is None and values.dtype.kind in "iuf":
         classes = classes.astype(values.dtype)
     counts = np.bincount(positions[totals > 0], totals[totals > 0], len(classes)).astype(float)
-    same = np.array_equal(positions, np.arange(len(values)))
-    return classes, codes.astype(np.int32) if same else positions.take(codes), counts
+    if np.array_equal(positions, np.arange(len(values))):
+        return classes, codes.astype(np.int32), counts
+    return classes, positions.take(codes), counts
 
 
 def find_labels(y: Any, n_rows: int, classes: Array) -> tuple[Ints, str]:
-    """Each row's position among a model's classes or -1, and a sentence on the first -1."""
-    codes, values = _read(y, n_rows)
+    """Each row's position among the classes or -1, and a message on the first -1, if any."""
+    codes, values = _coded_labels(y, n_rows)
     labels: Ints = positions_in(classes, values).take(codes)
     if labels.min() >= 0:
         return labels, ""

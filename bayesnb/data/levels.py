@@ -20,7 +20,7 @@ from bayesnb.kernels.cells import inspect_counts
 from bayesnb.kernels.levels import look_up
 
 #: Whole numbers below this serve as their own codes.
-_SMALL = 256
+_OWN_CODE_LIMIT = 256
 
 
 def starts_of(groups: Iterable[Sequence[Any]]) -> Ints:
@@ -29,7 +29,7 @@ def starts_of(groups: Iterable[Sequence[Any]]) -> Ints:
 
 
 def canonical(level: Any) -> Any:
-    """One spelling for values that are equal, so 1.0 becomes 1."""
+    """A level as a plain Python value, with whole floats as int, so 1.0 becomes 1."""
     level = level.item() if isinstance(level, np.generic) else level
     return int(level) if isinstance(level, float) and level.is_integer() else level
 
@@ -37,7 +37,7 @@ def canonical(level: Any) -> Any:
 def as_levels(values: Iterable[Any]) -> tuple[Any, ...]:
     """Declared levels as a column of them would be read, with None for a missing one."""
     values = tuple(values)
-    if set(map(type, values)) <= {str, int, bool}:  # spares importing pandas
+    if set(map(type, values)) <= {str, int, bool}:  # avoids importing pandas
         return values
     codes, read = from_array("levels", np.fromiter(values, object)).coded()
     return tuple(None if code < 0 else canonical(read[code]) for code in codes)
@@ -52,30 +52,32 @@ def in_order(levels: Iterable[Any]) -> tuple[Any, ...]:
         return tuple(sorted(levels, key=lambda level: (isinstance(level, str), str(level))))
 
 
-def _respellings(level: Any) -> tuple[Any, ...]:
-    """What a level turns into when a string is parsed or composed, or a fraction is float32."""
+def _equivalents(level: Any) -> tuple[Any, ...]:
+    """Other forms of a level: a string parsed or in NFC, or a fraction rounded to float32."""
     if isinstance(level, float):
         rounded = float(np.float32(level)) if abs(level) < 2**23 else level
         return () if rounded == level or rounded.is_integer() else (rounded,)
     if not isinstance(level, str):
         return ()
-    if (truth := as_boolean(level)) is not None:
+    truth = as_boolean(level)
+    if truth is not None:
         return (truth,)
     if not level.isascii():  # macOS writes 가 as two characters
         return () if is_normalized("NFC", level) else (normalize("NFC", level),)
     for parse in int, float:  # int first, or long codes would round to one number
         with suppress(ValueError):
-            return (number := parse(level), *_respellings(number))
+            number = parse(level)
+            return (number, *_equivalents(number))
     return ()
 
 
 def distinct(levels: Iterable[Any]) -> tuple[Any, ...]:
-    """Sorted, with one spelling of each: "1" beside 1 is 1, but "01" beside "1" is not "1"."""
+    """Sorted, without duplicates. "1" is a duplicate of 1, but "01" is not one of "1"."""
     levels = dict.fromkeys(levels)
     types = set(map(type, levels))
     if types == {int} or (types == {str} and is_normalized("NFC", " ".join(levels))):
         return in_order(levels)
-    return in_order(v for v in levels if levels.keys().isdisjoint(_respellings(v)))
+    return in_order(v for v in levels if levels.keys().isdisjoint(_equivalents(v)))
 
 
 class Coded(NamedTuple):
@@ -86,12 +88,14 @@ class Coded(NamedTuple):
 
 
 def as_codes(table: Table, room: int) -> Coded:
-    """Small numbers are their own codes, if there is `room` for that many, used or not."""
+    """Code each column. Small whole numbers are their own codes if `room` entries hold them."""
     if table.is_numeric():
         numbers = table.numbers()
-        for width in 16, _SMALL:
-            fits = width * numbers.shape[1] <= room
-            if fits and inspect_counts(numbers.reshape(-1), width - 1.0, True)[0]:
+        for width in 16, _OWN_CODE_LIMIT:
+            if width * numbers.shape[1] > room:
+                break
+            are_codes, _ = inspect_counts(numbers.reshape(-1), most=width - 1.0, whole=True)
+            if are_codes:
                 return Coded(numbers, [range(width)] * numbers.shape[1])
     return _encode_by_column(table)
 
@@ -138,25 +142,26 @@ class Levels(DropsCaches):
         ]
 
     def entries_of(self, values: Sequence[Sequence[Any]]) -> Ints:
-        """The entry of each of each column's values, end to end. `len(self)` means none."""
-        absent, columns = len(self), zip(self._entries, values, strict=True)
+        """The entries of each column's `values`, concatenated. An unknown one gets `len(self)`."""
+        absent = len(self)
+        columns = zip(self._entries, values, strict=True)
         return np.array([known.get(v, absent) for known, seen in columns for v in seen], np.int32)
 
     @cached_property
-    def _respelt(self) -> list[dict[Any, int]]:
+    def _entries_by_equivalent(self) -> list[dict[Any, int]]:
         return [
-            {other: entry for level, entry in known.items() for other in _respellings(level)}
+            {other: entry for level, entry in known.items() for other in _equivalents(level)}
             for known in self._entries
         ]
 
     def match(self, values: Sequence[Sequence[Any]]) -> Ints:
-        """As `entries_of`, but a value that is no level may be one under another spelling."""
+        """As `entries_of`, but an unknown value may match an equivalent level, as "1" does 1."""
         absent = len(self)
 
-        def respelt(j: int, value: Any) -> int:
-            known, others = self._entries[j], _respellings(value)
-            if value in self._respelt[j]:
-                return self._respelt[j][value]
+        def equivalent_entry(j: int, value: Any) -> int:
+            known, others = self._entries[j], _equivalents(value)
+            if value in self._entries_by_equivalent[j]:
+                return self._entries_by_equivalent[j][value]
             if others and isinstance(value, str):
                 # A file of whole numbers with gaps among them is often written as 1.0 for 1.
                 others += value.removesuffix(".0"), f"{value}.0"
@@ -164,15 +169,17 @@ class Levels(DropsCaches):
 
         columns = enumerate(zip(self._entries, values, strict=True))
         found = [
-            known[v] if v in known else respelt(j, v) for j, (known, seen) in columns for v in seen
+            known[v] if v in known else equivalent_entry(j, v)
+            for j, (known, seen) in columns
+            for v in seen
         ]
         return np.array(found, np.int32)
 
     @cached_property
-    def _by_number(self) -> tuple[Ints, Ints] | None:
-        """A table for `look_up` in which small whole numbers are their own codes."""
+    def _integer_lookup(self) -> tuple[Ints, Ints] | None:
+        """The starts and table for `look_up`, if all levels are small enough to be codes."""
         flat = self.flat()
-        if not all(isinstance(level, int) and 0 <= level < _SMALL for level in flat):
+        if not all(isinstance(level, int) and 0 <= level < _OWN_CODE_LIMIT for level in flat):
             return None
         numbers = [range(max(levels, default=0) + 1) for levels in self.by_column]
         return starts_of(numbers), self.entries_of(numbers)
@@ -180,8 +187,8 @@ class Levels(DropsCaches):
     def find(self, table: Table) -> Ints:
         """Each cell's entry, as (rows, columns). A missing or unseen level gets `len(self)`."""
         absent = len(self)
-        if self._by_number is not None and table.is_numeric():
-            codes, (starts, entries) = table.numbers(), self._by_number
+        if self._integer_lookup is not None and table.is_numeric():
+            codes, (starts, entries) = table.numbers(), self._integer_lookup
         else:
             codes, values = _encode_by_column(table)
             starts, entries = starts_of(values), self.match(values)
@@ -191,7 +198,7 @@ class Levels(DropsCaches):
 
 
 def loosely(value: Any) -> str:
-    """A spelling that ignores letter case, extra spaces and the width of characters."""
+    """A key for comparing values that ignores case, spacing, character width and final dots."""
     return " ".join(normalize("NFKC", str(value)).split()).casefold().rstrip(".")
 
 

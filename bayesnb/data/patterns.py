@@ -27,7 +27,7 @@ _ESCAPES = {
     r"\b{start-half}": r"(?<!\w)",
     r"\b{end-half}": r"(?!\w)",
 }
-_PIECE = regex.compile(
+_SYNTAX_ELEMENT = regex.compile(
     r"\\[xuU]\{(?P<code>[0-9A-Fa-f]+)\}|\\b\{[a-z-]+\}|\\[pP]\{[^}]*\}|\\."
     r"|\[:(?P<negated>\^?)(?P<posix>[a-z]+):\]|(?P<opening>\[\^?\]?)"
     r"|\(\?(?P<on>[imsxuUR]*)(?:-(?P<off>[imsxuUR]+))?(?P<scope>[:)])|.",
@@ -36,7 +36,7 @@ _PIECE = regex.compile(
 
 
 @lru_cache(maxsize=64)
-def finder(pattern: str) -> Callable[[str], list[str]]:
+def compile_findall(pattern: str) -> Callable[[str], list[str]]:
     """A function from a text to the pattern's matches in it."""
     compiled = regex.compile(f"(?V1-f){_translate(pattern)}")  # -f: "ß" does not match "ss"
     # Giving up the GIL around every match would take longer than the match.
@@ -48,16 +48,18 @@ def finder(pattern: str) -> Callable[[str], list[str]]:
 def pattern_error(pattern: str) -> str | None:
     """Why a regular expression cannot be used, if it cannot."""
     try:
-        finder(pattern)
+        compile_findall(pattern)
     except regex.error as error:
-        return str(error).split(" at position")[0]  # which is in the translation
+        return str(error).split(" at position")[0]  # the position is not in the user's text
     return None
 
 
 def _translate(pattern: str) -> str:
-    pieces, open_sets, in_comment = [], 0, False
+    pieces = []
+    open_sets = 0  # depth of nested [...]
+    in_comment = False  # the flag x allows white space, and comments from # to the line's end
     flags: list[set[str]] = [set()]  # those in force in each open group
-    for match in _PIECE.finditer(pattern):
+    for match in _SYNTAX_ELEMENT.finditer(pattern):
         piece = match[0]
         if "x" in flags[-1] and (in_comment or piece == "#" or piece.isspace()):
             in_comment = (in_comment or piece == "#") and "\n" not in piece
@@ -69,13 +71,15 @@ def _translate(pattern: str) -> str:
         elif match["opening"]:
             open_sets += 1
         elif open_sets:
-            open_sets -= piece == "]"
-            piece = r"\|" if piece == "|" else piece  # "||" would be a union
+            if piece == "]":
+                open_sets -= 1
+            elif piece == "|":  # "||" would be a union
+                piece = r"\|"
         elif match["scope"]:
             on, off = match["on"], match["off"] or ""
             inherited = flags.pop() if match["scope"] == ")" else flags[-1]
             flags.append((inherited | set(on)) - set(off))
-            piece = _flags(on, off, match["scope"])
+            piece = _translate_flags(on, off, match["scope"])
         elif piece == "(":
             flags.append(flags[-1])
         elif piece == ")" and len(flags) > 1:
@@ -86,8 +90,10 @@ def _translate(pattern: str) -> str:
     return "".join(pieces)
 
 
-def _flags(on: str, off: str, scope: str) -> str:
+def _translate_flags(on: str, off: str, scope: str) -> str:
     if set(on) & set("UR"):
         raise regex.error(r"for the flag U write lazy repeats such as +?, and for R write \r?$")
-    on, off = on + "a" * ("u" in off), regex.sub("[uUR]", "", off)
-    return f"(?{on}{'-' * bool(off)}{off}{scope}"
+    if "u" in off:  # `regex` turns Unicode off by turning ASCII on
+        on += "a"
+    off = regex.sub("[uUR]", "", off)
+    return f"(?{on}-{off}{scope}" if off else f"(?{on}{scope}"

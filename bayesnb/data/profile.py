@@ -20,22 +20,24 @@ from bayesnb.data.table import Table
 from bayesnb.deferred import pd
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks
 
-#: A profile keeps so many distinct values, which count all of them to within about 1.6%.
-SAMPLE_SIZE = 4096
+#: Distinct values kept in a profile. They estimate the number of all with an error of about 1.6%.
+_SAMPLE_SIZE = 4096
 
 #: Fewer cells than this cannot show whether a column's values are meant to be distinct.
 ENOUGH_CELLS = 20
 
-#: Cells are nearly all distinct when at least this share of them is.
+#: The share of distinct cells from which a column counts as nearly all distinct.
 NEARLY_ALL = 0.9
 
 
 @dataclass(frozen=True, slots=True)
 class ColumnProfile:
-    """`counts` holds the values with the smallest hashes: a sample that ignores the rows' order.
+    """A summary of a column with `cells` cells present.
 
-    Columns of numbers stop short of that as soon as their first rows settle the choice. Then
-    `varied` says that there is a fraction or a third value, and `repeats` that it is no identifier.
+    `counts` holds the frequencies of the values with the smallest hashes (a bottom-k sketch), a
+    sample that does not depend on the order of the rows. It is not filled in for numbers whose
+    first rows settle the choice of a family. Then `varied` means that there is a fraction or a
+    third distinct value, and `repeats` that the column cannot be an identifier.
     """
 
     kind: Kind
@@ -51,28 +53,30 @@ class ColumnProfile:
     @property
     def distinct(self) -> float:
         """The number of distinct values: exact, or estimated from the k smallest hashes."""
-        if len(self.counts) < SAMPLE_SIZE:
+        if len(self.counts) < _SAMPLE_SIZE:
             return len(self.counts)
         covered = float(_hashes(list(self.counts), self.kind).max()) / 2.0**64
-        return min(self.cells, (SAMPLE_SIZE - 1) / covered)
+        return min(self.cells, (_SAMPLE_SIZE - 1) / covered)
 
     def merge(self, other: "ColumnProfile") -> "ColumnProfile":
         if self.is_blank or other.is_blank:
             return other if self.is_blank else self
         kinds = {self.kind, other.kind}
-        kind: Kind = self.kind if len(kinds) == 1 else "string" if "string" in kinds else "number"
+        kind = self.kind
+        if len(kinds) > 1:
+            kind = "string" if "string" in kinds else "number"
         counts = Counter(self.counts)
         counts.update(other.counts)
         return ColumnProfile(
             kind,
-            self.cells + other.cells,
-            _sample(list(counts), np.array(list(counts.values()), int), kind),
-            self.varied or other.varied,
-            self.repeats or other.repeats,
+            cells=self.cells + other.cells,
+            counts=_sample(list(counts), np.array(list(counts.values()), int), kind),
+            varied=self.varied or other.varied,
+            repeats=self.repeats or other.repeats,
         )
 
 
-_MEASUREMENTS = ColumnProfile("number", varied=True, repeats=True)
+_VARIED_NUMBERS = ColumnProfile("number", varied=True, repeats=True)
 
 
 def _hashes(values: list[Any], kind: Kind) -> Array:
@@ -83,21 +87,17 @@ def _hashes(values: list[Any], kind: Kind) -> Array:
 
 
 def _sample(values: list[Any], counts: Ints, kind: Kind) -> dict[Any, int]:
-    if len(values) > SAMPLE_SIZE:
-        kept = np.argpartition(_hashes(values, kind), SAMPLE_SIZE)[:SAMPLE_SIZE]
+    if len(values) > _SAMPLE_SIZE:
+        kept = np.argpartition(_hashes(values, kind), _SAMPLE_SIZE)[:_SAMPLE_SIZE]
         values, counts = [values[i] for i in kept.tolist()], counts[kept]
     return dict(zip(values, counts.tolist(), strict=True))
 
 
-def _tally(column: Column) -> tuple[list[Any], Ints]:
+def _value_counts(column: Column) -> tuple[list[Any], Ints]:
     """The values that occur, and how often each does."""
     codes, values = column.coded()
     counts = np.bincount(codes.astype(np.intp) + 1, minlength=len(values) + 1)[1:]
     return list(compress(values, counts.tolist())), counts[counts > 0]
-
-
-def _in_full(kind: Kind, values: list[Any], counts: Ints) -> ColumnProfile:
-    return ColumnProfile(kind, int(counts.sum()), _sample(values, counts, kind))
 
 
 def profile_columns(
@@ -105,24 +105,24 @@ def profile_columns(
 ) -> list[ColumnProfile]:
     """The profile of each column. The table `is_whole` if no other rows will be merged in.
 
-    A column with a number of greater size than its `largest_identifier` is no identifier.
+    Column j cannot be an identifier if it holds an x with |x| > `largest_identifier[j]`.
     """
     kinds = table.kinds()
     numbers = np.array([j for j, kind in enumerate(kinds) if kind == "number"], np.intp)
-    identifying = _may_identify(table, numbers, largest_identifier, is_whole)
-    profiles = _few_values(table, numbers[~identifying])
+    candidates = _may_be_identifiers(table, numbers, largest_identifier, is_whole)
+    profiles = _profile_non_identifiers(table, numbers[~candidates])
     for j, kind in enumerate(kinds):
         if j in profiles:
             continue
         column = table.column(j)
         if kind == "date" and column.values is None:
-            dated = not np.isnan(column.data).all()
-            profiles[j] = ColumnProfile(kind, varied=dated)
+            has_dates = not np.isnan(column.data).all()
+            profiles[j] = ColumnProfile(kind, varied=has_dates)
             continue
-        values, counts = _tally(column)
+        values, counts = _value_counts(column)
         if kind == "string":
-            _check_for_strays(table, j, values)
-        profiles[j] = _in_full(kind, values, counts)
+            _check_words_among_numbers(table, j, values)
+        profiles[j] = ColumnProfile(kind, int(counts.sum()), _sample(values, counts, kind))
     return [profiles[j] for j in range(len(kinds))]
 
 
@@ -132,28 +132,32 @@ def _numbers(table: Table, columns: Ints, rows: slice) -> Array:
     return table.rows(rows).numbers()
 
 
-def _may_identify(table: Table, columns: Ints, largest: Floats, is_whole: bool) -> Bools:
+def _may_be_identifiers(table: Table, columns: Ints, largest: Floats, is_whole: bool) -> Bools:
     """Which columns' first rows are whole numbers that are nearly all distinct."""
     possible = np.ones(len(columns), bool)
     for size in 256, 4096, 65536:
         remaining = np.flatnonzero(possible)
-        for part in chunks(len(remaining), min(size, len(table))) if remaining.size else ():
+        if not remaining.size:
+            break
+        for part in chunks(len(remaining), min(size, len(table))):
             chosen = columns[remaining[part]]
             X = np.sort(_numbers(table, chosen, slice(0, size)), axis=0).astype(float)
             cells = (X == X).sum(axis=0)
             repeating = (X[1:] == X[:-1]).sum(axis=0) > (1 - NEARLY_ALL) * cells
-            repeating &= is_whole | (cells >= ENOUGH_CELLS)
-            unfit = ((np.floor(X) < X) | (np.abs(X) > largest[chosen])).any(axis=0)
-            possible[remaining[part]] = ~(repeating | unfit)
+            if not is_whole:  # later rows could outweigh a few repeats
+                repeating &= cells >= ENOUGH_CELLS
+            ruled_out = ((np.floor(X) < X) | (np.abs(X) > largest[chosen])).any(axis=0)
+            possible[remaining[part]] = ~(repeating | ruled_out)
         if size >= len(table):
             break
     return possible
 
 
-def _few_values(table: Table, columns: Ints) -> dict[int, ColumnProfile]:
-    """Profiles of numbers that identify nothing. Most show a third value in their first rows."""
+def _profile_non_identifiers(table: Table, columns: Ints) -> dict[int, ColumnProfile]:
+    """Profile each column by reading it until a fraction or a third distinct value appears."""
     low, high = np.full((2, len(table.names)), np.nan)
-    profiles, first, size = dict.fromkeys(columns.tolist(), _MEASUREMENTS), 0, 256
+    profiles = dict.fromkeys(columns.tolist(), _VARIED_NUMBERS)
+    first, size = 0, 256
     while columns.size and first < len(table):
         size = max(1, min(size, CHUNK_CELLS // len(columns)))
         X = _numbers(table, columns, slice(first, first + size))
@@ -163,15 +167,17 @@ def _few_values(table: Table, columns: Ints) -> dict[int, ColumnProfile]:
         varied = (least > np.floor(least)) | (most > np.floor(most))
         for values in X, before:
             varied |= ((least < values) & (most > values)).any(axis=0)
-        columns, first, size = columns[~varied], first + size, 8 * size
-    for j in columns.tolist():
+        columns = columns[~varied]
+        first += size
+        size *= 8
+    for j in columns.tolist():  # these have at most two values
         ends = (low[j].item(), high[j].item())
         profiles[j] = ColumnProfile("number", counts=dict.fromkeys(ends, 0), repeats=True)
     return profiles
 
 
-def _check_for_strays(table: Table, position: int, values: list[Any]) -> None:
-    """Stop a column of numbers from passing for categories because of a few stray cells."""
+def _check_words_among_numbers(table: Table, position: int, values: list[Any]) -> None:
+    """Raise or warn if one to three words are all that keep a column from being numbers."""
     if len(values) <= ENOUGH_CELLS and all(isinstance(value, str) for value in values):
         return
     if pd.isna(pd.to_numeric(np.array(values[:8], object), errors="coerce")).sum() > 3:
@@ -180,17 +186,17 @@ def _check_for_strays(table: Table, position: int, values: list[Any]) -> None:
     is_word = np.isnan(numbers)
     if not 0 < is_word.sum() <= 3 or is_word.sum() * 2 >= len(values):
         return
-    stray = values[int(is_word.argmax())]
+    word = values[int(is_word.argmax())]
     codes, all_values = table.column(position).coded()
-    row = int(np.argmax(codes == all_values.index(stray)))
+    row = int(np.argmax(codes == all_values.index(word)))
     reason = (
         "its other values are numbers. Mark it as missing, or declare the column Categorical()."
     )
-    # Strings that spell whole numbers may well be codes, but fractions are measurements.
+    # Strings of whole numbers may well be codes, but fractions are measurements.
     if (numbers > np.floor(numbers)).any() or not all(isinstance(value, str) for value in values):
-        table.refuse_cell(row, position, stray, reason)
+        table.refuse_cell(row, position, word, reason)
     warnings.warn(
-        f"Column {show(table.names[position])} is read as strings because it holds {show(stray)} "
+        f"Column {show(table.names[position])} is read as strings because it holds {show(word)} "
         f"in row {table.row_numbers[row]}, but {reason}",
         stacklevel=2,
     )

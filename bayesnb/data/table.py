@@ -13,15 +13,17 @@ from bayesnb.data.columns import Column, Kind
 from bayesnb.data.errors import CellError, show
 from bayesnb.kernels.threads import in_threads
 
-Rows = range | Ints
+#: Positions of rows in X.
+RowIndex = range | Ints
 
 
 def did_you_mean(name: Hashable, names: Names) -> str:
     """A sentence that offers the nearest of `names`, or else lists the first few."""
-    spellings = {str(known).casefold(): known for known in names[:10_000]}
-    if close := difflib.get_close_matches(str(name).casefold(), spellings, n=1):
-        return f"Did you mean {show(spellings[close[0]])}?"
-    return f"The columns are {', '.join(map(show, names[:12]))}{', ...' * (len(names) > 12)}."
+    by_folded = {str(known).casefold(): known for known in names[:10_000]}
+    if close := difflib.get_close_matches(str(name).casefold(), by_folded, n=1):
+        return f"Did you mean {show(by_folded[close[0]])}?"
+    more = ", ..." if len(names) > 12 else ""
+    return f"The columns are {', '.join(map(show, names[:12]))}{more}."
 
 
 def positions_of(wanted: Names, names: Names) -> list[int]:
@@ -33,13 +35,13 @@ def positions_of(wanted: Names, names: Names) -> list[int]:
     return [known[name] for name in wanted]
 
 
-def _narrow(rows: Rows, chosen: slice | Ints) -> Rows:
+def _take(rows: RowIndex, chosen: slice | Ints) -> RowIndex:
     if isinstance(chosen, slice):
         return rows[chosen]
     return rows.start + chosen if isinstance(rows, range) else rows[chosen]
 
 
-def _as_index(rows: Rows) -> slice | Ints:
+def _as_indexer(rows: RowIndex) -> slice | Ints:
     return slice(rows.start, rows.stop) if isinstance(rows, range) else rows
 
 
@@ -52,27 +54,28 @@ class Table(ABC):
 
     names: Names
     named: bool
-    row_numbers: Rows
+    row_numbers: RowIndex
 
     def __len__(self) -> int:
         return len(self.row_numbers)
 
     def _with(self, **changes: Any) -> "Table":
+        """A shallow copy with some attributes replaced. It shares the data and cached columns."""
         view = object.__new__(type(self))
         view.__dict__ = self.__dict__ | changes
         return view
 
     def rows(self, rows: slice | Ints) -> "Table":
         """The rows in a slice without a step, or at some positions."""
-        return self._with(row_numbers=_narrow(self.row_numbers, rows))
+        return self._with(row_numbers=_take(self.row_numbers, rows))
 
     @abstractmethod
     def select(self, names: Names) -> "Table":
         """The named columns, in that order."""
 
-    @abstractmethod
     def renamed(self, names: Names) -> "Table":
         """The same columns under other names."""
+        return self if names == self.names else self._with(names=names)
 
     @abstractmethod
     def column(self, position: int) -> Column: ...
@@ -85,7 +88,7 @@ class Table(ABC):
         """A contiguous (rows, columns) array, with NaN for missing."""
 
     def load(self, n_threads: int | None) -> None:  # noqa: B027
-        """Do whatever is best done once for whole columns, before the rows are split."""
+        """Convert and cache whole columns, if that is needed, before the rows are split."""
 
     def has_dates(self) -> bool:
         return False
@@ -95,7 +98,7 @@ class Table(ABC):
         return self
 
     def is_numeric(self) -> bool:
-        """Whether `numbers` gives every cell's own value."""
+        """Whether every column is stored as numbers, rather than as codes."""
         return True
 
     def stored(self) -> Stored:
@@ -115,6 +118,15 @@ class Table(ABC):
     def refuse_cell(self, row: int, column: int, value: Any, reason: str) -> NoReturn:
         raise CellError(self.names[column], value, int(self.row_numbers[row]), reason)
 
+    def require_parsed(self, position: int, column: Column, parsed: Array, reason: str) -> None:
+        """Raise a `CellError` for the first cell of a coded column that parsing turned to NaN."""
+        if column.values is None:
+            return
+        failed = np.isnan(parsed) & (column.data >= 0)
+        if failed.any():
+            row = int(failed.argmax())
+            self.refuse_cell(row, position, column.values[column.data[row]], reason)
+
 
 class ArrayTable(Table):
     """A two-dimensional array of numbers."""
@@ -124,7 +136,7 @@ class ArrayTable(Table):
         self.named = names is not None
         self.names = range(source.shape[1]) if names is None else names
         self.row_numbers = range(source.shape[0])
-        self.positions: Ints | None = None
+        self.positions: Ints | None = None  # of the selected columns in `source`; None for all
 
     def select(self, names: Names) -> Table:
         if names == self.names:
@@ -133,15 +145,14 @@ class ArrayTable(Table):
         chosen = positions if self.positions is None else self.positions[positions]
         return self._with(names=names, positions=chosen)
 
-    def renamed(self, names: Names) -> Table:
-        return self if names == self.names else self._with(names=names)
+    def _kind(self) -> Kind:
+        return "boolean" if self.source.dtype == bool else "number"
 
     def kinds(self) -> tuple[Kind, ...]:
-        kind: Kind = "boolean" if self.source.dtype == bool else "number"
-        return (kind,) * len(self.names)
+        return (self._kind(),) * len(self.names)
 
     def _values(self, positions: Ints | None) -> Array:
-        rows = _as_index(self.row_numbers)
+        rows = _as_indexer(self.row_numbers)
         if positions is None:
             values = self.source[rows]
         elif isinstance(rows, slice):
@@ -154,7 +165,7 @@ class ArrayTable(Table):
 
     def column(self, position: int) -> Column:
         at = np.array([position]) if self.positions is None else self.positions[[position]]
-        return Column("boolean" if self.source.dtype == bool else "number", self._values(at)[:, 0])
+        return Column(self._kind(), self._values(at)[:, 0])
 
     def numbers(self) -> Array:
         return for_kernels(self._values(self.positions))
@@ -190,14 +201,16 @@ class FrameTable(Table):
         self._read = read
         self._columns: dict[int, Column] = {}
 
-    def _whole(self, position: int) -> Column:
+    def _full_column(self, position: int) -> Column:
         if position not in self._columns:
             self._columns[position] = self._read(position)
         return self._columns[position]
 
     def load(self, n_threads: int | None) -> None:
         unread = [position for position in self.positions if position not in self._columns]
-        list(in_threads(self._whole, unread, n_threads if len(self) > 20_000 else 1))
+        if len(self) <= 20_000:  # too little work to pay for threads
+            n_threads = 1
+        list(in_threads(self._full_column, unread, n_threads))
 
     def select(self, names: Names) -> Table:
         if names == self.names:
@@ -205,45 +218,35 @@ class FrameTable(Table):
         positions = [self.positions[at] for at in positions_of(names, self.names)]
         return self._with(names=names, positions=positions)
 
-    def renamed(self, names: Names) -> Table:
-        return self._with(names=names)
-
     def kinds(self) -> tuple[Kind, ...]:
-        return tuple(self._whole(position).kind for position in self.positions)
+        return tuple(self._full_column(position).kind for position in self.positions)
 
     def column(self, position: int) -> Column:
-        return self._whole(self.positions[position]).rows(_as_index(self.row_numbers))
+        return self._full_column(self.positions[position]).rows(_as_indexer(self.row_numbers))
 
     def has_dates(self) -> bool:
         return "date" in self.kinds()
 
     def with_dates(self, position: int) -> Table:
-        strings = self._whole(self.positions[position])
-        dates = strings.as_dates()
-        view = self._with(_columns=self._columns | {self.positions[position]: dates})
-        cells = self.column(position)
-        if (unread := np.isnan(view.column(position).data) & (cells.data >= 0)).any():
-            row = int(unread.argmax())
-            reason = 'it held dates in training. Write them as "2024-01-31", or convert the column.'
-            self.refuse_cell(row, position, cells.coded()[1][cells.data[row]], reason)
+        in_source = self.positions[position]
+        dates = self._full_column(in_source).as_dates()
+        view = self._with(_columns=self._columns | {in_source: dates})
+        reason = 'it held dates in training. Write them as "2024-01-31", or convert the column.'
+        self.require_parsed(position, self.column(position), view.column(position).data, reason)
         return view
 
     def is_numeric(self) -> bool:
-        return all(self._whole(position).values is None for position in self.positions)
+        return all(self._full_column(position).values is None for position in self.positions)
 
     def numbers(self) -> Array:
+        reason = (
+            "its family needs numbers. Mark the value as missing, or use Categorical() for this "
+            "column."
+        )
         by_column = np.empty((len(self.names), len(self)))
         for j in range(len(self.names)):
             column = self.column(j)
-            by_column[j] = column.numbers()
-            if column.values is not None:
-                unread = np.flatnonzero(np.isnan(by_column[j]) & (column.data >= 0))
-                if unread.size:
-                    self.refuse_cell(
-                        unread[0],
-                        j,
-                        column.values[column.data[unread[0]]],
-                        "its family needs numbers. Mark the value as missing, or use "
-                        "Categorical() for this column.",
-                    )
+            numbers = column.numbers()
+            self.require_parsed(j, column, numbers, reason)
+            by_column[j] = numbers
         return for_kernels(by_column.T)

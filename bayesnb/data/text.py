@@ -16,7 +16,8 @@ from scipy import sparse
 from bayesnb.arrays import Bools, Ints
 from bayesnb.data.cells import for_kernels
 from bayesnb.data.errors import show
-from bayesnb.data.patterns import finder
+from bayesnb.data.levels import starts_of
+from bayesnb.data.patterns import compile_findall
 from bayesnb.data.spelling import respell
 from bayesnb.data.table import Table
 from bayesnb.deferred import pa, pc, pd
@@ -24,7 +25,8 @@ from bayesnb.kernels.tokens import expand, tally
 
 #: These scripts put no spaces between words, so each of their characters stands alone.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_SINGLE, _EMOJI = rf"[[{_UNSPACED}]&&\w]\p{{M}}*", r"\p{Extended_Pictographic}"
+_UNSPACED_CHARACTER = rf"[[{_UNSPACED}]&&\w]\p{{M}}*"
+_EMOJI = r"\p{Extended_Pictographic}"
 
 #: These are written right up against words of other scripts, as in iPhoneケース and TV에서.
 _KATAKANA, _HANGUL = r"[\w&&[\p{Katakana}ー]]", r"[\w&&\p{Hangul}]"
@@ -35,17 +37,18 @@ def _run_without(scripts: str) -> str:
     return rf"[\w--[\p{{M}}\p{{Cf}}{scripts}]][\w--[{scripts}]]*"
 
 
-_WORD = f"{_SINGLE}|{_run_without(_UNSPACED)}|{_EMOJI}"
+_WORD = f"{_UNSPACED_CHARACTER}|{_run_without(_UNSPACED)}|{_EMOJI}"
 _WORD_OF_ONE_SCRIPT = (
-    rf"{_SINGLE}|\d*{_HANGUL}[{_HANGUL}\d\p{{M}}]*|{_KATAKANA}[{_KATAKANA}\p{{M}}]*"
+    rf"{_UNSPACED_CHARACTER}|\d*{_HANGUL}[{_HANGUL}\d\p{{M}}]*"
+    rf"|{_KATAKANA}[{_KATAKANA}\p{{M}}]*"
     f"|{_run_without(_UNSPACED + _KATAKANA + _HANGUL)}|{_EMOJI}"
 )
 
 #: In Arrow's syntax: common pieces that are one lower-case word under both patterns.
-_PLAIN = "^(?:[0-9a-zß-öø-ÿά-ώа-џא-תء-ي]+|[0-9ㄱ-ㅣ가-힣]+)$"
+_PLAIN_WORD = "^(?:[0-9a-zß-öø-ÿά-ώа-џא-תء-ي]+|[0-9ㄱ-ㅣ가-힣]+)$"
 
 #: In Arrow's syntax: any white space but a single ordinary space.
-_SPACING = r"[\t-\r\x85\pZ]{2,}|[^ \P{Z}]|[\t-\r\x85]"
+_IRREGULAR_SPACE = r"[\t-\r\x85\pZ]{2,}|[^ \P{Z}]|[\t-\r\x85]"
 
 #: A piece with a letter in it, where three characters of an unspaced script make one word.
 _ROUGH_WORD = rf"[{_UNSPACED}\p{{Katakana}}]{{1,3}}|\p{{L}}[^\s{_UNSPACED}]*"
@@ -59,31 +62,34 @@ _BATCH = 2**24
 
 def mean_words(values: list[Any]) -> float:
     """Roughly how many words the values have, to tell prose from codes. Numbers have none."""
-    texts = [value[:100] for value in values[:: 1 + len(values) // 200] if isinstance(value, str)]
-    if all(text.isascii() and " " not in text for text in texts):  # spares compiling the pattern
+    sample = values[:: 1 + len(values) // 200]
+    texts = [value[:100] for value in sample if isinstance(value, str)]
+    if all(text.isascii() and " " not in text for text in texts):  # avoids compiling a pattern
         return float(any(character.isalpha() for text in texts for character in text))
-    return float(np.mean([len(words) for words in map(finder(_ROUGH_WORD), texts)]))
+    return float(np.mean([len(words) for words in map(compile_findall(_ROUGH_WORD), texts)]))
 
 
 def joins_scripts(word: str) -> bool:
     """Whether this is one word without `normalize`, and several with it."""
     if word.isascii():
         return False
-    return finder(_WORD)(word) == [word] and len(finder(_WORD_OF_ONE_SCRIPT)(word)) > 1
+    return (
+        compile_findall(_WORD)(word) == [word]
+        and len(compile_findall(_WORD_OF_ONE_SCRIPT)(word)) > 1
+    )
 
 
 def refuse_texts(table: Table, family: str) -> None:
     """Point to `Text` when a family of counts is given strings."""
-    for j in range(0 if table.is_numeric() else len(table.names)):
+    if table.is_numeric():
+        return
+    reason = (
+        f"{family} needs numbers. For raw text use NaiveBayes(Text()), which counts the words "
+        "itself; for levels use Categorical(); or mark the value as missing."
+    )
+    for j in range(len(table.names)):
         column = table.column(j)
-        if column.values is None:
-            continue
-        for row in np.flatnonzero(np.isnan(column.numbers()) & (column.data >= 0))[:1].tolist():
-            reason = (
-                f"{family} needs numbers. For raw text use NaiveBayes(Text()), which counts the "
-                "words itself; for levels use Categorical(); or mark the value as missing."
-            )
-            table.refuse_cell(row, j, column.values[column.data[row]], reason)
+        table.require_parsed(j, column, column.numbers(), reason)
 
 
 class Documents(NamedTuple):
@@ -96,7 +102,9 @@ class Documents(NamedTuple):
     def read(cls, table: Table) -> "Documents":
         column = table.column(0)
         codes, values = column.coded()
-        if len(codes) < len(values) or not np.bincount(codes[codes >= 0], None, len(values)).all():
+        n_values = len(values)
+        if len(codes) < n_values or not np.bincount(codes[codes >= 0], minlength=n_values).all():
+            # Drop the values that no row uses. With -1 appended, missing always sorts first.
             used, codes = np.unique(np.append(codes, -1), return_inverse=True)
             codes, values = codes[:-1] - 1, [values[code] for code in used[1:].tolist()]
         if not set(map(type, values)) <= {str}:
@@ -108,8 +116,8 @@ class Documents(NamedTuple):
             values = list(map(str, values))
         return cls(values, codes)
 
-    def by_row(self, counts: Any) -> Any:
-        """From a CSR matrix with a row for each text, one with a row for each row."""
+    def by_row(self, counts: sparse.csr_array) -> sparse.csr_array:
+        """Expand (distinct texts, words) counts to (rows, words)."""
         if np.array_equal(self.of_row, np.arange(len(self.texts))):
             return counts
         starts = np.append(counts.indptr, counts.indptr[-1])  # an empty last row, for -1
@@ -122,27 +130,26 @@ class Tokens(NamedTuple):
 
     starts: Ints
     codes: Ints
-    words: Any  # an Arrow array of strings
+    words: "pa.Array"
 
     @classmethod
-    def of(cls, starts: Ints, tokens: Any) -> "Tokens":
+    def encode(cls, starts: Ints, tokens: "pa.Array") -> "Tokens":
         coded = tokens.dictionary_encode()
         return cls(starts.astype(np.int64), coded.indices.to_numpy(), coded.dictionary)
 
     @classmethod
-    def from_lists(cls, lists: Any) -> "Tokens":
+    def from_lists(cls, lists: "pa.ListArray") -> "Tokens":
         starts = lists.offsets.to_numpy()
-        return cls.of(starts - starts[0], lists.flatten())
+        return cls.encode(starts - starts[0], lists.flatten())
 
     @classmethod
-    def found(cls, find: Callable[[str], list[str]], texts: Iterable[str]) -> "Tokens":
+    def find(cls, findall: Callable[[str], list[str]], texts: Iterable[str]) -> "Tokens":
         """The words that a function finds in each text."""
-        lists = list(map(find, texts))
-        starts = np.cumsum([0, *map(len, lists)])
-        return cls.of(starts, as_strings(list(chain.from_iterable(lists))))
+        lists = list(map(findall, texts))
+        return cls.encode(starts_of(lists), as_strings(list(chain.from_iterable(lists))))
 
     @classmethod
-    def characters(cls, texts: Any) -> "Tokens":
+    def characters(cls, texts: "pa.Array") -> "Tokens":
         """The characters of each string of an Arrow array."""
         starts = np.append(0, pc.utf8_length(texts).to_numpy().cumsum())
         points = np.frombuffer("".join(texts.to_pylist()).encode("utf-32-le"), "<u4")
@@ -151,8 +158,10 @@ class Tokens(NamedTuple):
 
     def expand(self, inner: "Tokens") -> "Tokens":
         """With each of `words` replaced by its own tokens, which are those of `inner`."""
-        codes = for_kernels(self.codes), for_kernels(inner.codes)
-        return Tokens(*expand(self.starts, codes[0], inner.starts, codes[1]), inner.words)
+        starts, codes = expand(
+            self.starts, for_kernels(self.codes), inner.starts, for_kernels(inner.codes)
+        )
+        return Tokens(starts, codes, inner.words)
 
     def keep(self, kept: Bools) -> "Tokens":
         """Only the tokens where `kept` holds."""
@@ -160,20 +169,25 @@ class Tokens(NamedTuple):
         return Tokens(before[self.starts], self.codes[kept], self.words)
 
     def ngrams(self, separator: str) -> Iterator["Tokens"]:
-        """The runs of 1, 2, 3, ... tokens. Only the distinct ones are ever spelt out."""
+        """The n-grams for n = 1, 2, 3, ... Strings are built only for the distinct ones."""
         yield self
-        grams, first, size = self, np.arange(len(self.codes)), len(self.words)
-        room = np.repeat(self.starts[1:], np.diff(self.starts)) - first
-        for n in range(1, int(room.max(initial=0))):
-            fits = room[first] > n
+        grams, n_words = self, len(self.words)
+        first = np.arange(len(self.codes))  # the position of each n-gram's first token
+        to_end = np.repeat(self.starts[1:], np.diff(self.starts)) - first
+        for n in range(1, int(to_end.max(initial=0))):
+            fits = to_end[first] > n
             grams, first = grams.keep(fits), first[fits]
-            codes, pairs = pd.factorize(grams.codes.astype(np.int64) * size + self.codes[first + n])
-            halves = grams.words.take(pairs // size), self.words.take(pairs % size)
-            words = pc.binary_join_element_wise(*halves, pa.scalar(separator, pa.large_string()))
+            # Each n-gram and the token after it, as one number.
+            codes, pairs = pd.factorize(
+                grams.codes.astype(np.int64) * n_words + self.codes[first + n]
+            )
+            heads, tails = grams.words.take(pairs // n_words), self.words.take(pairs % n_words)
+            joiner = pa.scalar(separator, pa.large_string())
+            words = pc.binary_join_element_wise(heads, tails, joiner)
             grams = Tokens(grams.starts, codes.astype(np.int32), words)
             yield grams
 
-    def counts(self) -> Any:
+    def counts(self) -> sparse.csr_array:
         """The (texts, words) CSR matrix."""
         starts, indices, counts = tally(self.starts, for_kernels(self.codes), len(self.words))
         return sparse.csr_array((counts, indices, starts), (len(starts) - 1, len(self.words)))
@@ -194,13 +208,15 @@ class Tokeniser:
     def separator(self) -> str:
         return " " if self.unit == "word" else ""
 
-    def count(self, texts: list[str]) -> tuple[Any, Any]:
+    def count(self, texts: list[str]) -> tuple[sparse.csr_array, "pa.Array"]:
         """A (texts, words) CSR matrix of counts, and its words as an Arrow array."""
-        parts = [(first, grams.counts(), grams.words) for first, grams in self._grams(texts)]
+        parts = [(first, grams.counts(), grams.words) for first, grams in self._batches(texts)]
         if not parts:
             return sparse.csr_array((len(texts), 0)), as_strings([])
-        if len(parts) == 1 and parts[0][1].shape[0] == len(texts):
-            return parts[0][1:]
+        _, counts, words = parts[0]
+        if len(parts) == 1 and counts.shape[0] == len(texts):
+            return counts, words
+        # Each part numbers its own words, so recode them into one vocabulary.
         coded = pa.concat_arrays([words for *_, words in parts]).dictionary_encode()
         codes, cells = coded.indices.to_numpy(), []
         for first, counts, words in parts:
@@ -211,8 +227,8 @@ class Tokeniser:
         shape = (len(texts), len(coded.dictionary))
         return sparse.csr_array((values, (rows, columns)), shape), coded.dictionary
 
-    def _grams(self, texts: list[str]) -> Iterator[tuple[int, Tokens]]:
-        """The n-grams of one length in a batch of texts, with the position of its first text."""
+    def _batches(self, texts: list[str]) -> Iterator[tuple[int, Tokens]]:
+        """For each batch of texts and each n: the position of its first text, and its n-grams."""
         shortest, longest = self.ngrams
         cost = longest * (1 if self.unit == "word" else 4)
         batch = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum() * cost // _BATCH
@@ -227,27 +243,32 @@ class Tokeniser:
 
     def _tokens(self, texts: list[str]) -> Tokens:
         if self.unit == "char":
-            cased = as_strings(self._cased(texts))
-            return Tokens.characters(pc.replace_substring_regex(cased, _SPACING, " "))
+            cased = as_strings(self._apply_lowercase(texts))
+            return Tokens.characters(pc.replace_substring_regex(cased, _IRREGULAR_SPACE, " "))
         if callable(self.tokenizer):
-            return Tokens.found(partial(_call, self.tokenizer), self._cased(texts))
+            return Tokens.find(
+                partial(_call_tokenizer, self.tokenizer), self._apply_lowercase(texts)
+            )
         if self.tokenizer is not None:
-            return Tokens.found(finder(self.tokenizer), self._cased(texts))
+            return Tokens.find(compile_findall(self.tokenizer), self._apply_lowercase(texts))
         # Most pieces between spaces repeat, so the costly steps see each of them only once.
-        pieces = Tokens.from_lists(pc.ascii_split_whitespace(self._spaced(as_strings(texts))))
+        pieces = Tokens.from_lists(
+            pc.ascii_split_whitespace(self._blank_punctuation(as_strings(texts)))
+        )
         return pieces.expand(self._words(pieces.words))
 
-    def _spaced(self, texts: Any) -> Any:
-        """With spaces for ASCII punctuation. No other character of UTF-8 has those bytes."""
+    def _blank_punctuation(self, texts: "pa.Array") -> "pa.Array":
+        """Replace ASCII punctuation by spaces, byte by byte, which is safe in UTF-8."""
         _, offsets, data = (pc.ascii_lower(texts) if self.lowercase else texts).buffers()
         spaced = pa.py_buffer(data.to_pybytes().translate(_TO_SPACES))
         return pa.LargeStringArray.from_buffers(len(texts), offsets, spaced)
 
-    def _words(self, pieces: Any) -> Tokens:
-        """The words of each piece. Most are one word as they stand, which is quicker to tell."""
-        plain = np.asarray(pc.match_substring_regex(pieces, _PLAIN))
-        find = finder(_WORD_OF_ONE_SCRIPT if self.normalize else _WORD)
-        rest = Tokens.found(find, self._cased(pieces.filter(~plain).to_pylist()))
+    def _words(self, pieces: "pa.Array") -> Tokens:
+        """The words of each piece. Arrow quickly finds the many that are one plain word."""
+        plain = np.asarray(pc.match_substring_regex(pieces, _PLAIN_WORD))
+        findall = compile_findall(_WORD_OF_ONE_SCRIPT if self.normalize else _WORD)
+        rest = Tokens.find(findall, self._apply_lowercase(pieces.filter(~plain).to_pylist()))
+        # Tokenise with the plain pieces first, then restore the order of the pieces.
         n_plain = int(plain.sum())
         starts = np.concatenate([np.arange(n_plain), n_plain + rest.starts])
         coded = pa.concat_arrays([pieces.filter(plain), rest.words]).dictionary_encode()
@@ -257,12 +278,12 @@ class Tokeniser:
         place = np.where(plain, plain.cumsum(), n_plain + (~plain).cumsum()).astype(np.int32) - 1
         return Tokens(np.arange(len(pieces) + 1), place, pieces).expand(found)
 
-    def _cased(self, texts: list[str]) -> list[str]:
+    def _apply_lowercase(self, texts: list[str]) -> list[str]:
         return list(map(str.lower, texts)) if self.lowercase else texts
 
 
-def as_strings(strings: Sequence[str]) -> Any:
-    """An Arrow array of them."""
+def as_strings(strings: Sequence[str]) -> "pa.Array":
+    """The strings as an Arrow array."""
     try:
         return pa.array(strings, pa.large_string())
     except UnicodeEncodeError as error:
@@ -272,7 +293,7 @@ def as_strings(strings: Sequence[str]) -> Any:
         ) from None
 
 
-def _call(tokenizer: Callable[[str], Sequence[str]], text: str) -> list[str]:
+def _call_tokenizer(tokenizer: Callable[[str], Sequence[str]], text: str) -> list[str]:
     result = tokenizer(text)
     if np.iterable(result) and not isinstance(result, str):
         words = list(result)
