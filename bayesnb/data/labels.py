@@ -13,7 +13,7 @@ from sklearn.exceptions import DataConversionWarning
 from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.checks import MAX_CLASSES, MAX_COUNT
 from bayesnb.data.errors import show
-from bayesnb.data.levels import in_order, loosely
+from bayesnb.data.levels import loosely, sorted_levels
 from bayesnb.deferred import pd
 
 NO_WEIGHT = "Every weight in sample_weight is zero, so there is nothing to fit."
@@ -96,7 +96,7 @@ def _as_python(label: Any) -> Any:
 
 def as_classes(labels: Iterable[Any]) -> Array:
     """Distinct labels, sorted, in an array of their own type."""
-    ordered = in_order(set(map(_as_python, labels)))
+    ordered = sorted_levels(set(map(_as_python, labels)))
     if len(ordered) > MAX_CLASSES:
         raise ValueError(
             f"y has {len(ordered):,} classes, but the limit is {MAX_CLASSES:,}. Is it an "

@@ -43,7 +43,7 @@ def as_levels(values: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(None if code < 0 else canonical(read[code]) for code in codes)
 
 
-def in_order(levels: Iterable[Any]) -> tuple[Any, ...]:
+def sorted_levels(levels: Iterable[Any]) -> tuple[Any, ...]:
     """Sorted, also when numbers and strings are mixed."""
     levels = list(levels)
     try:
@@ -76,8 +76,8 @@ def distinct(levels: Iterable[Any]) -> tuple[Any, ...]:
     levels = dict.fromkeys(levels)
     types = set(map(type, levels))
     if types == {int} or (types == {str} and is_normalized("NFC", " ".join(levels))):
-        return in_order(levels)
-    return in_order(v for v in levels if levels.keys().isdisjoint(_equivalents(v)))
+        return sorted_levels(levels)
+    return sorted_levels(v for v in levels if levels.keys().isdisjoint(_equivalents(v)))
 
 
 class Coded(NamedTuple):

@@ -18,8 +18,8 @@ from bayesnb.data.cells import for_kernels
 from bayesnb.data.errors import show
 from bayesnb.data.levels import starts_of
 from bayesnb.data.patterns import compile_findall
-from bayesnb.data.spelling import respell
 from bayesnb.data.table import Table
+from bayesnb.data.unicode import normalise_text
 from bayesnb.deferred import pa, pc, pd
 from bayesnb.kernels.tokens import expand, tally
 
@@ -234,7 +234,9 @@ class Tokeniser:
         batch = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum() * cost // _BATCH
         firsts = np.flatnonzero(np.diff(batch, prepend=-1)).tolist()
         for first, last in pairwise([*firsts, len(texts)]):
-            tokens = self._tokens([respell(text, self.normalize) for text in texts[first:last]])
+            tokens = self._tokens(
+                [normalise_text(text, self.normalize) for text in texts[first:last]]
+            )
             if self.stop_words or self.tokenizer is not None:
                 stopped = pc.is_in(tokens.words, as_strings(["", *self.stop_words]))
                 tokens = tokens.keep(~np.asarray(stopped)[tokens.codes])

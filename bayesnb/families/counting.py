@@ -102,7 +102,7 @@ class RisingFactorials:
     def __call__(self, cells: Cells, out: Floats) -> None:
         require_shape(self.table, cells.n_columns, out.shape[1])
         arrays = (cells.starts, cells.indices, cells.values)
-        kernels.rising(*arrays, self.table, self.exponents, self.longest, out)
+        kernels.add_log_rising(*arrays, self.table, self.exponents, self.longest, out)
 
 
 def weighted_log(weights: Floats, p: Any) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints, Tensor
 from bayesnb.checks import MAX_TABLE, check_size
-from bayesnb.data.levels import Levels, canonical, in_order
+from bayesnb.data.levels import Levels, canonical, sorted_levels
 from bayesnb.data.table import Table
 from bayesnb.families.base import Family
 from bayesnb.families.statistics import Statistics
@@ -76,7 +76,7 @@ class Rows(Statistics):
         size = self.x.size + other.x.size
         check_size(size, "The rows that Custom keeps", "Use fewer rows.", MAX_TABLE)
         levels = tuple(
-            a if a == b else in_order({*(a or ()), *(b or ())})
+            a if a == b else sorted_levels({*(a or ()), *(b or ())})
             for a, b in zip(self.levels, other.levels, strict=True)
         )
         by_row: dict[str, Any] = {
@@ -152,7 +152,9 @@ class Custom(Family[Rows]):
         for j, kind in enumerate(table.kinds()):
             if kind == "string":
                 codes, values = table.column(j).coded()
-                levels[j] = in_order({canonical(values[c]) for c in np.unique(codes[codes >= 0])})
+                levels[j] = sorted_levels(
+                    {canonical(values[c]) for c in np.unique(codes[codes >= 0])}
+                )
         x, row_numbers = _cells(table, tuple(levels)), np.array(table.row_numbers)
         return Rows(x, labels.copy(), weights.copy(), row_numbers, tuple(levels), n_classes)
 

@@ -168,7 +168,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         n, gaps = np.ascontiguousarray(statistics.n), np.ascontiguousarray(gaps / spread)
         squares = np.ascontiguousarray(statistics.squares / spread)
         best = np.empty((2, pooled.n.size))
-        kernels.best_strengths(n, gaps, squares, _KAPPAS, _ALPHAS, _LOG_HYPERPRIOR, best)
+        kernels.best_kappa_alpha(n, gaps, squares, _KAPPAS, _ALPHAS, _LOG_HYPERPRIOR, best)
         # Equal values throughout a class mean rounded or mostly-zero data. Their evidence grows
         # without bound as the prior weakens, so it is no guide to the strength.
         tied = ((statistics.n >= 2) & (statistics.squares == 0)).any(axis=0)

@@ -21,7 +21,7 @@ from bayesnb.families.statistics import Statistics
 from bayesnb.families.terms import FittedTerms, Terms, word_terms
 from bayesnb.families.update import Update
 from bayesnb.kernels import loo
-from bayesnb.kernels.cells import subtract_rising
+from bayesnb.kernels.cells import subtract_log_rising_of_totals
 from bayesnb.priors import Hyperparameter
 
 
@@ -178,7 +178,7 @@ class Multinomial(ConjugateFamily[Counts, DirichletArray]):
             else:
                 scores = out if exponent == 1 else np.zeros_like(out)
                 rising(cells, scores)
-                subtract_rising(cells.starts, cells.values, sums, scores)
+                subtract_log_rising_of_totals(cells.starts, cells.values, sums, scores)
             if scores is not out:
                 out += exponent * scores
 

@@ -16,9 +16,9 @@ from bayesnb.data.cells import Cells, for_kernels
 from bayesnb.data.errors import show
 from bayesnb.data.levels import Levels
 from bayesnb.data.patterns import pattern_error
-from bayesnb.data.spelling import respell
 from bayesnb.data.table import SparseTable, Table
 from bayesnb.data.text import Documents, Tokeniser, joins_scripts
+from bayesnb.data.unicode import normalise_text
 from bayesnb.deferred import Deferred, pc
 from bayesnb.families.base import LeftOut, Reads
 from bayesnb.families.categorical import evidence_given_levels
@@ -141,7 +141,7 @@ class Text(Encoded[WordCounts, Conjugate]):
         words: Any = list(given) if np.iterable(given) and not isinstance(given, str) else [None]
         if not all(isinstance(word, str) for word in words):
             self._refuse(name, rule)
-        normalised = [respell(str(word), self.normalize) for word in words]
+        normalised = [normalise_text(str(word), self.normalize) for word in words]
         normalised = [word.lower() for word in normalised] if self.lowercase else normalised
         splits = self.normalize and self.unit == "word" and self.tokenizer is None
         if splits and (word := next(filter(joins_scripts, normalised), None)):

@@ -139,7 +139,7 @@ def dot(starts: Ints, indices: Ints, values: Array | None, table: Floats, out: F
 
 
 @kernel
-def rising(
+def add_log_rising(
     starts: Ints,
     indices: Ints,
     values: Array,
@@ -207,7 +207,7 @@ def rising(
 
 
 @kernel
-def subtract_rising(starts: Ints, values: Array, bases: Floats, out: Floats) -> None:
+def subtract_log_rising_of_totals(starts: Ints, values: Array, bases: Floats, out: Floats) -> None:
     """out[i, k] -= log Gamma(bases[k] + n) - log Gamma(bases[k]), where n is the sum of row i."""
     # Rows of equal totals are common, so results are cached in a small hash table.
     cached_totals = np.zeros(min(256, out.shape[0]))

@@ -108,7 +108,7 @@ def normal_or_t(X: Array, place: Ints, curves: Floats, heavy: bool, out: Floats)
 
 
 @kernel
-def best_strengths(
+def best_kappa_alpha(
     n: Floats,
     gaps: Floats,
     squares: Floats,

@@ -25,7 +25,7 @@ def fill_rows(row: Floats, out: Floats) -> None:
 
 
 @kernel
-def close_calls(scores: Floats) -> Ints:
+def near_ties(scores: Floats) -> Ints:
     """The rows whose top two scores are so large and close that rounding matters."""
     n_rows, n_classes = scores.shape
     flat, large = scores.reshape(n_rows * n_classes), full(0)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesnb.data.levels import in_order
+from bayesnb.data.levels import sorted_levels
 from bayesnb.data.profile import ENOUGH_CELLS, NEARLY_ALL, ColumnProfile
 from bayesnb.data.text import mean_words
 from bayesnb.deferred import pd
@@ -91,7 +91,7 @@ def _for_strings(name: Hashable, column: ColumnProfile, bare: bool) -> Choice:
     )
     # Levels may be long too, but there are few of them, and each comes back many times.
     varied = share >= NEARLY_ALL or (distinct >= ENOUGH_CELLS and distinct**2 >= cells)
-    words = mean_words(list(in_order(values))) if bare or unique or varied else 0
+    words = mean_words(list(sorted_levels(values))) if bare or unique or varied else 0
     if bare and (words > 1 or any(isinstance(v, str) and len(v.split()) > 1 for v in values)):
         return _TEXT
     if (unique and words >= 1.5) or (varied and words >= 3):

@@ -20,7 +20,7 @@ from bayesnb.families.contrasts import rescore_as_contrasts
 from bayesnb.families.statistics import Statistics
 from bayesnb.families.update import Method
 from bayesnb.inference.posterior import fit_block
-from bayesnb.kernels.normalise import close_calls, fill_rows, normalise
+from bayesnb.kernels.normalise import fill_rows, near_ties, normalise
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
 from bayesnb.model.class_prior import ClassPrior
 from bayesnb.model.plan import Plan
@@ -216,7 +216,7 @@ class Fitted(DropsCaches):
     def _score_relative(self, views: list[Table], out: Floats) -> None:
         """As `_score`, up to a constant in each row, which keeps huge scores' differences exact."""
         self._score(views, out)
-        if len(rows := close_calls(out)):
+        if len(rows := near_ties(out)):
             rescore_as_contrasts(
                 out, rows, self.log_prior, [block.score for block in self.blocks], views
             )

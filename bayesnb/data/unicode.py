@@ -34,7 +34,7 @@ _VARIANT = regex.compile(
 )
 
 
-def respell(text: str, normalize: bool) -> str:
+def normalise_text(text: str, normalize: bool) -> str:
     """The text in composed form (NFC). `normalize` also replaces variants of characters."""
     if text.isascii() or not _MAY_NEED_NORMALISING.search(text):
         return text
