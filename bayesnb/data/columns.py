@@ -21,7 +21,7 @@ _NUMBERS = (int, float, decimal.Decimal, fractions.Fraction)
 _SCALARS = (str, bytes, tuple, datetime.date, datetime.time, datetime.timedelta, *_NUMBERS)
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
-_BOOLEAN_WORDS = {
+BOOLEAN_WORDS = {
     **dict.fromkeys(["true", "yes", "예", "네"], True),
     **dict.fromkeys(["false", "no", "아니오", "아니요"], False),
 }
@@ -30,7 +30,7 @@ _BOOLEAN_WORDS = {
 def as_boolean(value: object) -> bool | None:
     """The truth value of a boolean, or of a word such as "yes". None for anything else."""
     if isinstance(value, str):
-        return _BOOLEAN_WORDS.get(value.lower())
+        return BOOLEAN_WORDS.get(value.lower())
     return value if isinstance(value, bool) else None
 
 

@@ -28,7 +28,7 @@ def softmax(scores, prior=PRIOR, power=1):
     return [float(each / sum(odds)) for each in odds]
 
 
-def add_log_rising(a, x):
+def rising(a, x):
     return mp.loggamma(mp.mpf(a) + x) - mp.loggamma(a)
 
 
