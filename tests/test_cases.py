@@ -1,13 +1,16 @@
-"""Answers from textbooks, R and derivations by hand."""
+"""Answers from textbooks, R and derivations."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
+from scipy import sparse, special, stats
+from sklearn import naive_bayes
 from sklearn.datasets import load_iris
 from sklearn.model_selection import KFold, cross_val_score
 
 import bayesnb as bnb
+from tests import textbook
+from tests.textbook import share
 
 ADD_ONE = {"alpha": 1, "method": "map"}
 EMPIRICAL = {"class_prior": "empirical"}
@@ -17,7 +20,14 @@ G, y = np.array([[0.0], [1], [2], [3], [5], [7]]), [0, 0, 0, 1, 1, 1]
 M, ym = np.array([[3, 1, 0], [1, 1, 0], [0, 1, 2]]), [0, 0, 1]
 B = np.array([[1, 0], [1, 1], [1, 0], [0, 1], [0, 1], [1, 1]])
 C, yc = [["a"], ["a"], ["b"], ["b"], ["c"]], [0, 0, 0, 1, 1]
-G_ANSWER = 0.4557356399
+
+
+def log_odds(x):
+    """Of class 1 in G by maximum likelihood: the means are 1 and 5, the variances 2/3 and 8/3."""
+    return stats.norm.logpdf(x, 5, np.sqrt(8 / 3)) - stats.norm.logpdf(x, 1, np.sqrt(2 / 3))
+
+
+G_ANSWER = special.expit(log_odds(2.5))
 
 
 def p1(model, X, labels, query, **options):
@@ -36,10 +46,10 @@ def mle():
     ("model", "expected"),
     [
         (bnb.MultinomialNB(method="mle"), 0),
-        (bnb.MultinomialNB(**ADD_ONE), 0.6897586118),
-        (bnb.BernoulliNB(**ADD_ONE), 0.1910667888),
-        (bnb.MultinomialNB(prior=bnb.Dirichlet(1), **EMPIRICAL), 429 / 701),
-        (bnb.MultinomialNB(prior=bnb.Dirichlet(1)), 143 / 279),
+        (bnb.MultinomialNB(**ADD_ONE), textbook.CHINA_ADD_ONE),
+        (bnb.BernoulliNB(**ADD_ONE), textbook.CHINA_BERNOULLI),
+        (bnb.MultinomialNB(prior=bnb.Dirichlet(1), **EMPIRICAL), textbook.china_predictive(3 / 4)),
+        (bnb.MultinomialNB(prior=bnb.Dirichlet(1)), textbook.china_predictive(4 / 6)),
     ],
 )
 def test_china(model, expected):
@@ -49,7 +59,11 @@ def test_china(model, expected):
 
 @pytest.mark.parametrize(
     ("options", "expected"),
-    [({"method": "mle"}, 486 / 611), (ADD_ONE, 0.7200666508), ({"alpha": 1}, 0.7353139770)],
+    [
+        ({"method": "mle"}, textbook.WEATHER_MLE),
+        (ADD_ONE, textbook.WEATHER_ADD_ONE),
+        ({"alpha": 1}, textbook.WEATHER_POSTERIOR),
+    ],
 )
 def test_weather(options, expected):
     model = bnb.CategoricalNB(**options).fit(*bnb.datasets.load("weather"))
@@ -64,6 +78,7 @@ def test_weather(options, expected):
     ],
 )
 def test_house_votes_match_r(data_file, options, expected):
+    """The figures are from naiveBayes in R's e1071 1.7, without and with add-one smoothing."""
     X = pd.read_csv(data_file("tabular/house-votes-84.csv"))
     labels = X.pop("class")
     model = bnb.CategoricalNB(**options).fit(X, labels)
@@ -72,32 +87,37 @@ def test_house_votes_match_r(data_file, options, expected):
 
 def test_iris():
     X, labels = load_iris(return_X_y=True)
-    wrong = np.flatnonzero(mle().fit(X, labels).predict(X) != labels) + 1
-    assert wrong.tolist() == [53, 71, 78, 107, 120, 134]
+    predicted = mle().fit(X, labels).predict(X)
+    assert (predicted == naive_bayes.GaussianNB().fit(X, labels).predict(X)).all()
+    assert (predicted != labels).sum() == 6
 
 
 def test_engineered_titanic(data_file):
     X = pd.read_csv(data_file("titanic_engineered.csv"))
     labels, folds = X.pop("Survived"), KFold(10, shuffle=True, random_state=0)
+    # The figure in Minsuk Heo's Titanic notebook.
     assert round(cross_val_score(mle(), X, labels, cv=folds).mean() * 100, 2) == 78.78
 
 
 def test_mnist(data_file):
     mnist = np.load(data_file("large/mnist.npz"))
-    model = bnb.BernoulliNB(binarize=127, **ADD_ONE)
-    model.fit(mnist["x_train"].reshape(60_000, -1), mnist["y_train"])
-    assert model.score(mnist["x_test"].reshape(10_000, -1), mnist["y_test"]) == near(0.8427)
+    train, test = (
+        (mnist[f"x_{part}"].reshape(-1, 28 * 28), mnist[f"y_{part}"]) for part in ("train", "test")
+    )
+    model = bnb.BernoulliNB(binarize=127, **ADD_ONE).fit(*train)
+    assert model.score(*test) == near(0.8427)  # scikit-learn's BernoulliNB(binarize=127)
 
 
 def test_add_one_smoothing_of_no_successes():
     model = bnb.BernoulliNB(**ADD_ONE).fit(np.zeros((1000, 1)), np.zeros(1000))
-    assert np.exp(model.feature_log_prob_[0, 0]) == near(1 / 1002, 1e-15)
+    assert np.exp(model.feature_log_prob_[0, 0]) == near((0 + 1) / (1000 + 2), 1e-15)
 
 
 @pytest.mark.parametrize("scale", [1, 1e6])
 def test_units(scale):
     X = np.c_[G, scale * np.array([-1, 0, 1, -1, 0, 1])]
-    assert p1(mle(), X, y, [[0, 0]]) == near(0.00965433329)
+    # The second column is the same in both classes, so it cancels.
+    assert p1(mle(), X, y, [[0, 0]]) == near(special.expit(log_odds(0)))
     unscaled = p1(bnb.GaussianNB(), X / [1, scale], y, [[0, 0]])
     assert p1(bnb.GaussianNB(), X, y, [[0, 0]]) == near(unscaled, 1e-12)
 
@@ -124,37 +144,52 @@ def test_a_far_query_is_still_scored():
 
 
 def test_constant_column():
-    assert p1(mle(), np.c_[G, np.full(6, 7)], y, [[5, 1e6]]) == near(0.99998771173)
+    assert p1(mle(), np.c_[G, np.full(6, 7)], y, [[5, 1e6]]) == near(special.expit(log_odds(5)))
 
 
 @pytest.mark.parametrize(
-    ("x", "labels", "prior", "query", "expected"),
+    ("x", "labels", "prior", "query"),
     [
-        ([1, 1, 1, 0, 1, 2], y, NIG(1, 1, 1, 1), 1, 0.41421356),
-        ([0, 1, 2, 5], [0, 0, 0, 1], NIG(2, 1, 1, 1), 5, 0.83114581),
-        ([0, 1, 2, 5], [0, 0, 0, 1], NIG(2, 1, 1, 1), 6, 0.88903492),
-        (G, y, NIG(3, 1, 1, 1), 2.5, 0.34410260021),
+        ([1, 1, 1, 0, 1, 2], y, NIG(1, 1, 1, 1), 1),
+        ([0, 1, 2, 5], [0, 0, 0, 1], NIG(2, 1, 1, 1), 5),
+        ([0, 1, 2, 5], [0, 0, 0, 1], NIG(2, 1, 1, 1), 6),
+        (G, y, NIG(3, 1, 1, 1), 2.5),
     ],
 )
-def test_student_t(x, labels, prior, query, expected):
+def test_student_t(x, labels, prior, query):
+    def joint(label):
+        own = np.ravel(x)[np.equal(labels, label)]
+        n, gap = len(own), own.mean() - prior.mu
+        kappa, alpha = prior.kappa + n, prior.alpha + n / 2
+        beta = prior.beta + n / 2 * (own.var() + prior.kappa / kappa * gap**2)
+        scale = np.sqrt(beta / alpha * (1 + 1 / kappa))
+        return n * stats.t.pdf(query, 2 * alpha, prior.mu + n / kappa * gap, scale)
+
+    expected = share(joint(1), joint(0))
     model = bnb.GaussianNB(prior=prior, **EMPIRICAL)
     assert p1(model, np.reshape(x, (-1, 1)), labels, [[query]]) == near(expected)
 
 
 def test_poisson():
-    assert p1(bnb.PoissonNB(method="mle"), G, y, [[2]]) == near(0.31407765117)
-    assert p1(bnb.PoissonNB(prior=bnb.Gamma(1, 1)), G, y, [[2]]) == near(0.48309324214)
+    # The classes' three rows add up to 15 and 3. A Gamma prior gives a negative binomial.
+    point = share(*stats.poisson.pmf(2, [15 / 3, 3 / 3]))
+    predictive = share(*stats.nbinom.pmf(2, [1 + 15, 1 + 3], (1 + 3) / (1 + 3 + 1)))
+    assert p1(bnb.PoissonNB(method="mle"), G, y, [[2]]) == near(point)
+    assert p1(bnb.PoissonNB(prior=bnb.Gamma(1, 1)), G, y, [[2]]) == near(predictive)
 
 
 def test_repeated_words():
     exact = bnb.MultinomialNB(prior=bnb.Dirichlet(1), **EMPIRICAL)
-    assert p1(exact, M, ym, [[0, 0, 3]]) == near(825 / 881)
-    assert p1(bnb.MultinomialNB(**ADD_ONE), M, ym, [[0, 0, 3]]) == near(729 / 745)
+    urn = share(1 / 3 * 3 / 6 * 4 / 7 * 5 / 8, 2 / 3 * 1 / 9 * 2 / 10 * 3 / 11)
+    assert p1(exact, M, ym, [[0, 0, 3]]) == near(urn)
+    add_one = share(1 / 3 * (3 / 6) ** 3, 2 / 3 * (1 / 9) ** 3)
+    assert p1(bnb.MultinomialNB(**ADD_ONE), M, ym, [[0, 0, 3]]) == near(add_one)
 
 
 def test_underflow():
     model = mle().fit(np.tile(G, 1000), y)
-    assert model.predict_log_proba(np.full((1, 1000), 2.5))[0, 1] == near(-177.52218056, 1e-7)
+    expected = special.log_expit(1000 * log_odds(2.5))
+    assert model.predict_log_proba(np.full((1, 1000), 2.5))[0, 1] == near(expected, 1e-7)
 
 
 @pytest.mark.parametrize("form", [np.array, sparse.csr_array])
@@ -171,18 +206,21 @@ def test_no_smoothing(form):
 @pytest.mark.parametrize("levels", ["abc", "zyx", (0, 1, 10**9), (2, 1, 0), (-1, 0.5, 2**60)])
 def test_levels_are_matched_by_value(levels):
     a, b, c = levels
-    assert p1(bnb.CategoricalNB(**ADD_ONE), [[a], [a], [b], [b], [c]], yc, [[a]]) == near(4 / 19)
+    expected = share(2 / 5 * 1 / 5, 3 / 5 * 3 / 6)
+    assert p1(bnb.CategoricalNB(**ADD_ONE), [[a], [a], [b], [b], [c]], yc, [[a]]) == near(expected)
 
 
 def test_unseen_level():
     assert p1(bnb.CategoricalNB(**ADD_ONE), C, yc, [["d"]]) == near(2 / 5)
-    assert p1(bnb.CategoricalNB(levels=list("abcd"), **ADD_ONE), C, yc, [["d"]]) == near(7 / 16)
+    declared = share(2 / 5 * 1 / 6, 3 / 5 * 1 / 7)
+    assert p1(bnb.CategoricalNB(levels=list("abcd"), **ADD_ONE), C, yc, [["d"]]) == near(declared)
 
 
 @pytest.mark.parametrize("missing", [np.nan, None, pd.NA, pd.NaT])
 def test_missing(missing):
     assert p1(bnb.BernoulliNB(**ADD_ONE), B, y, [[1, missing]]) == near(1 / 3)
-    assert p1(mle(), [*G.tolist(), [missing]], [*y, 1], [[2.5]]) == near(0.52751215647)
+    expected = share(4 * G_ANSWER, 3 * (1 - G_ANSWER))  # the row counts for its class alone
+    assert p1(mle(), [*G.tolist(), [missing]], [*y, 1], [[2.5]]) == near(expected)
     with pytest.raises(ValueError, match=r"y is missing .* row 5"):
         mle().fit(G, [*"aabbb", missing])
 
@@ -195,14 +233,17 @@ def test_mixed_columns_count_the_class_prior_once_and_match_by_name():
     X = pd.DataFrame({"x": [0, 2, 1, 3, 7], "c": list("aabbc")})
     model = bnb.NaiveBayes(method="mle").fit(X, yc)
     query = pd.DataFrame({"extra": [[1]], "c": ["b"], "x": [2.5]})
-    assert model.predict_proba(query)[0, 1] == near(0.5025925431)
+    first = 2 / 5 * stats.norm.pdf(2.5, 5, 2) * 1 / 2
+    second = 3 / 5 * stats.norm.pdf(2.5, 1, np.sqrt(2 / 3)) * 1 / 3
+    assert model.predict_proba(query)[0, 1] == near(share(first, second))
     with pytest.raises(ValueError, match="no column 'x'"):
         model.predict(query[["c"]])
 
 
 def test_weights():
     model = bnb.MultinomialNB(**ADD_ONE)
-    assert p1(model, M, ym, [[1, 0, 1]], sample_weight=[2, 1, 1]) == near(169 / 457)
+    expected = share(1 / 4 * 1 / 6 * 3 / 6, 3 / 4 * 8 / 13 * 1 / 13)
+    assert p1(model, M, ym, [[1, 0, 1]], sample_weight=[2, 1, 1]) == near(expected)
     with pytest.raises(ValueError, match="-1 in row 1"):
         model.fit(M, ym, sample_weight=[2, -1, 1])
 
@@ -231,8 +272,10 @@ def reversed_csr(X):
 )
 def test_sparse(form):
     assert p1(mle(), form(G), y, form([[2.5]])) == near(G_ANSWER)
-    assert p1(bnb.BernoulliNB(binarize=0.6, **ADD_ONE), form(B), y, form([[1, 0]])) == near(1 / 7)
-    assert p1(bnb.MultinomialNB(**ADD_ONE), form(M), ym, form([[1, 0, 1]])) == near(27 / 67)
+    flags = share(2 / 5 * 1 / 5, 4 / 5 * 3 / 5)
+    assert p1(bnb.BernoulliNB(binarize=0.6, **ADD_ONE), form(B), y, form([[1, 0]])) == near(flags)
+    counts = share(1 / 3 * 1 / 6 * 3 / 6, 2 / 3 * 5 / 9 * 1 / 9)
+    assert p1(bnb.MultinomialNB(**ADD_ONE), form(M), ym, form([[1, 0, 1]])) == near(counts)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, np.int8, np.uint8, np.uint16])
@@ -268,5 +311,5 @@ def test_many_classes():
 
 def test_correlated_columns():
     X, query = np.tile(G, 10), np.full((1, 10), 3)
-    assert p1(mle(), X, y, query) == near(0.9999998, 1e-7)
-    assert p1(mle().set_params(calibrate=0.1), X, y, query) == near(0.82590128912)
+    assert p1(mle(), X, y, query) == near(special.expit(10 * log_odds(3)))
+    assert p1(mle().set_params(calibrate=0.1), X, y, query) == near(special.expit(log_odds(3)))

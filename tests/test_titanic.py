@@ -34,7 +34,7 @@ def test_the_engineered_table_is_rebuilt_from_the_raw_one(lesson, data_file):
 def test_the_engineered_table_gives_its_published_accuracy(lesson):
     peer = cross_val_score(GaussianNB(), lesson["engineered"], lesson["y"], cv=FOLDS).mean()
     assert lesson["engineered_accuracy"] == pytest.approx(peer)
-    assert lesson["engineered_accuracy"] == pytest.approx(0.7878, abs=5e-5)
+    assert lesson["engineered_accuracy"] == pytest.approx(0.7878, abs=5e-5)  # Minsuk Heo's figure
 
 
 def test_the_declared_model_reaches_81_per_cent(lesson):

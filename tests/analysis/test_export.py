@@ -32,7 +32,9 @@ def test_rows_and_statistics_give_pymc_the_same_likelihood(case, weighted):
 def test_fractional_counts_are_not_truncated():
     X, y = np.array([[0.5, 0.2], [0.1, 0.9]]), [0, 1]
     model = bnb.MultinomialNB(alpha=1, class_prior="uniform").fit(X, y).to_pymc(X, y)
-    assert log_likelihood(model, model.initial_point()) == pytest.approx(3.7 * np.log(0.5))
+    # At the start, every count and each of the two labels has probability 1/2.
+    expected = (X.sum() + 2) * np.log(0.5)
+    assert log_likelihood(model, model.initial_point()) == pytest.approx(expected)
 
 
 def test_the_joint_log_likelihood_is_that_of_each_row_with_its_label():

@@ -14,7 +14,7 @@ def test_a_coin_by_hand():
     expected = [0.7, 0.7, 8 / 12, beta.std(), *beta.interval(0.8), False]
     assert summary.loc[("p", "a", "Sex=male")].tolist() == pytest.approx(expected)
     assert summary.loc[("p", "b", "Sex=male"), "boundary"]
-    assert summary.loc[("class_probability", "a", ""), "mean"] == pytest.approx(11 / 14)
+    assert summary.loc[("class_probability", "a", ""), "mean"] == pytest.approx((10 + 1) / (12 + 2))
 
 
 @every_family
@@ -64,7 +64,8 @@ def test_a_large_vocabulary_is_narrowed_or_refused():
 def test_stated_tables_are_certain():
     model = bnb.from_tables({"child": {"married": 0.8, "single": 0.2}})
     assert (model.summary().loc["p", "sd"] == 0).all()
-    assert len(model.simulate(5)[0]) == 5
+    *_, used = model.simulate(5, return_parameters=True)
+    assert used["p"]["child"].tolist() == [0.8, 0.2]
 
 
 def test_what_has_no_summary_says_so():

@@ -43,8 +43,10 @@ def test_working_is_the_textbook_calculation():
     assert working.index[:2].tolist() == ["prior", "outlook = sunny"]
     no, yes = [5 / 14, 3 / 5, 1 / 5, 4 / 5, 3 / 5], [9 / 14, 2 / 9, 3 / 9, 3 / 9, 3 / 9]
     evidence = np.prod(no) + np.prod(yes)
-    np.testing.assert_allclose(working["no"], [*no, np.prod(no), evidence, 486 / 611])
-    np.testing.assert_allclose(working["yes"], [*yes, np.prod(yes), evidence, 125 / 611])
+    np.testing.assert_allclose(working["no"], [*no, np.prod(no), evidence, np.prod(no) / evidence])
+    np.testing.assert_allclose(
+        working["yes"], [*yes, np.prod(yes), evidence, np.prod(yes) / evidence]
+    )
 
 
 @every_family

@@ -11,11 +11,16 @@ from tests.families.table import every_family
 
 def test_the_balls():
     side, colour = ["l"] * 8 + ["r"] * 8, list("rrrrrrrb" + "rrrbbbbb")
-    assert bnb.entropy([10, 6]) == pytest.approx(0.954434, abs=1e-6)
-    assert bnb.gini({"red": 10, "blue": 6}) == 0.46875
+    before, left, right = stats.entropy([[10, 6], [7, 1], [3, 5]], base=2, axis=1)
+    after = (left + right) / 2
+    assert bnb.entropy([10, 6]) == pytest.approx(before)
+    assert bnb.gini({"red": 10, "blue": 6}) == 2 * 10 / 16 * 6 / 16
     gain = bnb.information_gain(side, colour)
-    assert (gain, gain.after) == pytest.approx((0.205435, 0.748999), abs=1e-6)
-    assert bnb.information_gain(side, colour, "gini").after == 0.34375
+    assert (gain, gain.after) == pytest.approx((before - after, after))
+    assert (
+        bnb.information_gain(side, colour, "gini").after
+        == (2 * 7 / 8 * 1 / 8 + 2 * 3 / 8 * 5 / 8) / 2
+    )
     assert bnb.entropy([[1, 1], [3, 0]]).tolist() == [1, 0]
 
 
@@ -45,7 +50,9 @@ def test_a_tree_grown_from_it_gets_149_irises():
         return right(X[left], y[left]) + right(X[~left], y[~left])
 
     X, y = bnb.datasets.load("iris")
-    assert right(X.iloc[:, 2:], y) == 149
+    petals = X.iloc[:, 2:]
+    peer = DecisionTreeClassifier(random_state=0).fit(petals, y)
+    assert right(petals, y) == (peer.predict(petals) == y).sum() == 149
 
 
 def test_missing_cells_and_constants():
@@ -59,6 +66,7 @@ def test_inclusion_probability_agrees_with_bnclassify(data_file):
     X = pd.read_csv(data_file("tabular/car.csv"), dtype=str)
     y = X.pop("class")
     table = bnb.CategoricalNB(prior=bnb.Dirichlet(1)).fit(X, y).feature_relevance()
+    # From R's bnclassify, under Dirichlet(1) and a prior inclusion of 0.5.
     assert table.loc["doors", "probability"] == pytest.approx(2.6294701543e-5, rel=1e-8)
     expected = [mutual_info_score(X[name], y) / np.log(2) for name in table.index]
     np.testing.assert_allclose(table["information_gain"], sorted(expected, reverse=True))

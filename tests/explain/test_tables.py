@@ -41,12 +41,12 @@ def test_a_strength_counts_as_observations():
     model = bnb.from_tables(TABLES, SHARES, strength=20)
     rows = pd.DataFrame({"child": [0] * 5, "age": 55, "pets": 3, "place": "bar"})
     tables = model.partial_fit(rows, ["married"] * 5).tables()
-    assert tables["child"]["p"].tolist() == pytest.approx([16 / 25, 0.2])
+    assert tables["child"]["p"].tolist() == pytest.approx([20 * 0.8 / 25, 0.2])
     assert tables["age"].loc["married", "mu"] == pytest.approx((20 * 45 + 5 * 55) / 25)
     assert tables["age"].loc["single"].tolist() == pytest.approx([30, 64])
-    assert tables["pets"].loc["married", "rate"] == pytest.approx(35 / 25)
-    assert tables["place"].loc["married", "bar"] == pytest.approx(13 / 25)
-    assert model.class_prior_ == pytest.approx([13 / 25, 12 / 25])
+    assert tables["pets"].loc["married", "rate"] == pytest.approx((20 * 1 + 5 * 3) / 25)
+    assert tables["place"].loc["married", "bar"] == pytest.approx((20 * 0.4 + 5) / 25)
+    assert model.class_prior_ == pytest.approx([(20 * 0.4 + 5) / 25, 20 * 0.6 / 25])
 
 
 def test_a_strength_counts_waits_and_not_time():

@@ -8,6 +8,7 @@ from sklearn.datasets import load_digits
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bayesnb as bnb
+from tests import textbook
 from tests.families.table import every_method
 
 CHINA = [[2, 1, 0, 0, 0, 0], [2, 0, 1, 0, 0, 0], [1, 0, 0, 1, 0, 0], [1, 0, 0, 0, 1, 1]]
@@ -22,7 +23,7 @@ def test_estimator_checks(estimator, check):
 
 def test_the_china_example():
     model = bnb.ComplementNB(alpha=1, method="map").fit(CHINA, Y)
-    assert model.predict_proba(QUERY)[0, 1] == pytest.approx(0.4256500728)
+    assert model.predict_proba(QUERY)[0, 1] == pytest.approx(textbook.CHINA_COMPLEMENT)
 
 
 @pytest.mark.parametrize("norm", [False, True])
@@ -65,15 +66,15 @@ def test_it_is_no_generative_model():
         bnb.ComplementNB().fit(CHINA, Y).log_evidence()
 
 
-@pytest.mark.parametrize(
-    ("model", "least", "most"),
-    [
-        (bnb.MultinomialNB(alpha=1, method="map"), 77.275, 77.285),
-        (bnb.ComplementNB(alpha=1, method="map"), 82.665, 82.675),
-        (bnb.MultinomialNB(), 80.5, 100),
-    ],
-)
-def test_twenty_newsgroups(data_file, model, least, most):
+def test_twenty_newsgroups(data_file):
     y = np.load(data_file("large/20news_labels.npz"))
     X = {part: sparse.load_npz(data_file(f"large/20news_{part}_counts.npz")) for part in y}
-    assert least <= 100 * model.fit(X["train"], y["train"]).score(X["test"], y["test"]) <= most
+
+    def accuracy(model):
+        return model.fit(X["train"], y["train"]).score(X["test"], y["test"])
+
+    assert accuracy(bnb.MultinomialNB(alpha=1, method="map")) == accuracy(
+        naive_bayes.MultinomialNB()
+    )
+    assert accuracy(bnb.ComplementNB(alpha=1, method="map")) == accuracy(naive_bayes.ComplementNB())
+    assert accuracy(bnb.MultinomialNB()) >= 0.805  # a floor against getting worse

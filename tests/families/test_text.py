@@ -15,6 +15,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import bayesnb as bnb
 from bayesnb.data import text as tokenising
+from tests import textbook
 from tests.families.table import every_method
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*impossible in every class")
@@ -55,9 +56,9 @@ def log_likelihood(model, X):
     ("family", "method", "expected"),
     [
         (bnb.Text(), "mle", 0),
-        (bnb.Text(alpha=1), "map", 0.6897586118),
-        (bnb.Text(alpha=1, event="bernoulli"), "map", 0.1910667888),
-        (bnb.Text(bnb.Dirichlet(1)), "posterior", 429 / 701),
+        (bnb.Text(alpha=1), "map", textbook.CHINA_ADD_ONE),
+        (bnb.Text(alpha=1, event="bernoulli"), "map", textbook.CHINA_BERNOULLI),
+        (bnb.Text(bnb.Dirichlet(1)), "posterior", textbook.china_predictive(3 / 4)),
     ],
 )
 def test_the_china_example_of_manning_raghavan_and_schuetze(family, method, expected):
@@ -354,10 +355,11 @@ def test_movie_reviews_reach_the_figure_of_wang_and_manning(data_file):
     data_file("originals/rt-polarity.pos")
     family = bnb.Text(alpha=1, event="presence", tokenizer=str.split)
     scores = accuracy(bnb.NaiveBayes(family, method="map"), *bnb.datasets.load("movie_reviews"), 10)
-    assert scores.mean() == pytest.approx(0.779, abs=0.005)
+    assert scores.mean() == pytest.approx(0.779, abs=0.005)  # Wang and Manning (2012), RT-s
 
 
 def test_the_defaults_classify_spam_and_korean_reviews(data_file):
+    """The floors guard against getting worse. They are not published figures."""
     reviews = pd.read_csv(data_file("large/nsmc_20k.csv.gz"))
     assert accuracy(bnb.NaiveBayes(), reviews[["text"]], reviews["class"], 5).mean() >= 0.77
     assert accuracy(bnb.NaiveBayes(), *bnb.datasets.load("sms_spam"), 5).mean() >= 0.983

@@ -4,6 +4,7 @@ import arviz as az
 import numpy as np
 import pytest
 import xarray as xr
+from scipy import stats
 
 import bayesnb as bnb
 from tests.families.table import every_family
@@ -59,7 +60,9 @@ def test_pymcs_own_sampler_agrees_too():
         sampler=sampler,
         random_state=0,
     )
-    assert model.fit(X, y).predict_proba([[2]])[0, 1] == pytest.approx(0.48309324214, abs=0.03)
+    # The posteriors are Gamma(1 + 3, 1 + 3) and Gamma(1 + 15, 1 + 3).
+    joint = stats.nbinom.pmf(2, [4, 16], 4 / 5)
+    assert model.fit(X, y).predict_proba([[2]])[0] == pytest.approx(joint / joint.sum(), abs=0.03)
 
 
 def test_the_optimiser_ignores_units_and_origins():

@@ -120,7 +120,8 @@ def test_zero_inflation_is_recovered():
     found = model.fitted_.blocks[0].posterior.estimate("map")
     np.testing.assert_allclose(found["psi"], [[0.3, 0.3], [0.8, 0.8]], atol=0.05)
     np.testing.assert_allclose(found["rate"], 6, atol=0.5)
-    assert (model.simulate(2000, random_state=0)[0] == 0).mean() == pytest.approx(0.45, abs=0.04)
+    zeros = (model.simulate(2000, random_state=0)[0] == 0).mean()
+    assert zeros == pytest.approx(1 - (0.3 + 0.8) / 2, abs=0.04)
 
 
 def poisson(data):

@@ -38,7 +38,7 @@ def test_a_coin_has_its_three_curves_and_two_marks():
     np.testing.assert_allclose(found["posterior"][1], stats.beta.pdf(x, 5, 3))
     scale = found["likelihood (scaled)"][1] / (x**3 * (1 - x))
     np.testing.assert_allclose(scale, scale[0])
-    assert {"MLE = 0.75", "MAP = 0.667"} <= set(found)
+    assert {"MLE = 0.75", "MAP = 0.667"} <= set(found)  # 3 / 4 and (3 + 1) / (4 + 2)
 
 
 def test_a_prior_that_contradicts_the_data_stays_in_view():

@@ -12,6 +12,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesnb as bnb
+from tests import textbook
 from tests.storage.released import FUNCTIONS, QUERIES
 
 FOLDER = Path(__file__).parent / "fixtures" / "version-1"
@@ -36,7 +37,7 @@ def test_every_other_record_gives_its_answers_also_when_saved_again(name, tmp_pa
 def test_a_textbook_model_gives_the_textbook_answer_and_learns_on():
     model = bnb.load(FOLDER / "weather.bnb")
     assert model.predict_proba([["sunny", "cool", "high", True]])[0, 0] == pytest.approx(
-        0.735313977
+        textbook.WEATHER_POSTERIOR
     )
     X, y = bnb.datasets.load("weather")
     twice = bnb.CategoricalNB(alpha=1).fit(X, y, sample_weight=2)

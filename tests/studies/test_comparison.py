@@ -72,7 +72,7 @@ def test_titanic_gives_the_published_accuracy(data_file):
     X = pd.read_csv(data_file("titanic_engineered.csv"))
     y, cv = X.pop("Survived"), ms.KFold(10, shuffle=True, random_state=0)
     table = bnb.compare(bnb.GaussianNB(), X, y, cv, methods=["mle"]).table
-    assert round(100 * table.loc["mle", "accuracy"], 2) == 78.78
+    assert round(100 * table.loc["mle", "accuracy"], 2) == 78.78  # in Minsuk Heo's notebook
 
 
 @every_family

@@ -33,7 +33,8 @@ def test_new_levels_of_a_long_tail_and_a_rare_outlier_pass_quietly(people):
     X, y = people
     model = bnb.NaiveBayes().fit(X, y)
     assert model.predict(X[:1].assign(street="new")) == model.predict(X[:1].assign(street=None))
-    assert len(model.predict(X.assign(size=np.where(X.index == 0, 999, X["size"])))) == 600
+    with_outlier = X.assign(size=np.where(X.index == 0, 999, X["size"]))
+    assert (model.predict(with_outlier)[1:] == model.predict(X)[1:]).all()
 
 
 @pytest.mark.parametrize(
