@@ -1,11 +1,15 @@
 """Every family, method, engine, kind of input and feature either works or refuses with a reason.
 
+A feature works if it agrees with another route to the same answer. Every draw is seeded.
+
 By default each family meets each method and each input once. BAYESNB_MATRIX=full tries them all.
 """
 
 import os
 import pickle
+import re
 from dataclasses import replace
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -14,8 +18,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
+from pytensor.compile.mode import Mode
+from scipy import sparse, special, stats
 from sklearn.base import clone
+from sklearn.metrics import mutual_info_score
 
 import bayesnb as bnb
 from bayesnb.families.complement import Complement
@@ -30,6 +36,9 @@ pytestmark = pytest.mark.filterwarnings(
 ROWS, CLASSES = 45, 3
 METHODS = ("mle", "map", "mean", "posterior")
 SAMPLER = {"draws": 300, "tune": 300, "chains": 2}
+DRAWS = 200
+FULL = os.environ.get("BAYESNB_MATRIX") == "full"
+UNCOMPILED = Mode("py", None)
 
 FAMILIES = {type(case.family).__name__: case for case in CASES}
 FAMILIES |= {
@@ -73,20 +82,61 @@ class Cell(NamedTuple):
 
 
 class Trial:
-    """A fitted cell of the matrix, with the answers of the closed forms on a plain array."""
+    """A fitted cell of the matrix, and the other routes to its answers."""
 
     def __init__(self, cell, folder):
         case, self.cell, self.path = FAMILIES[cell.family], cell, folder / "model.bnb"
         self.cells, self.y = case.data(ROWS, classes=CLASSES, missing=0.1 * (cell.form == "gaps"))
-        if isinstance(case.family, bnb.Text):
+        self.is_text = isinstance(case.family, bnb.Text)
+        if self.is_text:
             self.cells = np.array([[as_text(row)] for row in self.cells], object)
         self.X = INPUTS[cell.form](self.cells)
         self.weights = 1 + np.arange(ROWS) % 2 if cell.form == "weights" else None
+        self.repeated = np.arange(ROWS).repeat(1 if self.weights is None else self.weights)
+        self.own = np.arange(ROWS), self.y
         options = {"method": cell.method, "sampler": SAMPLER, "random_state": 0}
         self.model = bnb.NaiveBayes(case.family, engine=cell.engine, **options)
         self.proba = self.model.fit(self.X, self.y, self.weights).predict_proba(self.X)
         # Draws leave Monte Carlo error, and an optimiser stops short.
         self.tolerance = 1e-9 if not cell.by_pymc else 0.01 if cell.method in METHODS[:2] else 0.15
+
+    @cached_property
+    def plain(self):
+        """The closed forms on a plain array, with repeated rows in place of weights."""
+        cells, family = self.cells[self.repeated], self.model.features
+        if self.cell.family == "Custom":
+            mean, variance = np.nanmean(cells, axis=0), np.nanvar(cells, axis=0)
+            family = bnb.Gaussian(bnb.NormalInverseGamma(mean, 0.1, 2, variance))
+        model = bnb.NaiveBayes(family, method=self.cell.method, engine="exact")
+        return model.fit(cells, self.y[self.repeated])
+
+    @cached_property
+    def families(self):
+        """The families of `plain`, with any cuts that it learned held fixed."""
+        if self.cell.family != "Quantiles":
+            return self.plain.features_
+        cuts = self.plain.fitted_.blocks[0].statistics.cuts
+        return {j: bnb.Binned(bins=list(each)) for j, each in enumerate(cuts)}
+
+    def refitted(self, rows, method):
+        """A model of some of the rows under the prior that all of them gave."""
+        prior = self.plain.prior_
+        features = {key: replace(family, prior=prior) for key, family in self.families.items()}
+        model = bnb.NaiveBayes(features, method=method, class_prior=self.model.class_prior)
+        return model.fit(self.cells[rows], self.y[rows])
+
+    @cached_property
+    def summary(self):
+        return self.model.summary()
+
+    @cached_property
+    def draws(self):
+        return self.model.to_arviz(self.X, self.y, draws=DRAWS // 2, chains=2)
+
+    @property
+    def drawn_proba(self):
+        """P(a row's own class | parameters) in the export to ArviZ, as (draws, rows)."""
+        return np.exp(self.draws["log_likelihood"]["y"].to_numpy()).reshape(DRAWS, ROWS)
 
     def part(self, rows):
         weights = None if self.weights is None else self.weights[rows]
@@ -111,100 +161,193 @@ def assert_probabilities(proba):
 def predictions(t):
     assert_probabilities(t.proba)
     assert_allclose(np.exp(t.model.predict_log_proba(t.X)), t.proba, atol=1e-12)
-    joint = t.model.predict_joint_log_proba(t.X)
-    assert_allclose(t.proba[np.arange(ROWS), joint.argmax(axis=1)], t.proba.max(axis=1))
-    assert_allclose(t.proba[np.arange(ROWS), t.model.predict(t.X)], t.proba.max(axis=1))
-    assert t.model.score(t.X, t.y) > 1 / CLASSES
-    if t.cell.family != "Custom":
-        rows = np.arange(ROWS).repeat(1 if t.weights is None else t.weights)
-        exact = clone(t.model).set_params(engine="exact").fit(t.cells[rows], t.y[rows])
-        assert_allclose(exact.predict_proba(t.cells), t.proba, atol=t.tolerance)
+    joint, predicted = t.model.predict_joint_log_proba(t.X), t.model.predict(t.X)
+    assert_allclose(special.softmax(joint, axis=1), t.proba, atol=1e-12)
+    assert_allclose(t.proba[np.arange(ROWS), predicted], t.proba.max(axis=1))
+    assert t.model.score(t.X, t.y) == np.mean(predicted == t.y) > 1 / CLASSES
+    assert_allclose(t.plain.predict_proba(t.cells), t.proba, atol=t.tolerance)
 
 
 def intervals(t):
-    lower, upper = np.moveaxis(t.model.predict_interval(t.X, 0.99, draws=200), 2, 0)
+    lower, upper = np.moveaxis(t.model.predict_interval(t.X, 0.8, draws=DRAWS), 2, 0)
     assert ((lower >= 0) & (lower <= upper) & (upper <= 1)).all()
-    assert ((lower - 0.01 <= t.proba) & (t.proba <= upper + 0.01)).mean() > 0.95
+    tails = np.mean(t.drawn_proba < lower[t.own]), np.mean(t.drawn_proba > upper[t.own])
+    assert_allclose(tails, 0.1, atol=0.04)
 
 
 def uncertainty(t):
-    table = t.model.predict_uncertainty(t.X, draws=200)
+    table, predicted = t.model.predict_uncertainty(t.X, draws=DRAWS), t.model.predict(t.X)
+    assert_array_equal(table["label"], predicted)
     assert_allclose(table["probability"], t.proba.max(axis=1))
+    bounds = t.model.predict_interval(t.X, draws=DRAWS)[np.arange(ROWS), predicted]
+    assert_allclose(table[["lower", "upper"]], bounds)
     assert_allclose(table["aleatoric"] + table["epistemic"], table["entropy"], atol=1e-9)
-    assert (table["epistemic"] >= 0).all()
+    assert (table["epistemic"] > 0).all()
+    # The mean of the draws' probabilities is near the predictive, but is not the same thing.
+    assert np.abs(table["entropy"] - stats.entropy(t.proba, base=2, axis=1)).mean() < 0.1
 
 
 def leave_one_out(t):
-    proba, own = t.model.loo_predict_proba(t.X, t.y, t.weights), (np.arange(ROWS), t.y)
+    proba = t.model.loo_predict_proba(t.X, t.y, t.weights)
     assert_probabilities(proba)
-    assert proba[own].mean() < t.proba[own].mean()
+    assert proba[t.own].mean() < t.proba[t.own].mean()
+    if t.weights is not None:  # by default, a row may be judged a copy and leave whole
+        model = clone(t.model).set_params(repeats="counts").fit(t.X, t.y, t.weights)
+        proba = model.loo_predict_proba(t.X, t.y, t.weights)
+    row = doubtful_row(t)
+    rest = t.refitted(without(t, row), t.cell.method)
+    assert_allclose(proba[row], rest.predict_proba(t.cells[[row]])[0], atol=1e-9)
+
+
+def doubtful_row(t):
+    """The row nearest to even odds, where an error shows. Under weights, it has weight 2."""
+    return 1 + 2 * np.abs(t.proba[t.own][1::2] - 0.5).argmin()
+
+
+def without(t, row):
+    return np.delete(t.repeated, np.searchsorted(t.repeated, row))
 
 
 def evidence(t):
-    assert -np.inf < t.model.log_evidence() < 0
+    """The chain rule: P(all rows) = P(the rest) P(one row | the rest)."""
+    whole, row = t.model.with_params(class_prior="uniform").log_evidence(), doubtful_row(t)
+    rest = t.refitted(without(t, row), "posterior").with_params(class_prior="uniform")
+    last = rest.predict_joint_log_proba(t.cells[[row]])[0, t.y[row]]
+    assert whole == pytest.approx(rest.log_evidence() + last, abs=1e-8)
 
 
 def explain(t):
     explanation = t.model.explain(t.X)
-    assert len(explanation.predictions) == ROWS
-    assert len(explanation.evidence(0))
-    assert str(explanation)
+    chosen, rows = explanation.predictions, np.arange(ROWS)
+    assert_array_equal(chosen["target"], t.model.predict(t.X))
+    log_proba = t.model.predict_log_proba(t.X)
+    log_odds = log_proba[rows, chosen["target"]] - log_proba[rows, chosen["reference"]]
+    assert_allclose(chosen["log_odds"], log_odds, atol=1e-9)
+    assert_allclose(explanation.weights.to_numpy().sum(axis=1), log_odds, atol=1e-9)
+    assert explanation.evidence(0)["weight"].sum() == pytest.approx(log_odds[0])
+    assert f"log-odds {log_odds[0]:+.3f}" in str(explanation)
 
 
 def relevance(t):
     table = t.model.feature_relevance()
     assert len(table) == 3
-    assert (table["information_gain"] >= 0).all()
+    assert table["information_gain"].is_monotonic_decreasing
+    assert table["information_gain"].between(0, np.log2(CLASSES)).all()
+    assert_allclose(special.expit(table["log_bayes_factor"]), table["probability"])
+    figures = ["information_gain", "log_bayes_factor"]
+    expected = t.plain.feature_relevance()[figures]
+    assert_allclose(table[figures], expected, atol=0.02 if t.cell.by_pymc else 1e-9)
+    if t.cell.family in ("Bernoulli", "Categorical"):
+        y, columns = t.y[t.repeated], t.cells[t.repeated].T
+        nats = [mutual_info_score(x[x >= 0], y[x >= 0]) for x in columns]  # NaN is left out
+        assert_allclose(table["information_gain"] * np.log(2), sorted(nats, reverse=True))
 
 
 def tables(t):
-    tables = t.model.tables()
-    assert tables
-    assert all(
-        len(table) == CLASSES and np.isfinite(table).all(axis=None) for table in tables.values()
-    )
+    tables, plain = t.model.tables(), t.plain.tables()
+    for found, expected in zip(tables.values(), plain.values(), strict=True):
+        assert_allclose(found, expected, atol=t.tolerance, rtol=t.tolerance)
+    if t.cell.family != "Complement":
+        renamed = {
+            key: found.set_axis(expected.columns, axis=1)
+            for (key, expected), found in zip(plain.items(), tables.values(), strict=True)
+        }
+        stated = bnb.from_tables(renamed, t.model.class_prior_, features=t.families)
+        point = t.plain.with_params(method=estimate(t))
+        query = pd.DataFrame(t.cells)
+        assert_allclose(stated.predict_proba(query), point.predict_proba(t.cells), atol=t.tolerance)
+
+
+def estimate(t):
+    """The point estimate that the model's tables hold."""
+    return "mean" if t.cell.method == "posterior" else t.cell.method
+
+
+def by_class(summary, name, column):
+    """One parameter's figures as (classes, entries)."""
+    return summary.loc[name, column].to_numpy().reshape(CLASSES, -1)
+
+
+def parameters(t):
+    return list(t.summary.index.unique("parameter").drop("class_probability"))
 
 
 def summary(t):
-    table = t.model.summary().dropna(subset="lower")
+    table = t.summary.dropna(subset="lower")
     assert len(table) > CLASSES or t.cell.by_pymc
     assert ((table["lower"] <= table["mean"]) & (table["mean"] <= table["upper"])).all()
+    assert_allclose(t.summary.loc["class_probability", estimate(t)], t.model.class_prior_)
+    assert parameters(t)
+    for name in parameters(t):
+        found = by_class(t.summary, name, estimate(t))
+        assert_allclose(found, t.plain.parameter_table(name), atol=t.tolerance, rtol=t.tolerance)
 
 
 def to_arviz(t):
-    result = t.model.to_arviz(t.X, t.y, draws=20, chains=2)
-    assert result["posterior"].sizes["class_label"] == CLASSES
-    for values in result["log_likelihood"].data_vars.values():
-        assert values.shape == (2, 20, ROWS)
-        assert np.isfinite(values).all()
+    assert_array_equal(t.draws["observed_data"]["y"], t.y)
+    assert ((t.drawn_proba > 0) & (t.drawn_proba <= 1)).all()
+    for name in parameters(t):
+        draws = t.draws["posterior"][name].to_numpy().reshape(DRAWS, CLASSES, -1)
+        mean, sd = (by_class(t.summary, name, column) for column in ("mean", "sd"))
+        assert (np.abs(draws.mean(axis=0) - mean) < 5 * sd / np.sqrt(DRAWS)).all()
+        assert np.median(draws.std(axis=0) / sd) == pytest.approx(1, abs=0.15)
 
 
 def to_pymc(t):
     model = t.model.to_pymc(t.X, t.y, t.weights)
-    assert model.free_RVs
-    assert model.observed_RVs or model.potentials
+    assert {rv.name.split("_")[0] for rv in model.free_RVs} == {"class", *parameters(t)}
+    if t.weights is None:
+        assert_array_equal(model.rvs_to_values[model["y"]].data, t.y)
+    # Densities are slow to build, so by default they are compared for one kind of input.
+    if FULL or t.cell.form == "weights":
+        assert log_ratio(model) == pytest.approx(log_ratio(t.plain.to_pymc()))
+
+
+def log_ratio(model):
+    """The log ratio of the likelihoods at two arbitrary points, in which constants cancel."""
+    likelihood = model.logp([*model.observed_RVs, *model.potentials])
+    density = model.compile_fn(likelihood, inputs=model.value_vars, mode=UNCOMPILED)
+    shapes, rng = model.initial_point(), np.random.default_rng(0)
+    first, second = (
+        density({name: rng.normal(size=shapes[name].shape) for name in sorted(shapes)})
+        for _ in range(2)
+    )
+    return first - second
 
 
 def simulate(t):
-    X, y = t.model.simulate(ROWS)
-    assert set(y) <= set(t.y)
-    assert_probabilities(t.model.predict_proba(X))
+    """Maximum likelihood on many simulated rows finds the parameters that drew them."""
+    X, y, truth = t.model.simulate(6000, return_parameters=True)
+    found = bnb.NaiveBayes(t.families, method="mle").fit(np.asarray(X), y)
+    assert_allclose(found.class_prior_, truth.pop("class_probability"), atol=0.03)
+    assert truth
+    for name, values in truth.items():
+        assert_allclose(found.parameter_table(name), values, atol=0.05, rtol=0.15)
 
 
 def diagnose(t):
-    diagnosis = t.model.diagnose(t.X, t.y)
-    assert {"check", "finding", "advice"} <= set(diagnosis.table)
-    assert str(diagnosis)
+    """A column that repeats another is found, and the third column is not blamed."""
+    # The test of counts is weaker, and needs more rows.
+    rows = np.arange(ROWS).repeat(2 if t.cell.family == "Multinomial" else 1)
+    cells = t.cells if t.is_text else t.cells[rows][:, [0, 0, 2]]
+    diagnosis = t.model.diagnose(INPUTS[t.cell.form](cells), t.y[rows])
+    pairs = diagnosis.table.query("check == 'dependence'")
+    found = [re.findall(r"\d", pair) for pair in pairs["subject"]]
+    assert found == ([] if t.is_text else [["0", "1"]])
+    assert ("depend on each other" in str(diagnosis)) == bool(found)
 
 
 def calibrate_and_sets(t):
     with pytest.raises(ValueError, match="calibrate="):
         t.model.predict_set(t.X)
     model = clone(t.model).set_params(calibrate=True).fit(t.X, t.y, t.weights)
-    assert_probabilities(model.predict_proba(t.X))
-    sets = model.predict_set(t.X)
+    proba, sets = model.predict_proba(t.X), model.predict_set(t.X)
+    assert_probabilities(proba)
     assert sets.any(axis=1).all()
-    assert sets[np.arange(ROWS), t.y].mean() > 0.8
+    assert sets[t.own].mean() > 0.8
+    # One threshold divides the classes in the sets from those outside, in every row.
+    assert proba[sets].min() >= proba[~sets].max(initial=0)
+    assert (model.predict_set(t.X, 0.6) <= sets).all()
     with pytest.raises(ValueError, match="all the rows at once"):
         model.merge(t.model)
 
@@ -219,7 +362,11 @@ def batches(t):
 def with_params(t):
     other = t.model.with_params(method="map" if t.cell.method == "mle" else "mle")
     t.agrees(other.with_params(method=t.cell.method))
-    assert not t.model.with_params(class_prior=[0, 0.5, 0.5]).predict_proba(t.X)[:, 0].any()
+    shares = np.array([0, 0.2, 0.8])
+    found = t.model.with_params(class_prior=shares).predict_proba(t.X)
+    assert not found[:, 0].any()
+    reweighted = t.proba * shares / t.model.class_prior_
+    assert_allclose(found * reweighted.sum(axis=1, keepdims=True), reweighted, atol=1e-9)
 
 
 def copies(t):
@@ -230,9 +377,16 @@ def copies(t):
 
 def compare(t):
     methods = ("majority", t.cell.method)
-    table = bnb.compare(t.model, t.X, t.y, cv=2, sample_weight=t.weights, methods=methods).table
-    assert tuple(table.index) == methods
-    assert table["accuracy"].between(0, 1).all()
+    halves = np.arange(24), np.arange(24, ROWS)
+    cv = [halves, halves[::-1]]
+    result = bnb.compare(t.model, t.X, t.y, cv=cv, sample_weight=t.weights, methods=methods)
+    assert tuple(result.table.index) == methods
+    train, test = map(t.part, halves)
+    model, found = clone(t.model).fit(**train), result.predictions[t.cell.method]
+    assert_allclose(found.iloc[24:], model.predict_proba(test["X"]), atol=t.tolerance)
+    right = found.to_numpy().argmax(axis=1) == t.y
+    scores = [np.average(right[rows], weights=t.part(rows)["sample_weight"]) for rows in halves]
+    assert result.table.loc[t.cell.method, "accuracy"] == pytest.approx(np.mean(scores))
 
 
 GENERATIVE = {intervals, uncertainty, evidence, to_arviz, to_pymc, simulate, summary, diagnose}
@@ -245,7 +399,7 @@ FEATURES = [
 
 def cases():
     forms, closed = list(INPUTS), [name for name in FAMILIES if name != "Custom"]
-    if os.environ.get("BAYESNB_MATRIX") == "full":
+    if FULL:
         cells = [Cell(*cell) for cell in product(FAMILIES, METHODS, ["auto", "pymc"], forms)]
         pairs = list(product(cells, FEATURES))
     else:
