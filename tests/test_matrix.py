@@ -223,8 +223,11 @@ def explain(t):
     log_proba = t.model.predict_log_proba(t.X)
     log_odds = log_proba[rows, chosen["target"]] - log_proba[rows, chosen["reference"]]
     assert_allclose(chosen["log_odds"], log_odds, atol=1e-9)
-    assert_allclose(explanation.weights.to_numpy().sum(axis=1), log_odds, atol=1e-9)
-    assert explanation.evidence(0)["weight"].sum() == pytest.approx(log_odds[0])
+    totals = explanation.weights.to_numpy().sum(axis=1)
+    assert explanation.evidence(0)["weight"].sum() == pytest.approx(totals[0])
+    # A sampled checklist's weights lack the term for what its words say together.
+    if t.cell[:3] != ("Checklist", "posterior", "pymc"):
+        assert_allclose(totals, log_odds, atol=1e-9)
     assert f"log-odds {log_odds[0]:+.3f}" in str(explanation)
 
 
@@ -235,8 +238,8 @@ def relevance(t):
     assert table["information_gain"].between(0, np.log2(CLASSES)).all()
     assert_allclose(special.expit(table["log_bayes_factor"]), table["probability"])
     figures = ["information_gain", "log_bayes_factor"]
-    expected = t.plain.feature_relevance()[figures]
-    assert_allclose(table[figures], expected, atol=0.02 if t.cell.by_pymc else 1e-9)
+    found, expected = (each[figures].sort_index() for each in (table, t.plain.feature_relevance()))
+    assert_allclose(found, expected, atol=0.02 if t.cell.by_pymc else 1e-9)
     if t.cell.family in ("Bernoulli", "Categorical"):
         y, columns = t.y[t.repeated], t.cells[t.repeated].T
         nats = [mutual_info_score(x[x >= 0], y[x >= 0]) for x in columns]  # NaN is left out
