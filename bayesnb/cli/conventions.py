@@ -22,10 +22,13 @@ def with_reading(
     sizes, options = _sizes(file, types), file.options
     columns = {
         name: ColumnReading(
-            kind.spelling if kind.is_evident else None, kind.unit, kind.latest_year, sizes.get(name)
+            kind.format if kind.format_is_known else None,
+            kind.unit,
+            kind.latest_year,
+            sizes.get(name),
         )
         for name, kind in types.items()
-        if kind.spelling or name in sizes
+        if kind.format or name in sizes
     }
     reading = Reading(
         names=tuple(name for name in file.names if name in types),
@@ -44,7 +47,7 @@ def with_reading(
 
 def _sizes(file: DataFile, types: Mapping[str, ColumnType]) -> dict[str, float]:
     """The mean absolute value of each column of numbers, in the file's first batch."""
-    batch = file.typed(next(file.cells()), types)
+    batch = file.parse(next(file.raw_batches()), types)
     numeric = (batch[name] for name in types if batch[name].dtype.is_numeric())
     means = {column.name: column.cast(float).fill_nan(None).abs().mean() for column in numeric}
     return {name: m for name, m in means.items() if isinstance(m, float) and 0 < m < math.inf}
@@ -64,13 +67,15 @@ def on_trained_scale(
     trained: Percent | None = reading.percent if had_signs else stated
     given: Percent | None = (stated or "fraction") if has_signs else stated
     if trained and given:
-        return replace(kind, places=0 if trained == given else 2 if given == "fraction" else -2)
+        return replace(
+            kind, rescale_power=0 if trained == given else 2 if given == "fraction" else -2
+        )
     size = _sizes(file, {source: kind}).get(source)
     if size is None:  # nothing but zeros and gaps
         return kind
     trained_size = reading.column(name).size or _modelled_size(fitted, name)
     side = "the training data" if has_signs else file.path.name
-    cure = f"Say what a bare number of {side} is, with {file.options.spell_percent()}."
+    cure = f"Say what a bare number of {side} is, with {file.options.percent_hint()}."
     for places in 0, -2 if trained == "fraction" else 2:
         if trained_size and _are_on_one_scale(size * 10.0**places, trained_size):
             if places:
@@ -80,7 +85,7 @@ def on_trained_scale(
                     f"takes {taken}. {cure}",
                     stacklevel=2,
                 )
-            return replace(kind, places=places)
+            return replace(kind, rescale_power=places)
     raise ValueError(
         f"Column {show(source)} holds percentages, but their scale in {side} is unknown. {cure}"
     )

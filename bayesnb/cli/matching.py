@@ -8,12 +8,11 @@ from typing import Any
 import polars as pl
 
 from bayesnb.data.errors import show
-from bayesnb.files.reader import DataFile, bare_name
-from bayesnb.files.spellings import SPELLINGS
-from bayesnb.files.survey import Kind
+from bayesnb.files.formats import PARSERS
+from bayesnb.files.reader import DataFile, normalise_name
+from bayesnb.files.scan import Expected
+from bayesnb.files.table_layout import MAX_TITLE_ROWS
 from bayesnb.model.plan import Plan
-
-_MOST_TITLE_ROWS = 20
 
 
 def _is_made_up(name: Hashable) -> bool:
@@ -33,25 +32,27 @@ def better_separator(file: DataFile, plan: Plan) -> str | None:
         return plan.reading.separator  # it may be one that is not looked for, such as a space
     is_one_text = len(plan.names) == 1 and any(g.family.reads == "text" for g in plan.groups)
     widths = {len(row) for row in file.head if row}
-    is_named = bare_name(str(plan.names[0])) in map(bare_name, file.header)
+    is_named = normalise_name(str(plan.names[0])) in map(normalise_name, file.header)
     if is_one_text and file.separator != "\t" and 1 in widths and not (is_named and file.names[1:]):
         return "\t"  # the commas are the texts' own
     return None
 
 
-def find_header(file: DataFile, plan: Plan, kinds: Mapping[Hashable, Kind]) -> None:
+def find_header(file: DataFile, plan: Plan, kinds: Mapping[Hashable, Expected]) -> None:
     """Lay the file out by what the model knows, which beats judging by the look of its rows."""
     if file.options.header_row is not None or not file.head:
         return
-    wanted = {bare_name(str(name)) for name in kinds} if plan.named else set()
-    rows = file.head[: _MOST_TITLE_ROWS + 1]
-    matches = [len(wanted.intersection(bare_name(cell.strip()) for cell in row)) for row in rows]
-    if max(matches) and wanted <= set(map(bare_name, file.header)):
+    wanted = {normalise_name(str(name)) for name in kinds} if plan.named else set()
+    rows = file.head[: MAX_TITLE_ROWS + 1]
+    matches = [
+        len(wanted.intersection(normalise_name(cell.strip()) for cell in row)) for row in rows
+    ]
+    if max(matches) and wanted <= set(map(normalise_name, file.header)):
         return
     if 2 * max(matches) > len(wanted) and not wanted <= set(map(str, range(len(wanted)))):
-        file.lay_out(matches.index(max(matches)) + 1)
+        file.locate_table(matches.index(max(matches)) + 1)
     elif file.has_header and not max(matches) and _is_data(file, plan, kinds):
-        file.lay_out(0)
+        file.locate_table(0)
         message = f"{file.path.name} is read as having no header. If it has, give --header-row 1."
         if plan.reading is None or plan.reading.has_header:
             warnings.warn(message, stacklevel=2)
@@ -62,12 +63,12 @@ def find_header(file: DataFile, plan: Plan, kinds: Mapping[Hashable, Kind]) -> N
         )
 
 
-def _is_data(file: DataFile, plan: Plan, kinds: Mapping[Hashable, Kind]) -> bool:
+def _is_data(file: DataFile, plan: Plan, kinds: Mapping[Hashable, Expected]) -> bool:
     """Whether a row that looks like a header, but has none of the model's names, is none."""
     below = [[cell for cell in row.values() if cell] for row in file.first_rows]
     if set(kinds.values()) != {"text"}:
         # Names have no figures where the model needs them.
-        figures = SPELLINGS["."](pl.Series(file.header)).count()
+        figures = PARSERS["."](pl.Series(file.header)).count()
         return figures >= sum(kind != "text" for kind in kinds.values())
     if plan.reading is not None and not plan.reading.has_header:
         return True
@@ -118,7 +119,7 @@ def _by_name(file: DataFile, plan: Plan, needed: list[Hashable]) -> dict[Hashabl
         )
     paired = dict(zip(made_up, blank, strict=False))
     try:
-        found = file.find_all([paired.get(name, str(name)) for name in needed])
+        found = file.find_columns([paired.get(name, str(name)) for name in needed])
     except ValueError as error:
         if not file.head or any(str(name) in file.names for name in needed):
             raise
@@ -140,7 +141,9 @@ def _without_target(
         return []
     if position >= len(columns):
         return []
-    labels = {str(label) for label in classes} | set(file.options.markers(among_numbers=True))
+    labels = {str(label) for label in classes} | set(
+        file.options.missing_markers(among_numbers=True)
+    )
     cells = [row.get(columns[position], "") for row in file.first_rows]
     known = sum(cell in labels or cell.removesuffix(".0") in labels for cell in cells)
     return [*columns[:position], *columns[position + 1 :]] if known >= 0.9 * len(cells) else []

@@ -17,7 +17,7 @@ from bayesnb.files.options import Options
 from bayesnb.files.reader import DataFile
 
 
-def open_data(args: Namespace, every_row: bool = False) -> DataFile:
+def open_data(args: Namespace, keep_all_rows: bool = False) -> DataFile:
     """DATA: a file, a pipe, or the name of a data set. A file of that name comes first."""
     given = {field.name: vars(args).get(field.name) for field in fields(Options)}
     options, path = Options(**given | {"as_flags": True}), Path(args.data).expanduser()  # type: ignore[arg-type]
@@ -28,13 +28,13 @@ def open_data(args: Namespace, every_row: bool = False) -> DataFile:
             path = _spool(pipe)
     elif not path.is_file() and args.data.lower() in datasets.NAMES:
         X, y = datasets.load(args.data.lower())
-        return DataFile(args.data, options, X.assign(**{y.name: y}))
+        return DataFile(args.data, options, frame=X.assign(**{y.name: y}))
     elif not path.exists():
         nearby = [str(p) for p in path.parent.glob("*") if p.is_file()]
         close = difflib.get_close_matches(str(path), [*datasets.NAMES, *nearby], n=1, cutoff=0.75)
         hint = f"Did you mean {close[0]}?" if close else f"Data sets: {', '.join(datasets.NAMES)}."
         raise ValueError(f"There is no file or data set {args.data}. {hint}")
-    return DataFile(path, options, every_row=every_row)
+    return DataFile(path, options, keep_all_rows=keep_all_rows)
 
 
 def _spool(pipe: BinaryIO) -> Path:
@@ -50,7 +50,9 @@ def columns_named(file: DataFile, texts: list[str]) -> list[str]:
     """The columns in some comma-separated lists. A name that itself has a comma stands alone."""
     lists = ([text] if text in file.names else text.split(",") for text in texts)
     return list(
-        dict.fromkeys(file.find_all([name.strip() or name for names in lists for name in names]))
+        dict.fromkeys(
+            file.find_columns([name.strip() or name for names in lists for name in names])
+        )
     )
 
 

@@ -24,11 +24,10 @@ from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.levels import Levels
 from bayesnb.files.delimited import EncodingError
-from bayesnb.files.markers import warn_of_unused_markers
-from bayesnb.files.options import ROW
 from bayesnb.files.reader import DataFile
 from bayesnb.files.reading import Reading
-from bayesnb.files.survey import Kind
+from bayesnb.files.rows import ROW
+from bayesnb.files.scan import Expected
 from bayesnb.model.fitted import Fitted
 from bayesnb.model.plan import Plan
 from bayesnb.storage.values import MissingFunctionError
@@ -60,9 +59,9 @@ def run(args: Namespace) -> None:
     kept = reader.kept
     # The reader counts these over the whole file, and knows their rows.
     warnings.simplefilter("ignore", bnb.UnseenLevelWarning)
-    warn_of_unused_markers(file, reader.types, args.missing)
+    file.warn_of_unused_markers(reader.types, args.missing)
     step = _OUTPUT_CELLS // len(model.classes_) + 1
-    batches = (part for cells in file.cells() for part in cells.iter_slices(step))
+    batches = (part for cells in file.raw_batches() for part in cells.iter_slices(step))
     tables = (
         _predictions(model, reader.features(cells), cells[[*kept, ROW]], args)
         for cells in terminal.counting_rows(batches, "Predicting", args.quiet)
@@ -87,9 +86,9 @@ def _check_format(output: str | None, as_json: bool) -> None:
 
 def _open(args: Namespace, plan: Plan) -> DataFile:
     """DATA, with the training file's markers of missing cells besides any that are given now."""
-    file, reading = open_data(args, every_row=True), plan.reading or Reading()
+    file, reading = open_data(args, keep_all_rows=True), plan.reading or Reading()
     if not args.separator and (separator := better_separator(file, plan)):
-        file = DataFile(file.path, replace(file.options, separator=separator), every_row=True)
+        file = DataFile(file.path, replace(file.options, separator=separator), keep_all_rows=True)
     missing = [marker for marker in reading.missing if marker not in args.not_missing]
     file.options = replace(
         file.options,
@@ -119,7 +118,7 @@ class _Reader:
                 self.levels |= {name: levels for name, levels in pairs if name in families}
         # A model from Python may have levels such as "NA" or " Male", which files do not give.
         words = {v.strip() for vs in self.levels.values() for v in vs if isinstance(v, str)}
-        real = sorted(words.intersection(file.options.markers()) - {""})
+        real = sorted(words.intersection(file.options.missing_markers()) - {""})
         file.options = replace(file.options, not_missing=(*file.options.not_missing, *real))
         kinds = {name: self._kind(name, family) for name, family in families.items()}
         find_header(file, self.plan, kinds)
@@ -127,7 +126,7 @@ class _Reader:
         classes = fitted.classes.tolist()
         self.sources = match_columns(file, self.plan, list(families), self.kept, classes)
         reading = self.plan.reading or Reading()
-        self.types = file.survey(
+        self.types = file.infer_types(
             {source: kinds[name] for name, source in self.sources.items()},
             {source: reading.column(name) for name, source in self.sources.items()},
             reading.separator,
@@ -137,17 +136,17 @@ class _Reader:
         self.unseen: dict[Hashable, tuple[int, Any, int]] = {}
         self.first_empty_row: int | None = None
 
-    def _kind(self, name: Hashable, family: Any) -> Kind:
+    def _kind(self, name: Hashable, family: Any) -> Expected:
         if name in self.plan.dates:
             return "date"
         if name not in self.levels:
             return "text" if kind_for(family) == "text" else "number"
         if any(isinstance(level, str) for level in self.levels[name]):
             return "text"
-        return "number" if set(self.levels[name]) == {0, 1} else "levels"
+        return "number" if set(self.levels[name]) == {0, 1} else "number_or_text"
 
     def features(self, cells: pl.DataFrame) -> Any:
-        typed = self.file.typed(cells, self.types)
+        typed = self.file.parse(cells, self.types)
         refuse_lists(typed, "The model needs one value in each cell.")
         columns = {name: typed[source] for name, source in self.sources.items()}
         if columns and self.first_empty_row is None:

@@ -20,7 +20,7 @@ from bayesnb.plots import style
 from bayesnb.printing.markup import html_table
 from bayesnb.printing.words import cut_short
 
-_MOST_ROWS, _MOST_PANELS, _MOST_CLASSES = 40, 6, 12
+_MAX_ROWS, _MAX_PANELS, _MAX_CLASSES = 40, 6, 12
 
 _GUIDES = {
     "The model and its priors": (
@@ -114,8 +114,8 @@ def _section(heading: tuple[str, str], make: Callable[[], str]) -> str:
 
 
 def _table(header: list[str], rows: list[Any]) -> str:
-    table = html_table(header, (list(map(_text, row)) for row in rows[:_MOST_ROWS]), len(header))
-    return table + "".join(map(_paragraph, cut_short(len(rows) - _MOST_ROWS, ".")))
+    table = html_table(header, (list(map(_text, row)) for row in rows[:_MAX_ROWS]), len(header))
+    return table + "".join(map(_paragraph, cut_short(len(rows) - _MAX_ROWS, ".")))
 
 
 def _image(drawn: Any, description: str) -> str:
@@ -145,12 +145,12 @@ def _intervals(model: Any, same_prior: bool) -> str:
     if not same_prior and all(block.posterior.exact for block in model.fitted_.blocks):
         # As in the comparison above, where MAP's pseudo-counts are one higher.
         summary["map"] = model.with_params(method="map").summary()["map"]
-    common = model.classes_[np.sort(np.argsort(-model.class_count_, kind="stable")[:_MOST_CLASSES])]
+    common = model.classes_[np.sort(np.argsort(-model.class_count_, kind="stable")[:_MAX_CLASSES])]
     summary = summary[summary.index.isin(common, level="label")]
     groups = summary.groupby(level=["parameter", "feature"], sort=False)
     apart = (groups["mean"].std() / groups["sd"].mean()).dropna()
     # The two levels of a column mirror each other, and so score the same.
-    apart = apart[~apart.round(9).duplicated()].nlargest(_MOST_PANELS)
+    apart = apart[~apart.round(9).duplicated()].nlargest(_MAX_PANELS)
     if apart.empty:
         raise ValueError("No parameter differs between the classes.")
     height = -(-len(apart) // 2)

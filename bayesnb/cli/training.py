@@ -17,12 +17,11 @@ from bayesnb.cli.paths import columns_named, model_function, open_data
 from bayesnb.data.errors import CellError, show
 from bayesnb.families.base import Family
 from bayesnb.files.column_type import ColumnType
-from bayesnb.files.margins import SUBTOTAL, TOTAL
-from bayesnb.files.markers import warn_of_unused_markers
-from bayesnb.files.options import ROW
+from bayesnb.files.footer import SUBTOTAL, TOTAL
+from bayesnb.files.formats import LEADING_ZERO
 from bayesnb.files.reader import DataFile
-from bayesnb.files.spellings import LEADING_ZERO
-from bayesnb.files.survey import Kind
+from bayesnb.files.rows import ROW
+from bayesnb.files.scan import Expected
 from bayesnb.model.choosing import ROW_NUMBERS
 
 
@@ -47,13 +46,13 @@ def refuse_lists(batch: pl.DataFrame, cure: str) -> None:
             raise ValueError(f"Column {show(name)} holds lists. {cure}")
 
 
-def kind_for(family: Family[Any] | str | None) -> Kind | None:
+def kind_for(family: Family[Any] | str | None) -> Expected | None:
     """How to read a column whose family is known."""
     if family is None:
         return None
     if isinstance(family, str) or family.reads == "text":
         return "text"
-    return "categories" if family.reads == "levels" else "measure"
+    return "categories" if family.reads == "levels" else "number_or_date"
 
 
 class TrainingFile:
@@ -71,9 +70,9 @@ class TrainingFile:
         self._refuse_second_target()
         # Nothing in a dropped column is a reason to refuse the file.
         used = {name: kind for name, kind in kinds.items() if name not in self._dropped}
-        self.types = self.file.survey(used | {self.target: "text"})
+        self.types = self.file.infer_types(used | {self.target: "text"})
         self.types |= dict.fromkeys(self._dropped, ColumnType())
-        warn_of_unused_markers(self.file, self.types, self.file.options.missing)
+        self.file.warn_of_unused_markers(self.types, self.file.options.missing)
         self.columns = [name for name in names if name in self.types]
         if not self.columns:
             raise ValueError(
@@ -107,9 +106,9 @@ class TrainingFile:
                 "on. If it has one, give --header-row 1."
             )
         if self.args.target is not None:
-            return file.find(self.args.target)
+            return file.find_columns([self.args.target])[0]
         # A separator at the end of every line makes a last column that is none.
-        first = next(file.cells()) if file.unnamed else None
+        first = next(file.raw_batches()) if file.unnamed else None
         for name in reversed(file.names):
             if first is None or name not in file.unnamed:
                 break
@@ -128,7 +127,7 @@ class TrainingFile:
             other = next(name for name in alike if name != self.target)
             raise ValueError(
                 f"Columns {one} and {two} are both headed {show(heading)}, like the target. Rename "
-                f"one, or leave it out with {self.file.options.spell('drop', other)}."
+                f"one, or leave it out with {self.file.options.hint('drop', other)}."
             )
 
     def _declared(self) -> tuple[dict[tuple[str, ...], Any], Any]:
@@ -156,7 +155,7 @@ class TrainingFile:
         name, file = self.file.names[0], self.file
         if not (name == self.columns[0] and file.has_header and name in file.unnamed):
             return False
-        numbers = file.typed(next(file.cells()), {name: self.types[name]})[name].drop_nulls()
+        numbers = file.parse(next(file.raw_batches()), {name: self.types[name]})[name].drop_nulls()
         is_whole = numbers.dtype.is_integer() and not self.types[name].unit
         return is_whole and not numbers.is_duplicated().any()
 
@@ -165,8 +164,8 @@ class TrainingFile:
         labels: set[Any] = set()
         totals: dict[str, int] = {}
         unlabelled = labelled = 0
-        for cells in terminal.counting_rows(self.file.cells(), "Labels", self.args.quiet):
-            y = self.file.typed(cells, {self.target: self.types[self.target]})[self.target]
+        for cells in terminal.counting_rows(self.file.raw_batches(), "Labels", self.args.quiet):
+            y = self.file.parse(cells, {self.target: self.types[self.target]})[self.target]
             y = y.fill_nan(None) if y.dtype.is_float() else y
             if y.null_count() and not self.args.skip_unlabelled:
                 raise ValueError(self._no_label(cells.filter(y.is_null())))
@@ -201,7 +200,7 @@ class TrainingFile:
     def _check_total(self, label: str, row: int, labels: set[Any]) -> None:
         """Refuse a label that names a sum. A bare "Total" may be a class, as a brand is."""
         where, group = f"Row {row} has the label {show(label)}", re.sub(TOTAL, "", label)
-        skip = f"{self.file.options.spell('missing', label)} --skip-unlabelled"
+        skip = f"{self.file.options.hint('missing', label)} --skip-unlabelled"
         cure = f"delete such rows, or give {skip}."
         if re.match(SUBTOTAL, label) or group in labels:
             raise ValueError(f"{where}, so it sums up other rows: {cure}")
@@ -214,13 +213,13 @@ class TrainingFile:
             f"Row {cells[ROW][0]} has no label in the target {show(self.target)}. Fill it in, or "
             "leave such rows out with --skip-unlabelled."
         )
-        keep = self.file.options.spell("not_missing", text)
+        keep = self.file.options.hint("not_missing", text)
         return f"{message} If {show(text)} is a class, give {keep}." if text else message
 
     def batches(self, doing: str) -> Iterator[pl.DataFrame]:
         """The labelled rows, typed, a few at a time."""
-        for cells in terminal.counting_rows(self.file.cells(), doing, self.args.quiet):
-            batch = self.file.typed(cells, self.types)
+        for cells in terminal.counting_rows(self.file.raw_batches(), doing, self.args.quiet):
+            batch = self.file.parse(cells, self.types)
             refuse_lists(batch.drop(self._dropped), "Leave it out with --drop.")
             if self.args.skip_unlabelled:
                 y = batch[self.target]

@@ -1,2 +1,2 @@
-from .frames import read_frame as read_frame
 from .options import Options as Options
+from .reader import read_frame as read_frame

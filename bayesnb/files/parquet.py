@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 import pyarrow as pa
 from pyarrow import parquet
 
 from bayesnb.data.errors import show
-from bayesnb.files.options import ROW
+from bayesnb.files.rows import with_row_numbers
 
 BATCH_CELLS = 2**19
 
@@ -33,7 +32,7 @@ class Parquet:
         if count > 1:
             raise ValueError(f"{path.name} has {count} columns named {show(name)}. Rename them.")
 
-    def _open(self) -> Any:
+    def _open(self) -> parquet.ParquetFile:
         try:
             return parquet.ParquetFile(self.path, pre_buffer=False, buffer_size=2**16)
         except pa.ArrowException as error:
@@ -44,12 +43,12 @@ class Parquet:
         with self._open() as file:
             for arrow in file.iter_batches(size, use_threads=False):
                 batch = pl.DataFrame([self._column(name, arrow[name]) for name in self.names])
-                yield batch.with_columns(pl.int_range(first, first + len(arrow)).alias(ROW))
+                yield with_row_numbers(batch, first)
                 first += len(arrow)
 
-    def _column(self, name: str, array: Any) -> pl.Series:
+    def _column(self, name: str, array: pa.Array) -> pl.Series:
         try:
-            return pl.Series(name, _in_plain_type(array))
+            return pl.Series(name, _cast_for_polars(array))
         except (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException):
             raise ValueError(
                 f"Column {show(name)} of {self.path.name} has the type {array.type}, which cannot "
@@ -57,16 +56,16 @@ class Parquet:
             ) from None
 
 
-def _in_plain_type(array: Any) -> Any:
+def _cast_for_polars(array: pa.Array) -> pa.Array:
     if isinstance(array, pa.ExtensionArray):
         array = array.storage
     if pa.types.is_dictionary(array.type):
         array = array.dictionary_decode()
-    kind = array.type
-    if pa.types.is_timestamp(kind) and kind.tz:  # Polars knows no zone such as +05:30
-        return array.cast(pa.timestamp(kind.unit, "UTC"))
-    if pa.types.is_decimal(kind):  # through the digits, so that 0.3 is the float 0.3
+    dtype = array.type
+    if pa.types.is_timestamp(dtype) and dtype.tz:  # Polars knows no zone such as +05:30
+        return array.cast(pa.timestamp(dtype.unit, "UTC"))
+    if pa.types.is_decimal(dtype):  # through the digits, so that 0.3 is the float 0.3
         return array.cast(pa.string()).cast(pa.float64())
-    if pa.types.is_float16(kind):
+    if pa.types.is_float16(dtype):
         return array.cast(pa.float32())
-    return array.cast(pa.string()) if pa.types.is_null(kind) else array
+    return array.cast(pa.string()) if pa.types.is_null(dtype) else array

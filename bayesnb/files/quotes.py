@@ -18,22 +18,27 @@ def split_rows(
     more: TextIO | None = None,
     width: int = 0,
 ) -> Iterator[Row]:
-    """Take rows off `lines`, then off `more`. A quote that never closes well is a plain character.
+    """Parse rows from `lines`, then from `more`. A quote that is not closed is a plain character.
 
-    Between rows, `lines` holds what has been read but not yet used. Without a `width`, the widest
-    row so far stands for it.
+    Between rows, `lines` holds what has been read but not yet parsed. `width` is the expected
+    number of cells, by default that of the widest row so far.
     """
-    taken: list[str] = []
+    taken: list[str] = []  # the lines of the row being parsed
     dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
     plain: dict[str, Any] = dialect | {"quoting": csv.QUOTE_NONE}
     widest = 0
 
+    def next_line() -> str:
+        if lines:
+            return lines.popleft()
+        return more.readline() if more else ""
+
     def feed() -> Iterator[str]:
-        while line := lines.popleft() if lines else more.readline() if more else "":
+        while line := next_line():
             taken.append(line)
             yield line
 
-    def with_dittos(line: str) -> Row | None:
+    def split_with_dittos(line: str) -> Row | None:
         """The line's cells, if taking lone quotes for ditto marks makes it a whole row."""
         mark, text = re.escape(separator), line.rstrip("\r\n") + separator
         cell = re.compile(f' *+(?:"(?! *{mark})((?:[^"]|"")*+)"|("|[^"{mark}]*+)) *{mark}')
@@ -48,8 +53,13 @@ def split_rows(
     while True:
         try:
             for row in csv.reader(feed(), strict=True, **(plain if quotes == "plain" else dialect)):
-                is_odd = quotes is None and (len(taken) > 1 or len(row) != (width or widest))
-                if is_odd and '"' in taken[0] and with_dittos(taken[0]) and with_dittos(taken[-1]):
+                is_suspect = quotes is None and (len(taken) > 1 or len(row) != (width or widest))
+                if (
+                    is_suspect
+                    and '"' in taken[0]
+                    and split_with_dittos(taken[0])
+                    and split_with_dittos(taken[-1])
+                ):
                     break
                 taken.clear()
                 widest = max(widest, len(row))
@@ -58,14 +68,15 @@ def split_rows(
                 return
         except csv.Error:
             pass
+        # The row's quotes are not standard. Parse its first line alone, and put the rest back.
         line = taken[0]
         lines.extendleft(reversed(taken[1:]))
         taken.clear()
-        is_plain = line.count('"') % 2
-        yield with_dittos(line) or next(csv.reader([line], **(plain if is_plain else dialect)))
+        fallback = plain if line.count('"') % 2 == 1 else dialect
+        yield split_with_dittos(line) or next(csv.reader([line], **fallback))
 
 
-def is_by_the_book(text: str, separator: str) -> bool:
+def has_standard_quoting(text: str, separator: str) -> bool:
     """Whether every quote opens or closes a cell, or is doubled, and none can be a ditto mark."""
     if '"' not in text:
         return True
@@ -77,11 +88,11 @@ def is_by_the_book(text: str, separator: str) -> bool:
     return bool(is_regular and not has_lone)
 
 
-def first_swallowing(grid: pl.DataFrame, separator: str, is_spaced: bool) -> int | None:
+def find_runaway_quote(grid: pl.DataFrame, separator: str, spaced_separators: bool) -> int | None:
     """The position of the first row with a quoted cell that seems to hold whole rows.
 
-    Such a cell has a row's worth of separators for each line break. In prose they end lines, or
-    spaces follow them, which says nothing if the file `is_spaced` that way itself.
+    Such a cell has a row's worth of separators for each line break. It is taken for prose if its
+    separators all end lines, or if a space follows one and the file has no `spaced_separators`.
     """
     found: list[int] = []
     for cells in grid if grid.width > 1 else ():
@@ -89,7 +100,7 @@ def first_swallowing(grid: pl.DataFrame, separator: str, is_spaced: bool) -> int
             breaks = cells.str.count_matches("\n", literal=True)
             separators = cells.str.count_matches(separator, literal=True)
             is_prose = cells.str.count_matches(f"{separator}\n", literal=True) == separators
-            if not is_spaced:
+            if not spaced_separators:
                 is_prose |= cells.str.contains(f"{separator} ", literal=True)
             holds_rows = (breaks > 0) & (separators == breaks * (grid.width - 1)) & ~is_prose
             found.extend(holds_rows.arg_true().head(1))

@@ -4,7 +4,7 @@ from collections.abc import Container, Hashable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-#: The key in a frame's `attrs` for the columns in which `datasets.read` took 86% as 0.86 unasked.
+#: The key in a frame's `attrs` for the columns where `datasets.read` read 86% as 0.86 by default.
 FRACTIONS = "bayesnb.fractions"
 
 #: A percentage without its sign: 86% is 0.86 as a fraction, and 86 in points.
@@ -13,12 +13,12 @@ Percent = Literal["fraction", "points"]
 
 @dataclass(frozen=True)
 class ColumnReading:
-    """What a column of numbers or dates showed. None is what it did not show."""
+    """How a column of numbers or dates was written. A field is None if the file did not tell."""
 
     #: Its decimal mark, or the order of its dates.
-    spelling: str | None = None
+    format: str | None = None
     unit: str | None = None
-    #: The end of the hundred years in which a two-digit year falls.
+    #: The last year of the 100-year window for two-digit years.
     latest_year: int | None = None
     #: The mean absolute value of its first rows, which tells fractions from percentage points.
     size: float | None = None

@@ -1,4 +1,4 @@
-"""What an .xlsx sheet says of its cells besides their values, which is all that fastexcel gives."""
+"""Number formats, formulas and errors from an .xlsx sheet's XML. fastexcel gives only values."""
 
 import io
 import re
@@ -8,21 +8,22 @@ from dataclasses import dataclass, field
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from bayesnb.files.options import EXCEL_ERRORS
+
 _PERCENT_FORMATS = {"9": "%", "10": "%"}
-#: Errors that fastexcel reads as missing. A newer one, such as #SPILL!, makes it refuse the sheet.
-_OLD_ERRORS = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}
 
 #: For each column, some of its rows. Both count from 0.
-Places = dict[int, list[int]]
+RowsByColumn = dict[int, list[int]]
 
 
 @dataclass
-class CellNotes:
+class CellMetadata:
     #: The first column that has a value, where fastexcel's grid begins.
     first_column: int = 2**14
     #: The columns whose format changes what a number means: "%", or zeros such as "00000".
     formats: dict[int, str] = field(default_factory=dict)
-    uncomputed: Places = field(default_factory=dict)
+    #: The formulas that have no saved value.
+    uncomputed: RowsByColumn = field(default_factory=dict)
 
 
 class SheetXml:
@@ -70,38 +71,38 @@ class SheetXml:
                         yield row, column, cell
                     element.clear()
 
-    def new_error(self, sheet: str) -> tuple[str, str] | None:
-        """The reference and text of the first error that fastexcel cannot read."""
+    def find_unsupported_error(self, sheet: str) -> tuple[str, str] | None:
+        """The reference and text of the first error that fastexcel refuses, such as #SPILL!."""
         for row, _, cell in self._cells(sheet):
             text = cell.findtext("{*}v")
-            if cell.get("t") == "e" and text and text not in _OLD_ERRORS:
+            if cell.get("t") == "e" and text and text not in EXCEL_ERRORS:
                 return cell.get("r", f"in row {row + 1}"), text
         return None
 
-    def notes(self, sheet: str) -> CellNotes:
-        notes, formats = CellNotes(), self._formats()
+    def metadata(self, sheet: str) -> CellMetadata:
+        metadata, formats = CellMetadata(), self._formats()
         has_formulas = re.search(rb"[<:]f[ >]", self._archive.read(self._paths[sheet]))
         if not (formats or has_formulas):
-            return notes
-        zeros: Places = {}
+            return metadata
+        zeros: RowsByColumn = {}
         has_results = False
         for row, column, cell in self._cells(sheet):
-            value, kind = cell.findtext("{*}v"), cell.get("t", "n")
-            if value or kind == "inlineStr":
-                notes.first_column = min(notes.first_column, column)
-            if value and kind == "n" and (form := formats.get(cell.get("s", ""))):
-                notes.formats[column] = form
+            value, cell_type = cell.findtext("{*}v"), cell.get("t", "n")
+            if value or cell_type == "inlineStr":
+                metadata.first_column = min(metadata.first_column, column)
+            if value and cell_type == "n" and (code := formats.get(cell.get("s", ""))):
+                metadata.formats[column] = code
             if has_formulas and cell.find("{*}f") is not None:
-                if value is None or (not value and kind != "str"):
-                    notes.uncomputed.setdefault(column, []).append(row)
+                if value is None or (not value and cell_type != "str"):
+                    metadata.uncomputed.setdefault(column, []).append(row)
                 elif value == "0":
                     zeros.setdefault(column, []).append(row)
                 else:
                     has_results = True
         # XlsxWriter saves 0 for every formula, and asks Excel to compute them on opening.
         if self._book.find("{*}calcPr[@fullCalcOnLoad='1']") is not None and not has_results:
-            notes.uncomputed |= zeros
-        return notes
+            metadata.uncomputed |= zeros
+        return metadata
 
 
 def _column_of(reference: str) -> int:

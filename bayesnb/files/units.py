@@ -12,8 +12,8 @@ _CURRENCY_CODES = (
 # currency sign as a backslash.
 _BEFORE = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|\\|%|{_CURRENCY_CODES}|Rs\.?|Rp\.?|RM|kr\.?)"
 _AFTER = r"(?:/?[\p{L}\p{Sc}°%‰][\p{L}\p{Sc}°/.]{0,11}(?:m[23²³]| [a-z]{1,3})?|m[23²³])"
-_FIGURE = r"[-+−]?[.,]?\d(?:[\d.,'’\s]*\d)?\.?(?:[eE][-+]?\d+)?"
-_PARTS = rf"^(?<sign>[-+]?)(?<before>{_BEFORE})?\s?(?<figure>{_FIGURE})\s?(?<after>{_AFTER})?$"
+_DIGITS = r"[-+−]?[.,]?\d(?:[\d.,'’\s]*\d)?\.?(?:[eE][-+]?\d+)?"
+_PARTS = rf"^(?<sign>[-+]?)(?<before>{_BEFORE})?\s?(?<digits>{_DIGITS})\s?(?<after>{_AFTER})?$"
 
 #: What a cell must look like before it is tried as a number.
 NUMBER_SHAPE = (
@@ -38,7 +38,7 @@ _SYNONYMS = {
 
 
 def _parts(cells: pl.Series) -> pl.DataFrame:
-    """Each cell's sign, figure, and what stands before and after it. (3) and 3- are negative."""
+    """Each cell's sign, digits, and the unit before and after them. (3) and 3- are negative."""
     text = cells.str.normalize("NFKC").str.replace("−", "-")
     text = text.str.replace(r"^\((.+)\)$", "-$1").str.replace(r"^([\d.,]+)-$", "-$1")
     # Excel's accounting format shows zero as a dash beside the currency.
@@ -47,21 +47,21 @@ def _parts(cells: pl.Series) -> pl.DataFrame:
 
 
 def without_unit(cells: pl.Series) -> pl.Series:
-    figure = pl.coalesce(pl.col("sign") + pl.col("figure"), "text")
-    return _parts(cells).select(figure.alias(cells.name)).to_series()
+    digits = pl.coalesce(pl.col("sign") + pl.col("digits"), "text")
+    return _parts(cells).select(digits.alias(cells.name)).to_series()
 
 
 def units_of(cells: pl.Series) -> pl.Series:
-    """Each cell's unit in one spelling, or "" if it has none."""
+    """Each cell's unit with synonyms merged, or "" if it has none."""
     before, after = (pl.col(side).fill_null("").replace(_SYNONYMS) for side in ("before", "after"))
     singular = after.str.replace(r"^([a-z]{3,})s$", "$1")
     return _parts(cells).select(before + singular).to_series()
 
 
-def is_sign(unit: str) -> bool:
-    """Whether it is a currency or percent sign. A word may instead be part of a level's name."""
+def is_symbol(unit: str) -> bool:
+    """Whether it is a currency or percent sign. A word may belong to a level instead, as in 4G."""
     return bool(re.fullmatch(r"[%$€£¥₩₹₽₺₫₱฿\\]", unit))
 
 
-def are_alike(one: str, other: str) -> bool:
+def is_same_unit(one: str, other: str) -> bool:
     return one == other or {one, other} in ({"\\", "₩"}, {"\\", "¥"})

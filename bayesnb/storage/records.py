@@ -68,7 +68,7 @@ RECORDS = (
     _record("Plan", Plan, "names named dates groups left_out reading"),
     _record("Group", Group, "family columns"),
     _record("Reading", Reading, _READING),
-    _record("ColumnReading", ColumnReading, "spelling unit latest_year size"),
+    _record("ColumnReading", ColumnReading, "format unit latest_year size"),
     _record(
         "Settings", Settings, "method class_prior engine sampler exponent n_threads seed repeats"
     ),

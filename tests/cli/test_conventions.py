@@ -17,7 +17,7 @@ OLD = Path(__file__).parents[1] / "storage" / "fixtures" / "version-1" / "percen
 def size(request, monkeypatch):
     if request.param == "streamed":
         monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 4)
-        monkeypatch.setattr(reader, "KEPT_BYTES", 0)
+        monkeypatch.setattr(reader, "CACHE_BYTES", 0)
 
 
 @pytest.fixture
@@ -173,9 +173,9 @@ def test_an_output_that_is_open_elsewhere_is_named(fit, ask, monkeypatch):
 
 def test_hints_paste_into_any_shell():
     flags = options.Options(as_flags=True)
-    assert flags.spell("separator", ";") == '--separator ";"'
-    assert flags.spell("missing", "-x") == "--missing=-x"
-    assert flags.spell_text("my age") == '--family "my age=Categorical"'
+    assert flags.hint("separator", ";") == '--separator ";"'
+    assert flags.hint("missing", "-x") == "--missing=-x"
+    assert flags.text_hint("my age") == '--family "my age=Categorical"'
 
 
 @pytest.mark.parametrize("flags", [(), ("--family", "Bernoulli")])

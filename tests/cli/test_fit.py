@@ -149,8 +149,8 @@ def test_streaming_gives_what_reading_whole_gives(cli, monkeypatch, name):
     whole = bnb.NaiveBayes().fit(X, frame["label"])
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 8000)
     monkeypatch.setattr(parquet, "BATCH_CELLS", 1500)
-    monkeypatch.setattr(reader, "KEPT_BYTES", 0)
-    monkeypatch.setattr(reader.DataFile, "whole", None)
+    monkeypatch.setattr(reader, "CACHE_BYTES", 0)
+    monkeypatch.setattr(reader.DataFile, "read_all", None)
     monkeypatch.setattr("bayesnb.cli.training.TrainingFile.whole", None)
     assert cli("fit", name, "-o", "m").code == 0
     streamed = bnb.load("m")

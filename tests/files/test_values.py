@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from bayesnb.files.centuries import find_latest_year
+from bayesnb.files.dates import find_latest_year
 
 
 @pytest.fixture
