@@ -1,4 +1,8 @@
-"""The command line. Nothing heavy is imported until the arguments have been understood."""
+"""The command line. Nothing heavy is imported until the arguments have been parsed.
+
+Each command is the `run` of the module of its name. `fit`, `compare` and `diagnose` read DATA
+through `training_file`, and `predict` through `prediction_file`.
+"""
 
 import os
 import sys
@@ -10,7 +14,8 @@ from importlib import import_module
 from bayesnb.cli import terminal
 from bayesnb.cli.arguments import parse
 
-MISTAKE, BUG, INTERRUPTED, PIPE_CLOSED = 1, 70, 130, 141
+# Exit codes.
+USER_ERROR, BUG, INTERRUPTED, PIPE_CLOSED = 1, 70, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -28,17 +33,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
     except Exception as error:
-        message = _explain(error, args.model)
+        message = _user_error_message(error, args.model)
         if message is None:
             traceback.print_exc()
             return BUG
         terminal.note(f"bayesnb: error: {' '.join(message.split())}")
-        return MISTAKE
+        return USER_ERROR
     return 0
 
 
-def _explain(error: BaseException, model_file: str | None) -> str | None:
-    """The line to show for a user's mistake, or None if this is no such thing."""
+def _user_error_message(error: BaseException, model_file: str | None) -> str | None:
+    """The line to show for a user's mistake, or None if the error is a bug."""
     frames = traceback.extract_tb(error.__traceback__)
     if lines := [frame.lineno for frame in frames if frame.filename == model_file]:
         return f"{model_file}, line {lines[-1]}: {type(error).__name__}: {error}"

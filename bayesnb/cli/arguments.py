@@ -4,7 +4,7 @@ import argparse
 import codecs
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from bayesnb import __version__
 
@@ -12,35 +12,60 @@ _DATA = (
     "a CSV, TSV, Parquet or Excel file, - for standard input, or one of iris, wine, digits, "
     "weather, titanic, sms_spam, movie_reviews"
 )
+
+
+class _Command(NamedTuple):
+    usage: str
+    purpose: str
+    examples: list[str]
+
+
 _COMMANDS = {
-    "compare": (
+    "compare": _Command(
+        "DATA",
         "cross-validate MLE, MAP and the posterior beside two baselines",
-        "bayesnb compare iris",
-        "bayesnb compare titanic.csv --target Survived --report report.html",
-        "bayesnb compare iris --model models/robust_gaussian.py --sampler draws=300",
+        [
+            "bayesnb compare iris",
+            "bayesnb compare titanic.csv --target Survived --report report.html",
+            "bayesnb compare iris --model models/robust_gaussian.py --sampler draws=300",
+        ],
     ),
-    "fit": (
+    "fit": _Command(
+        "DATA -o MODEL",
         "fit a model and save it",
-        "bayesnb fit titanic.csv --target Survived --drop Name -o titanic.bnb",
-        'bayesnb fit visits.csv --family "calls=Poisson(prior=Gamma(2, 1))" -o visits.bnb',
+        [
+            "bayesnb fit titanic.csv --target Survived --drop Name -o titanic.bnb",
+            'bayesnb fit visits.csv --family "calls=Poisson(prior=Gamma(2, 1))" -o visits.bnb',
+        ],
     ),
-    "predict": (
+    "predict": _Command(
+        "MODEL DATA",
         "write a saved model's predictions as CSV",
-        "bayesnb predict titanic.bnb new.csv --keep PassengerId -o predictions.csv",
-        "bayesnb predict titanic.bnb new.csv --interval 0.9",
+        [
+            "bayesnb predict titanic.bnb new.csv --keep PassengerId -o predictions.csv",
+            "bayesnb predict titanic.bnb new.csv --interval 0.9",
+        ],
     ),
-    "diagnose": (
+    "diagnose": _Command(
+        "DATA",
         "say what to worry about in a model, and what to try",
-        "bayesnb diagnose wine",
-        "bayesnb diagnose movies.csv --encoding cp949",
+        [
+            "bayesnb diagnose wine",
+            "bayesnb diagnose movies.csv --encoding cp949",
+        ],
     ),
 }
 
 
-def _checked(convert: Callable[[str], Any], holds: Callable[[Any], Any], rule: str) -> Any:
+def _checked(
+    convert: Callable[[str], Any], is_valid: Callable[[Any], object], rule: str
+) -> Callable[[str], Any]:
+    """An argparse `type` that converts a text and checks the value."""
+
     def read(text: str) -> Any:
         try:
-            if holds(value := convert(text)):
+            value = convert(text)
+            if is_valid(value):
                 return value
         except (ValueError, LookupError):
             pass
@@ -50,7 +75,7 @@ def _checked(convert: Callable[[str], Any], holds: Callable[[Any], Any], rule: s
 
 
 _SHARE = _checked(float, lambda share: 0 < share < 1, "between 0 and 1, as 0.9 is")
-_NATURAL = _checked(int, lambda n: 0 <= n < 2**32, "a whole number of 0 or more")
+_WHOLE_NUMBER = _checked(int, lambda n: 0 <= n < 2**32, "a whole number of 0 or more")
 _FOLDS = _checked(int, lambda n: n >= 2, "a whole number of 2 or more")
 _ENCODING = _checked(
     str,
@@ -69,15 +94,16 @@ _CALIBRATION = _checked(
 )
 
 
-def _add_model_options(parser: argparse.ArgumentParser, with_method: bool) -> None:
+def _add_model_options(parser: argparse.ArgumentParser, command: str) -> None:
+    method_is_for = "--report predicts" if command == "compare" else "to fit"
     add = parser.add_argument_group("the model").add_argument
-    many: dict[str, Any] = {"action": "append", "default": []}
+    repeatable: dict[str, Any] = {"action": "append", "default": []}
     add("-t", "--target", metavar="COLUMN", help="the column to predict (default: the last)")
-    add("--drop", metavar="COLUMNS", **many, help="leave out these comma-separated columns")
+    add("--drop", metavar="COLUMNS", **repeatable, help="leave out these comma-separated columns")
     add(
         "--family",
         metavar="[COLUMNS=]FAMILY",
-        **many,
+        **repeatable,
         help='a family and its prior, as in Pclass=Categorical or "Age=Gaussian(prior=flat)"; '
         "without columns it is for all the others",
     )
@@ -88,7 +114,7 @@ def _add_model_options(parser: argparse.ArgumentParser, with_method: bool) -> No
         type=str.lower,
         choices=("posterior", "mean", "map", "mle"),
         default="posterior",
-        help=f"how {'to fit' if with_method else '--report predicts'} (default: posterior)",
+        help=f"how {method_is_for} (default: posterior)",
     )
     add(
         "--calibrate",
@@ -105,28 +131,33 @@ def _add_model_options(parser: argparse.ArgumentParser, with_method: bool) -> No
         default="auto",
         help="closed forms where they exist (default), only those, or PyMC for everything",
     )
-    add("--sampler", metavar="NAME=VALUE", **many, help="for pm.sample, as in draws=500,chains=2")
+    add(
+        "--sampler",
+        metavar="NAME=VALUE",
+        **repeatable,
+        help="for pm.sample, as in draws=500,chains=2",
+    )
     add("--skip-unlabelled", action="store_true", help="leave out the rows that have no label")
 
 
 def _add_file_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading DATA").add_argument
-    many: dict[str, Any] = {"action": "append", "default": [], "metavar": "TEXT"}
+    repeatable: dict[str, Any] = {"action": "append", "default": [], "metavar": "TEXT"}
     add("--encoding", type=_ENCODING, default="utf-8", help="such as cp1252 or cp949")
     add("--separator", type=_SEPARATOR, metavar="CHAR", help="the character between cells")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     add("--dates", choices=("day-first", "month-first", "year-first"), help="how to read 01/02/03")
-    add("--latest-year", type=_NATURAL, metavar="YEAR", help="no two-digit year is later")
+    add("--latest-year", type=_WHOLE_NUMBER, metavar="YEAR", help="no two-digit year is later")
     add(
         "--percent",
         choices=("fraction", "points"),
         help="whether 86%% without its sign is 0.86 or 86",
     )
     add("--quotes", choices=("strict", "plain"), help="whether double quotes enclose cells")
-    add("--header-row", type=_NATURAL, metavar="N", help="the row of names, or 0 for none")
+    add("--header-row", type=_WHOLE_NUMBER, metavar="N", help="the row of names, or 0 for none")
     add("--sheet", metavar="NAME", help="a workbook's sheet (default: the largest visible)")
-    add("--missing", **many, help="another spelling of a missing cell")
-    add("--not-missing", **many, help="keep a value such as NA that usually means missing")
+    add("--missing", **repeatable, help="another text that marks a missing cell")
+    add("--not-missing", **repeatable, help="keep a value such as NA that usually means missing")
 
 
 def _add_predict_options(parser: argparse.ArgumentParser) -> None:
@@ -163,18 +194,17 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bayesnb",
         description="Naive Bayes with explicit priors: MLE, MAP and the full posterior.",
-        epilog=_examples([texts[1] for texts in _COMMANDS.values()])
+        epilog=_examples([command.examples[0] for command in _COMMANDS.values()])
         + "\n\nFor a command's options: bayesnb COMMAND --help",
         formatter_class=as_written,
     )
     parser.add_argument("--version", action="version", version=f"bayesnb {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name, (purpose, *examples) in _COMMANDS.items():
-        head = {"fit": "DATA -o MODEL", "predict": "MODEL DATA"}.get(name, "DATA")
+    for name, (usage, purpose, examples) in _COMMANDS.items():
         command = commands.add_parser(
             name,
             help=purpose,
-            usage=f"bayesnb {name} {head} [options]",
+            usage=f"bayesnb {name} {usage} [options]",
             prog=f"bayesnb {name}",
             description=f"{purpose[0].upper()}{purpose[1:]}.",
             epilog=_examples(examples),
@@ -185,7 +215,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             add("saved", metavar="MODEL", help="a file that bayesnb fit or model.save wrote")
             _add_predict_options(command)
         else:
-            _add_model_options(command, with_method=name != "compare")
+            _add_model_options(command, name)
         add("data", metavar="DATA", help=_DATA)
         if name == "fit":
             add("-o", "--output", metavar="MODEL", required=True, help="the file to write")
@@ -194,7 +224,9 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             add("--same-prior", action="store_true", help="give every method MAP's prior")
             add("--report", metavar="FILE.html", help="also write a page with figures")
         seed = None if name == "predict" else 0
-        add("--seed", type=_NATURAL, default=seed, metavar="N", help="seeds whatever is random")
+        add(
+            "--seed", type=_WHOLE_NUMBER, default=seed, metavar="N", help="seeds whatever is random"
+        )
         add("--json", action="store_true", help="print JSON, for programs")
         add("-q", "--quiet", action="store_true", help="show no progress or notes")
         _add_file_options(command)

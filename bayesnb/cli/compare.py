@@ -5,19 +5,20 @@ from argparse import Namespace
 
 import bayesnb as bnb
 from bayesnb.cli import terminal
+from bayesnb.cli.columns import file_row_numbers
 from bayesnb.cli.paths import check_output
 from bayesnb.cli.report import write_report
-from bayesnb.cli.training import TrainingFile, numbered_by
+from bayesnb.cli.training_file import TrainingFile
 
 
 def run(args: Namespace) -> None:
     check_output(args.report, args.data, args.model)
-    training = TrainingFile(args)
-    X, y, rows = training.whole()
+    data = TrainingFile(args)
+    X, y, rows = data.read_all()
     progress = sys.stderr.isatty() and not args.quiet
-    with numbered_by(rows):
+    with file_row_numbers(rows):
         comparison = bnb.compare(
-            training.model,
+            data.model,
             X,
             y,
             cv=args.cv,
@@ -26,9 +27,9 @@ def run(args: Namespace) -> None:
             progress=progress,
         )
         if args.json:
-            terminal.say_json({"target": training.target, **comparison.to_dict()})
+            terminal.print_json({"target": data.target, **comparison.to_dict()})
         else:
-            terminal.say(comparison)
+            terminal.print_result(comparison)
         if args.report:
-            write_report(training, X, y, comparison, progress)
-            training.note(f"Wrote {args.report}.")
+            write_report(data, X, y, comparison, progress)
+            data.note(f"Wrote {args.report}.")

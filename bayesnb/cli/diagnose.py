@@ -4,17 +4,18 @@ import json
 from argparse import Namespace
 
 from bayesnb.cli import terminal
-from bayesnb.cli.training import TrainingFile, numbered_by
+from bayesnb.cli.columns import file_row_numbers
+from bayesnb.cli.training_file import TrainingFile
 
 
 def run(args: Namespace) -> None:
-    training = TrainingFile(args)
-    X, y, rows = training.whole()
-    with numbered_by(rows):
-        diagnosis = training.model.fit(X, y).diagnose(X, y)
+    data = TrainingFile(args)
+    X, y, rows = data.read_all()
+    with file_row_numbers(rows):
+        diagnosis = data.model.fit(X, y).diagnose(X, y)
     if args.json:
         findings = json.loads(diagnosis.table.to_json(orient="records", default_handler=str))
         notes = list(diagnosis.notes)
-        terminal.say_json({"target": training.target, "findings": findings, "notes": notes})
+        terminal.print_json({"target": data.target, "findings": findings, "notes": notes})
     else:
-        terminal.say(diagnosis)
+        terminal.print_result(diagnosis)

@@ -17,36 +17,36 @@ _FAMILY = re.compile(r"\s*[A-Za-z][\w-]*\s*(\(.*)?", re.DOTALL)
 def _constructors() -> dict[str, Any]:
     """Every public family and prior, by its name in lower case."""
     names = (name for name in dir(bayesnb) if name[0].isupper() and name != "Custom")
-    kinds = (getattr(bayesnb, name) for name in names if not name.endswith("NB"))
+    classes = (getattr(bayesnb, name) for name in names if not name.endswith("NB"))
     allowed = (Family, priors.ConjugatePrior, priors.Prior)
-    return {kind.__name__.lower(): kind for kind in kinds if issubclass(kind, allowed)}
+    return {cls.__name__.lower(): cls for cls in classes if issubclass(cls, allowed)}
 
 
 def _construct(name: str, args: list[Any], keywords: dict[str, Any]) -> Any:
     known = _constructors()
-    if (kind := known.get(name.lower())) is None:
+    if (cls := known.get(name.lower())) is None:
         close = difflib.get_close_matches(name.lower(), known, n=1)
         names = ", ".join(known[key].__name__ for key in close or known)
         hint = f"Did you mean {names}?" if close else f"Choose from {names}."
         raise ValueError(f"{show(name)} is no family or prior. {hint}")
     try:
-        return kind(*args, **keywords)
+        return cls(*args, **keywords)
     except TypeError as error:
-        takes = ", ".join(inspect.signature(kind).parameters)
-        raise ValueError(f"{kind.__name__} takes {takes}: {error}.") from None
+        takes = ", ".join(inspect.signature(cls).parameters)
+        raise ValueError(f"{cls.__name__} takes {takes}: {error}.") from None
 
 
-def _value(node: ast.expr | None) -> Any:
+def _from_ast(node: ast.expr | None) -> Any:
     match node:
         case ast.Call(func=ast.Name(id=name), args=args, keywords=keywords):
-            given = {str(keyword.arg): _value(keyword.value) for keyword in keywords}
-            return _construct(name, list(map(_value, args)), given)
+            given = {str(keyword.arg): _from_ast(keyword.value) for keyword in keywords}
+            return _construct(name, list(map(_from_ast, args)), given)
         case ast.Name(id=word):  # spares the user a second level of quotes in the shell
             return {"true": True, "false": False}.get(word, word)
         case ast.List(elts=items) | ast.Tuple(elts=items):
-            return tuple(map(_value, items))
+            return tuple(map(_from_ast, items))
         case ast.Dict(keys=keys, values=values):
-            return dict(zip(map(_value, keys), map(_value, values), strict=True))
+            return dict(zip(map(_from_ast, keys), map(_from_ast, values), strict=True))
         case ast.Constant(value=value):
             return value
         case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
@@ -54,10 +54,10 @@ def _value(node: ast.expr | None) -> Any:
     raise SyntaxError
 
 
-def read_value(text: str, option: str) -> Any:
-    """Numbers, words, lists, mappings, families and priors, in Python's spelling."""
+def parse_value(text: str, option: str) -> Any:
+    """Numbers, words, lists, mappings, families and priors, in Python's syntax."""
     try:
-        return _value(ast.parse(text.strip(), mode="eval").body)
+        return _from_ast(ast.parse(text.strip(), mode="eval").body)
     except (SyntaxError, TypeError, RecursionError, MemoryError):
         raise ValueError(
             f"{option} cannot read {show(text)}. Write numbers, words, [lists], {{key: value}} "
@@ -65,13 +65,15 @@ def read_value(text: str, option: str) -> Any:
         ) from None
 
 
-def read_family(text: str) -> tuple[str | None, Family[Any] | str]:
+def parse_family(text: str) -> tuple[str | None, Family[Any] | str]:
     """`COLUMNS=FAMILY` as its two parts. Column names and the family may both hold a "="."""
-    for start in 0, *(found.end() for found in re.finditer("=", text)):
+    starts = [0, *(equals.end() for equals in re.finditer("=", text))]
+    for start in starts:
+        rest = text[start:]
         # "Age (years)=Gaussian" begins like a call, but does not end like one.
-        if _FAMILY.fullmatch(rest := text[start:]) and not re.search(r"\)\s*=", rest):
+        if _FAMILY.fullmatch(rest) and not re.search(r"\)\s*=", rest):
             break
-    family = read_value(rest, "--family")
+    family = parse_value(rest, "--family")
     if isinstance(family, str) and family != "drop":
         family = _construct(family, [], {})
     if not isinstance(family, Family | str):
@@ -82,11 +84,12 @@ def read_family(text: str) -> tuple[str | None, Family[Any] | str]:
     return text[: start - 1].strip() if start else None, family
 
 
-def read_sampler(texts: list[str]) -> dict[str, Any] | None:
+def parse_sampler(texts: list[str]) -> dict[str, Any] | None:
     options = {}
-    for pair in (pair for text in texts for pair in re.split(r",\s*(?=[\w-]+=)", text)):
+    pairs = [pair for text in texts for pair in re.split(r",\s*(?=[\w-]+=)", text)]
+    for pair in pairs:
         name, equals, value = pair.partition("=")
         if not equals:
             raise ValueError(f"--sampler needs NAME=VALUE, as in draws=500, but got {show(pair)}.")
-        options[name.strip().replace("-", "_")] = read_value(value, "--sampler")
+        options[name.strip().replace("-", "_")] = parse_value(value, "--sampler")
     return options or None

@@ -2,15 +2,16 @@
 
 from argparse import Namespace
 from functools import reduce
-from typing import Any
 
 import polars as pl
 
 from bayesnb.cli import terminal
+from bayesnb.cli.columns import file_row_numbers
 from bayesnb.cli.conventions import with_reading
 from bayesnb.cli.paths import check_output
-from bayesnb.cli.training import TrainingFile, numbered_by
+from bayesnb.cli.training_file import TrainingFile
 from bayesnb.data.inputs import as_table
+from bayesnb.estimators.estimator import Estimator
 from bayesnb.model.plan import Profile
 from bayesnb.model.training import Examples, Training, summarise
 from bayesnb.printing.words import first_few
@@ -18,56 +19,59 @@ from bayesnb.printing.words import first_few
 
 def run(args: Namespace) -> None:
     check_output(args.output, args.data, args.model)
-    training = TrainingFile(args)
-    model = training.model
-    if model.learns_calibration and not training.file.is_small:
-        training.note("--calibrate needs all the rows at once, so they are read into memory.")
-    if training.file.is_small or model.learns_calibration:
-        X, y, rows = training.whole()
-        with numbered_by(rows):
+    data = TrainingFile(args)
+    model = data.model
+    if model.learns_calibration and not data.file.is_small:
+        data.note("--calibrate needs all the rows at once, so they are read into memory.")
+    if data.file.is_small or model.learns_calibration:
+        X, y, rows = data.read_all()
+        with file_row_numbers(rows):
             model.fit(X, y)
     else:
-        model.fit_statistics(_summarise_in_batches(training))
-    model.fitted_ = with_reading(model.fitted_, training.file, training.types, training.target)
+        model.fit_statistics(_summarise_in_batches(data))
+    model.fitted_ = with_reading(model.fitted_, data.file, data.types, data.target)
     model.save(args.output)
-    counts = zip(model.classes_.tolist(), model.class_count_.astype(int).tolist(), strict=True)
-    _describe(args, training.target, dict(counts), model.features_)
+    _describe(args, data.target, model)
 
 
-def _summarise_in_batches(training: TrainingFile) -> Training:
-    features = training.model.features
+def _summarise_in_batches(data: TrainingFile) -> Training:
+    features = data.model.features
 
     def profile_batch(batch: pl.DataFrame) -> Profile:
-        X, _, rows = training.split(batch)
-        with numbered_by(rows):
+        X, _, rows = data.split(batch)
+        with file_row_numbers(rows):
             return Profile.of(as_table(X), features)
 
-    profiles = map(profile_batch, training.batches("Choosing families"))
+    profiles = map(profile_batch, data.batches("Choosing families"))
     plan = reduce(Profile.merge, profiles).plan(features)
 
     def summarise_batch(batch: pl.DataFrame) -> Training:
-        X, y, rows = training.split(batch)
-        with numbered_by(rows):
+        X, y, rows = data.split(batch)
+        with file_row_numbers(rows):
             return summarise(plan, Examples.read(as_table(X), y), None)
 
-    return reduce(Training.merge, map(summarise_batch, training.batches("Fitting")))
+    return reduce(Training.merge, map(summarise_batch, data.batches("Fitting")))
 
 
-def _describe(args: Namespace, target: str, counts: dict[Any, int], features: Any) -> None:
+def _describe(args: Namespace, target: str, model: Estimator) -> None:
+    counts = dict(
+        zip(model.classes_.tolist(), model.class_count_.astype(int).tolist(), strict=True)
+    )
+    features = model.features_
     rows = sum(counts.values())
     if args.json:
-        terminal.say_json(
+        terminal.print_json(
             {
                 "model": args.output,
                 "target": target,
                 "method": args.method,
                 "rows": rows,
-                "classes": {str(label): count for label, count in counts.items()},
+                "classes": {str(label): n for label, n in counts.items()},
                 "features": {str(name): str(family) for name, family in features.items()},
             }
         )
         return
-    terminal.say(
+    terminal.print_result(
         f"Fitted {len(counts):,} classes of {target} on {rows:,} rows ({args.method}), and saved "
         f"the model as {args.output}."
     )
@@ -75,4 +79,4 @@ def _describe(args: Namespace, target: str, counts: dict[Any, int], features: An
     for name, family in features.items():
         by_family.setdefault(str(family), []).append(str(name))
     for family, names in by_family.items():
-        terminal.say(f"  {family}: {first_few(names, 20)}")
+        terminal.print_result(f"  {family}: {first_few(names, 20)}")

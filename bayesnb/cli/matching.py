@@ -1,4 +1,4 @@
-"""Which of a file's columns is which of a model's, with or without a header."""
+"""Matching a file's columns to a model's, with or without a header."""
 
 import re
 import warnings
@@ -13,15 +13,16 @@ from bayesnb.files.reader import DataFile, normalise_name
 from bayesnb.files.scan import Expected
 from bayesnb.files.table_layout import MAX_TITLE_ROWS
 from bayesnb.model.plan import Plan
+from bayesnb.printing.words import count
 
 
-def _is_made_up(name: Hashable) -> bool:
-    """Whether a name may only tell the column's place in the training file."""
+def _is_placeholder(name: Hashable) -> bool:
+    """Whether it is a name such as column_3, which the reader gives to an unnamed column."""
     return bool(re.fullmatch(r"column_\d+", str(name)))
 
 
 def _has_real_names(plan: Plan) -> bool:
-    return plan.named and not all(map(_is_made_up, plan.names))
+    return plan.named and not all(map(_is_placeholder, plan.names))
 
 
 def better_separator(file: DataFile, plan: Plan) -> str | None:
@@ -33,43 +34,45 @@ def better_separator(file: DataFile, plan: Plan) -> str | None:
     is_one_text = len(plan.names) == 1 and any(g.family.reads == "text" for g in plan.groups)
     widths = {len(row) for row in file.head if row}
     is_named = normalise_name(str(plan.names[0])) in map(normalise_name, file.header)
-    if is_one_text and file.separator != "\t" and 1 in widths and not (is_named and file.names[1:]):
-        return "\t"  # the commas are the texts' own
+    has_named_table = is_named and len(file.names) > 1
+    if is_one_text and file.separator != "\t" and 1 in widths and not has_named_table:
+        return "\t"  # the commas are part of the texts
     return None
 
 
-def find_header(file: DataFile, plan: Plan, kinds: Mapping[Hashable, Expected]) -> None:
-    """Lay the file out by what the model knows, which beats judging by the look of its rows."""
+def find_header(file: DataFile, plan: Plan, expected: Mapping[Hashable, Expected]) -> None:
+    """Correct the detected header row by the model's column names, which are better evidence."""
     if file.options.header_row is not None or not file.head:
         return
-    wanted = {normalise_name(str(name)) for name in kinds} if plan.named else set()
+    wanted = {normalise_name(str(name)) for name in expected} if plan.named else set()
     rows = file.head[: MAX_TITLE_ROWS + 1]
     matches = [
         len(wanted.intersection(normalise_name(cell.strip()) for cell in row)) for row in rows
     ]
     if max(matches) and wanted <= set(map(normalise_name, file.header)):
         return
-    if 2 * max(matches) > len(wanted) and not wanted <= set(map(str, range(len(wanted)))):
-        file.locate_table(matches.index(max(matches)) + 1)
-    elif file.has_header and not max(matches) and _is_data(file, plan, kinds):
-        file.locate_table(0)
+    names_look_like_data = wanted <= set(map(str, range(len(wanted))))  # 0, 1, 2 and so on
+    if 2 * max(matches) > len(wanted) and not names_look_like_data:
+        file.locate_table(header_row=matches.index(max(matches)) + 1)
+    elif file.has_header and not max(matches) and _header_is_data(file, plan, expected):
+        file.locate_table(header_row=0)
         message = f"{file.path.name} is read as having no header. If it has, give --header-row 1."
         if plan.reading is None or plan.reading.has_header:
             warnings.warn(message, stacklevel=2)
-    elif file.has_header and not _has_real_names(plan) and set(kinds.values()) == {"text"}:
+    elif file.has_header and not _has_real_names(plan) and set(expected.values()) == {"text"}:
         warnings.warn(
             f"{show(list(file.header))} is read as the header. If it is data, give --header-row 0.",
             stacklevel=2,
         )
 
 
-def _is_data(file: DataFile, plan: Plan, kinds: Mapping[Hashable, Expected]) -> bool:
-    """Whether a row that looks like a header, but has none of the model's names, is none."""
+def _header_is_data(file: DataFile, plan: Plan, expected: Mapping[Hashable, Expected]) -> bool:
+    """Whether the detected header, which has none of the model's names, is a row of data."""
     below = [[cell for cell in row.values() if cell] for row in file.first_rows]
-    if set(kinds.values()) != {"text"}:
-        # Names have no figures where the model needs them.
-        figures = PARSERS["."](pl.Series(file.header)).count()
-        return figures >= sum(kind != "text" for kind in kinds.values())
+    if set(expected.values()) != {"text"}:
+        # A real header has no numbers where the model needs them.
+        n_numbers = PARSERS["."](pl.Series(file.header)).count()
+        return n_numbers >= sum(each != "text" for each in expected.values())
     if plan.reading is not None and not plan.reading.has_header:
         return True
     words = max(len(cell.split()) for cell in file.header)
@@ -85,7 +88,7 @@ def match_columns(
     if plan.named and file.has_header and (_has_real_names(plan) or is_named_alike):
         return _by_name(file, plan, needed)
     filled = {name for row in file.first_rows for name, cell in row.items() if cell}
-    # A separator at the end of every line makes a last column that is none.
+    # A separator at the end of every line makes an empty last column.
     trimmed = list(file.names)
     while trimmed and trimmed[-1] in file.unnamed - filled:
         trimmed.pop()
@@ -108,16 +111,18 @@ def match_columns(
 
 def _by_name(file: DataFile, plan: Plan, needed: list[Hashable]) -> dict[Hashable, str]:
     """Columns whose header cell is empty are paired in their order, since their places shift."""
-    made_up = [name for name in plan.names if _is_made_up(name) and name not in file.header]
+    placeholders = [
+        name for name in plan.names if _is_placeholder(name) and name not in file.header
+    ]
     blank = [name for name in file.names if name in file.unnamed]
-    if len(blank) > len(made_up):
+    if len(blank) > len(placeholders):
         blank = [name for name in blank if any(row.get(name) for row in file.first_rows)]
-    if len(blank) != len(made_up) and file.head and set(made_up).intersection(needed):
+    if len(blank) != len(placeholders) and file.head and set(placeholders).intersection(needed):
         raise ValueError(
-            f"The model has {len(made_up)} column(s) without a name, but {file.path.name} has "
-            f"{len(blank)}. Name them as the model does: {show(made_up)}."
+            f"The model has {count(len(placeholders), 'column')} without a name, but "
+            f"{file.path.name} has {len(blank)}. Name them as the model does: {show(placeholders)}."
         )
-    paired = dict(zip(made_up, blank, strict=False))
+    paired = dict(zip(placeholders, blank, strict=False))
     try:
         found = file.find_columns([paired.get(name, str(name)) for name in needed])
     except ValueError as error:
@@ -134,7 +139,7 @@ def _without_target(
     reading = plan.reading
     if reading is not None and reading.target is not None:
         position = reading.names.index(reading.target)
-    elif plan.named and not _has_real_names(plan):  # the target's is the name that is lacking
+    elif plan.named and not _has_real_names(plan):  # the target had the one name that is absent
         places = range(len(plan.names) + 1)
         position = next(j for j in places if f"column_{j + 1}" not in plan.names)
     else:

@@ -19,13 +19,14 @@ from bayesnb.files.reader import DataFile
 
 def open_data(args: Namespace, keep_all_rows: bool = False) -> DataFile:
     """DATA: a file, a pipe, or the name of a data set. A file of that name comes first."""
-    given = {field.name: vars(args).get(field.name) for field in fields(Options)}
-    options, path = Options(**given | {"as_flags": True}), Path(args.data).expanduser()  # type: ignore[arg-type]
+    names = [field.name for field in fields(Options) if field.name != "as_flags"]
+    options = Options(**{name: getattr(args, name) for name in names}, as_flags=True)
+    path = Path(args.data).expanduser()
     if args.data == "-":
-        path = _spool(sys.stdin.buffer)
+        path = _copy_to_file(sys.stdin.buffer)
     elif path.is_fifo():
         with path.open("rb") as pipe:
-            path = _spool(pipe)
+            path = _copy_to_file(pipe)
     elif not path.is_file() and args.data.lower() in datasets.NAMES:
         X, y = datasets.load(args.data.lower())
         return DataFile(args.data, options, frame=X.assign(**{y.name: y}))
@@ -37,23 +38,13 @@ def open_data(args: Namespace, keep_all_rows: bool = False) -> DataFile:
     return DataFile(path, options, keep_all_rows=keep_all_rows)
 
 
-def _spool(pipe: BinaryIO) -> Path:
-    """A copy of what can be read only once, since a file is gone through several times."""
+def _copy_to_file(pipe: BinaryIO) -> Path:
+    """A pipe can be read only once, but the reader makes several passes."""
     path = Path(tempfile.mkdtemp(prefix="bayesnb-"), "standard input")
     atexit.register(shutil.rmtree, path.parent, ignore_errors=True)
     with path.open("wb") as copy:
         shutil.copyfileobj(pipe, copy)
     return path
-
-
-def columns_named(file: DataFile, texts: list[str]) -> list[str]:
-    """The columns in some comma-separated lists. A name that itself has a comma stands alone."""
-    lists = ([text] if text in file.names else text.split(",") for text in texts)
-    return list(
-        dict.fromkeys(
-            file.find_columns([name.strip() or name for names in lists for name in names])
-        )
-    )
 
 
 def check_output(output: str | None, *inputs: str | None) -> None:
@@ -68,7 +59,7 @@ def check_output(output: str | None, *inputs: str | None) -> None:
             raise ValueError(f"{output} is an input of this command. Write to another file.")
 
 
-def model_function(path: str) -> Callable[..., Any]:
+def load_model_function(path: str) -> Callable[..., Any]:
     """Run the user's Python file, as they asked with --model, for its function named `model`."""
     function = runpy.run_path(path).get("model")
     if not callable(function):

@@ -9,16 +9,19 @@ from string import Template
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 import bayesnb as bnb
-from bayesnb.cli.terminal import visible
-from bayesnb.cli.training import TrainingFile
+from bayesnb.cli.terminal import escape_controls
+from bayesnb.cli.training_file import TrainingFile
 from bayesnb.data.atomic import replacing
 from bayesnb.deferred import mpl, plt
+from bayesnb.estimators.estimator import Estimator
 from bayesnb.plots import style
 from bayesnb.printing.markup import html_table
 from bayesnb.printing.words import cut_short
+from bayesnb.studies.comparison import Comparison
 
 _MAX_ROWS, _MAX_PANELS, _MAX_CLASSES = 40, 6, 12
 
@@ -53,17 +56,19 @@ _GUIDES = {
 }
 
 
-def write_report(training: TrainingFile, X: Any, y: Any, comparison: Any, progress: bool) -> None:
+def write_report(
+    data: TrainingFile, X: pd.DataFrame, y: pd.Series, comparison: Comparison, progress: bool
+) -> None:
     mpl.use("Agg")
-    args, predictions = training.args, comparison.predictions
+    args, predictions = data.args, comparison.predictions
     # Intervals need the posterior, whichever method predicts.
-    model = clone(training.model).set_params(method="posterior", calibrate=False).fit(X, y)
+    model = clone(data.model).set_params(method="posterior", calibrate=False).fit(X, y)
     wanted = "calibrated" if args.calibrate else args.method
     shown = wanted if wanted in predictions else list(predictions)[-1]
 
     def learning() -> str:
         options = {"same_prior": args.same_prior, "random_state": args.seed, "progress": progress}
-        curve = bnb.learning_curve(training.model, X, y, cv=min(args.cv, 5), **options)
+        curve = bnb.learning_curve(data.model, X, y, cv=min(args.cv, 5), **options)
         images = (_image(curve.plot(metric=m), f"{m} by rows") for m in ("accuracy", "log_loss"))
         return f'<div class="pair">{"".join(images)}</div>' + "".join(map(_paragraph, curve.notes))
 
@@ -76,8 +81,9 @@ def write_report(training: TrainingFile, X: Any, y: Any, comparison: Any, progre
         axes = bnb.plots.confusion(y[proba.index], proba.idxmax(axis=1), proba.columns)
         return _paragraph(f"Predictions by {shown}.") + _image(axes, "Confusion matrix")
 
+    # One for each of _GUIDES, in order. Called later, so that a failure costs only its section.
     parts: list[Callable[[], str]] = [
-        lambda: _columns(model),
+        lambda: _model_table(model),
         comparison._repr_html_,
         learning,
         reliability,
@@ -87,7 +93,7 @@ def write_report(training: TrainingFile, X: Any, y: Any, comparison: Any, progre
     ]
     page = Template(resources.files(__package__).joinpath("report.html").read_text("utf-8"))
     html = page.substitute(
-        title=_text(f"Predicting {training.target} in {training.file.path.name}"),
+        title=_text(f"Predicting {data.target} in {data.file.path.name}"),
         subtitle=_text(f"{len(X):,} rows and {len(model.classes_):,} classes; {comparison.cv}."),
         sections="\n".join(map(_section, _GUIDES.items(), parts)),
         footer=_text(f"Made by bayesnb {bnb.__version__} with seed {args.seed}."),
@@ -96,11 +102,11 @@ def write_report(training: TrainingFile, X: Any, y: Any, comparison: Any, progre
         file.write(html.encode("utf-8", "replace"))
 
 
-def _text(value: Any) -> str:
-    return escape(visible(str(value)))
+def _text(value: object) -> str:
+    return escape(escape_controls(str(value)))
 
 
-def _paragraph(text: Any) -> str:
+def _paragraph(text: object) -> str:
     return f"<p>{_text(text)}</p>"
 
 
@@ -118,9 +124,9 @@ def _table(header: list[str], rows: list[Any]) -> str:
     return table + "".join(map(_paragraph, cut_short(len(rows) - _MAX_ROWS, ".")))
 
 
-def _image(drawn: Any, description: str) -> str:
-    """Letters become outlines, so the reader needs no Korean font."""
-    figure, svg = np.ravel(drawn)[0].figure, io.BytesIO()
+def _image(axes: Any, description: str) -> str:
+    """The figure of some axes as inline SVG. Text becomes paths, so viewing needs no fonts."""
+    figure, svg = np.ravel(axes)[0].figure, io.BytesIO()
     with mpl.rc_context({"svg.fonttype": "path", "svg.hashsalt": "bayesnb"}):
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     plt.close(figure)
@@ -128,7 +134,7 @@ def _image(drawn: Any, description: str) -> str:
     return f'<img alt="{description}" src="data:image/svg+xml;base64,{source}">'
 
 
-def _columns(model: Any) -> str:
+def _model_table(model: Estimator) -> str:
     rows = [
         (name, family, "")
         if isinstance(family, str)
@@ -139,7 +145,7 @@ def _columns(model: Any) -> str:
     return _table(["Column", "Family", "Prior, on all rows"], [classes, *rows])
 
 
-def _intervals(model: Any, same_prior: bool) -> str:
+def _intervals(model: Estimator, same_prior: bool) -> str:
     """A panel for each of the parameters that best tell the classes apart, on its own scale."""
     summary = model.summary()
     if not same_prior and all(block.posterior.exact for block in model.fitted_.blocks):
@@ -148,21 +154,23 @@ def _intervals(model: Any, same_prior: bool) -> str:
     common = model.classes_[np.sort(np.argsort(-model.class_count_, kind="stable")[:_MAX_CLASSES])]
     summary = summary[summary.index.isin(common, level="label")]
     groups = summary.groupby(level=["parameter", "feature"], sort=False)
-    apart = (groups["mean"].std() / groups["sd"].mean()).dropna()
+    separation = (groups["mean"].std() / groups["sd"].mean()).dropna()
     # The two levels of a column mirror each other, and so score the same.
-    apart = apart[~apart.round(9).duplicated()].nlargest(_MAX_PANELS)
-    if apart.empty:
+    separation = separation[~separation.round(9).duplicated()].nlargest(_MAX_PANELS)
+    if separation.empty:
         raise ValueError("No parameter differs between the classes.")
-    height = -(-len(apart) // 2)
+    height = (len(separation) + 1) // 2
     panels = style.grid(height, 2, (9, 0.4 + height * (0.9 + 0.3 * len(common)))).ravel()
-    for ax, (parameter, feature) in zip(panels, apart.index, strict=False):
+    for ax, (parameter, feature) in zip(panels, separation.index, strict=False):
         rows = groups.get_group((parameter, feature)).droplevel(["parameter", "feature"])
         bnb.plots.intervals(rows, ax=ax).get_legend().remove()
         ax.set_xlabel(f"{style.plain(parameter)} of {style.plain(feature)}")
-    panels[-1].set_visible(len(apart) % 2 == 0)
+    panels[-1].set_visible(len(separation) % 2 == 0)
     legend = {"loc": "outside upper center", "ncols": 4, "frameon": False}
     panels[0].figure.legend(*panels[0].get_legend_handles_labels(), **legend)
-    chosen = f"The {len(apart)} of {groups.ngroups:,} parameters that differ most between classes"
+    chosen = (
+        f"The {len(separation)} of {groups.ngroups:,} parameters that differ most between classes"
+    )
     if len(common) < len(model.classes_):
         chosen += f", in the {len(common)} largest"
     return _paragraph(f"{chosen}.") + _image(style.finish(panels), "Parameter intervals")

@@ -5,13 +5,15 @@ import json
 import re
 import sys
 import warnings
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator, Sized
+from typing import Any, TypeVar
 
 from bayesnb.printing.progress import progress_bar
 
-#: With these, a cell of a file could recolour, rewrite or reorder what the terminal shows.
+#: Control characters, with which a cell could recolour, rewrite or reorder what the terminal shows.
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+_Batch = TypeVar("_Batch", bound=Sized)
 
 
 def prepare() -> None:
@@ -20,20 +22,20 @@ def prepare() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
-def visible(text: str) -> str:
+def escape_controls(text: str) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def say(text: object) -> None:
-    print(visible(str(text)))
+def print_result(text: object) -> None:
+    print(escape_controls(str(text)))
 
 
-def say_json(value: Any) -> None:
+def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
 def note(text: str) -> None:
-    print(visible(text), file=sys.stderr)
+    print(escape_controls(text), file=sys.stderr)
 
 
 def show_warnings_plainly() -> None:
@@ -49,9 +51,9 @@ def show_warnings_plainly() -> None:
     warnings.showwarning = show
 
 
-def counting_rows(batches: Iterable[Any], doing: str, quiet: bool) -> Iterable[Any]:
-    """The same batches, with a running count of rows if they take long and someone is watching."""
-    with progress_bar(doing, " rows", None, False if quiet else None) as bar:
+def with_progress(batches: Iterable[_Batch], description: str, quiet: bool) -> Iterator[_Batch]:
+    """The same batches, with a running count of rows on a terminal if they take long."""
+    with progress_bar(description, unit=" rows", total=None, show=False if quiet else None) as bar:
         for batch in batches:
             yield batch
             bar.update(len(batch))

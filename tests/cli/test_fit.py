@@ -9,7 +9,7 @@ import pytest
 
 import bayesnb as bnb
 from bayesnb.cli import arguments
-from bayesnb.cli.expressions import read_family, read_sampler
+from bayesnb.cli.expressions import parse_family, parse_sampler
 from bayesnb.files import delimited, parquet, reader
 
 VISITS = "Visits,Town,Churn\n0,a,no\n1,a,no\n2,b,no\n3,b,yes\n5,c,yes\n7,c,yes\n"
@@ -57,11 +57,11 @@ def test_options_reach_the_model(cli, write):
     ],
 )
 def test_families_as_text(text, expected):
-    assert read_family(text) == expected
+    assert parse_family(text) == expected
 
 
 def test_sampler_options_as_text():
-    options = read_sampler(["draws=50,target-accept=0.9", "nuts_sampler=nutpie"])
+    options = parse_sampler(["draws=50,target-accept=0.9", "nuts_sampler=nutpie"])
     assert options == {"draws": 50, "target_accept": 0.9, "nuts_sampler": "nutpie"}
 
 
@@ -99,7 +99,7 @@ def test_errors_name_the_spreadsheet_row(cli, write):
 def test_rows_without_a_label(cli, write):
     data = write("a.csv", VISITS + "4,a,NA\n")
     assert "Row 8 has no label" in cli("fit", data, "-o", "m").error
-    assert "1 row(s) without a label" in cli("fit", data, "-o", "m", "--skip-unlabelled").err
+    assert "1 row without a label" in cli("fit", data, "-o", "m", "--skip-unlabelled").err
     assert cli("fit", data, "-o", "m", "--not-missing", "NA").code == 0
     assert bnb.load("m").classes_.tolist() == ["NA", "no", "yes"]
 
@@ -151,7 +151,7 @@ def test_streaming_gives_what_reading_whole_gives(cli, monkeypatch, name):
     monkeypatch.setattr(parquet, "BATCH_CELLS", 1500)
     monkeypatch.setattr(reader, "CACHE_BYTES", 0)
     monkeypatch.setattr(reader.DataFile, "read_all", None)
-    monkeypatch.setattr("bayesnb.cli.training.TrainingFile.whole", None)
+    monkeypatch.setattr("bayesnb.cli.training_file.TrainingFile.read_all", None)
     assert cli("fit", name, "-o", "m").code == 0
     streamed = bnb.load("m")
     assert streamed.features_ == whole.features_
