@@ -17,6 +17,7 @@ from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.levels import Levels
 from bayesnb.families.base import Family
+from bayesnb.families.bernoulli import Bernoulli
 from bayesnb.files.reader import DataFile
 from bayesnb.files.reading import Reading
 from bayesnb.files.rows import ROW
@@ -81,11 +82,13 @@ class PredictionFile:
     def _expected_type(self, name: Hashable, family: Family[Any]) -> Expected:
         if name in self._plan.dates:
             return "date"
+        if isinstance(family, Bernoulli):
+            return "boolean"
         if name not in self._levels:
             return "text" if family.reads == "text" else "number"
         if any(isinstance(level, str) for level in self._levels[name]):
             return "text"
-        return "number" if set(self._levels[name]) == {0, 1} else "number_or_text"
+        return "boolean" if set(self._levels[name]) == {0, 1} else "number_or_text"
 
     def features(self, raw: pl.DataFrame) -> pd.DataFrame:
         """A raw batch as the model's X. Its empty rows and unseen levels are noted for later."""

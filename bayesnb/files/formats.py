@@ -15,6 +15,9 @@ from bayesnb.files.units import without_unit
 MAYBE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}\.\d{3}$"
 LEADING_ZERO = r"^0\d+$"
 
+#: Too often levels, such as F for female, to be booleans unless a model expects booleans.
+BOOLEAN_INITIALS = {"t": True, "y": True, "f": False, "n": False}
+
 #: Besides spaces, what text copied from a web page or a joined file may carry at its ends.
 _INVISIBLE = "\0 \u200b\ufeff"
 
@@ -73,7 +76,9 @@ def _parse_numbers(cells: pl.Series, point: str, group: str) -> pl.Series:
 
 def _parse_booleans(cells: pl.Series) -> pl.Series:
     words = cells.str.to_lowercase()
-    return words.replace_strict(BOOLEAN_WORDS, default=None, return_dtype=pl.Boolean)
+    return words.replace_strict(
+        BOOLEAN_WORDS | BOOLEAN_INITIALS, default=None, return_dtype=pl.Boolean
+    )
 
 
 #: A format is a decimal mark, an order of dates, or "boolean". Each parser takes cleaned cells.

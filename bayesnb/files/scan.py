@@ -10,6 +10,7 @@ import polars as pl
 from bayesnb.data.columns import BOOLEAN_WORDS
 from bayesnb.files.dates import DATE_SHAPE, has_full_year
 from bayesnb.files.formats import (
+    BOOLEAN_INITIALS,
     LEADING_ZERO,
     MAYBE_THOUSANDS,
     PARSERS,
@@ -23,12 +24,15 @@ from bayesnb.files.units import NUMBER_SHAPE, units_of
 #: What the caller expects of a column. None stands for no expectation.
 #:
 #: - "number", "date", "text": exactly that, or an error;
+#: - "boolean": as "number", which takes yes and no, but also Y, N, T and F;
 #: - "number_or_date": as None, except that a leading zero does not make it text;
 #: - "categories": numbers, unless that would merge values such as 1.1 and 1.10, and else text;
 #: - "number_or_text": numbers if every cell is one, and else text, with no error.
-Expected = Literal["number", "date", "text", "number_or_date", "categories", "number_or_text"]
+Expected = Literal[
+    "number", "boolean", "date", "text", "number_or_date", "categories", "number_or_text"
+]
 #: Where a cell that does not parse is always an error.
-STRICT = ("number", "date")
+STRICT = ("number", "boolean", "date")
 
 #: The formats among which a column of each type must choose.
 FORMATS: dict[str, tuple[str, ...]] = {"number": DECIMAL_MARKS, "date": DATE_ORDERS}
@@ -97,8 +101,10 @@ class ColumnScan:
         """Each distinct cell is parsed once, and only in formats that its shape allows."""
         distinct = cells.drop_nulls().unique()
         parsed: dict[str, pl.Series] = {}
-        # Words such as "yes" stay as they are written, unless a model needs 0 and 1.
+        # Words such as "yes" stay text, unless a model needs 0 and 1.
         booleans = "|".join(BOOLEAN_WORDS) if self.expected == "number" else "true|false"
+        if self.expected == "boolean":
+            booleans = "|".join(BOOLEAN_WORDS | BOOLEAN_INITIALS)
         for formats, shape in (
             (DECIMAL_MARKS, NUMBER_SHAPE),
             (("boolean",), f"^(?i:{booleans})$"),

@@ -179,11 +179,21 @@ def test_hints_paste_into_any_shell():
 
 
 @pytest.mark.parametrize("flags", [(), ("--family", "Bernoulli")])
-@pytest.mark.parametrize("words", ["yes / No", "예 / 아니요", "TRUE / no", "1 / 0"])
+@pytest.mark.parametrize(
+    "words", ["yes / No", "예 / 아니요", "TRUE / no", "1 / 0", "Y / n", "T / F"]
+)
 def test_a_boolean_column_is_asked_in_words(fit, ask, flags, words):
     fit("member,y / true,a / true,a / false,b / false,b", *flags)
     assert said(ask(f"member / {words}")) == "ab"
     assert "'maybe'" in ask("member / maybe").error
+
+
+def test_initials_are_booleans_only_in_a_boolean_column(fit, ask):
+    fit("size,y / 1.5,a / 1.7,a / 8.5,b / 9.1,b")
+    assert "'T' in row 2, but the model needs numbers" in ask("size / T / F").error
+    fit("sex,y / F,a / F,a / T,b / T,b")
+    assert bnb.load("m").predict(pd.DataFrame({"sex": ["F", "T"]})).tolist() == ["a", "b"]
+    assert said(ask("sex / F / T")) == "ab"
 
 
 def test_a_missing_last_value_of_a_single_column_is_a_row(cli, fit, ask):
