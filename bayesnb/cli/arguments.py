@@ -4,7 +4,7 @@ import argparse
 import codecs
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from bayesnb import __version__
 
@@ -12,47 +12,32 @@ _DATA = (
     "a CSV, TSV, Parquet or Excel file, - for standard input, or one of iris, wine, digits, "
     "weather, titanic, sms_spam, movie_reviews"
 )
-
-
-class _Command(NamedTuple):
-    usage: str
-    purpose: str
-    examples: list[str]
-
-
+#: For each command: its arguments, its purpose, and examples.
 _COMMANDS = {
-    "compare": _Command(
+    "compare": (
         "DATA",
         "cross-validate MLE, MAP and the posterior beside two baselines",
-        [
-            "bayesnb compare iris",
-            "bayesnb compare titanic.csv --target Survived --report report.html",
-            "bayesnb compare iris --model models/robust_gaussian.py --sampler draws=300",
-        ],
+        "bayesnb compare iris",
+        "bayesnb compare titanic.csv --target Survived --report report.html",
+        "bayesnb compare iris --model models/robust_gaussian.py --sampler draws=300",
     ),
-    "fit": _Command(
+    "fit": (
         "DATA -o MODEL",
         "fit a model and save it",
-        [
-            "bayesnb fit titanic.csv --target Survived --drop Name -o titanic.bnb",
-            'bayesnb fit visits.csv --family "calls=Poisson(prior=Gamma(2, 1))" -o visits.bnb',
-        ],
+        "bayesnb fit titanic.csv --target Survived --drop Name -o titanic.bnb",
+        'bayesnb fit visits.csv --family "calls=Poisson(prior=Gamma(2, 1))" -o visits.bnb',
     ),
-    "predict": _Command(
+    "predict": (
         "MODEL DATA",
         "write a saved model's predictions as CSV",
-        [
-            "bayesnb predict titanic.bnb new.csv --keep PassengerId -o predictions.csv",
-            "bayesnb predict titanic.bnb new.csv --interval 0.9",
-        ],
+        "bayesnb predict titanic.bnb new.csv --keep PassengerId -o predictions.csv",
+        "bayesnb predict titanic.bnb new.csv --interval 0.9",
     ),
-    "diagnose": _Command(
+    "diagnose": (
         "DATA",
         "say what to worry about in a model, and what to try",
-        [
-            "bayesnb diagnose wine",
-            "bayesnb diagnose movies.csv --encoding cp949",
-        ],
+        "bayesnb diagnose wine",
+        "bayesnb diagnose movies.csv --encoding cp949",
     ),
 }
 
@@ -75,7 +60,7 @@ def _checked(
 
 
 _SHARE = _checked(float, lambda share: 0 < share < 1, "between 0 and 1, as 0.9 is")
-_WHOLE_NUMBER = _checked(int, lambda n: 0 <= n < 2**32, "a whole number of 0 or more")
+_WHOLE = _checked(int, lambda n: 0 <= n < 2**32, "a whole number of 0 or more")
 _FOLDS = _checked(int, lambda n: n >= 2, "a whole number of 2 or more")
 _ENCODING = _checked(
     str,
@@ -97,13 +82,13 @@ _CALIBRATION = _checked(
 def _add_model_options(parser: argparse.ArgumentParser, command: str) -> None:
     method_is_for = "--report predicts" if command == "compare" else "to fit"
     add = parser.add_argument_group("the model").add_argument
-    repeatable: dict[str, Any] = {"action": "append", "default": []}
+    many: dict[str, Any] = {"action": "append", "default": []}
     add("-t", "--target", metavar="COLUMN", help="the column to predict (default: the last)")
-    add("--drop", metavar="COLUMNS", **repeatable, help="leave out these comma-separated columns")
+    add("--drop", metavar="COLUMNS", **many, help="leave out these comma-separated columns")
     add(
         "--family",
         metavar="[COLUMNS=]FAMILY",
-        **repeatable,
+        **many,
         help='a family and its prior, as in Pclass=Categorical or "Age=Gaussian(prior=flat)"; '
         "without columns it is for all the others",
     )
@@ -131,33 +116,28 @@ def _add_model_options(parser: argparse.ArgumentParser, command: str) -> None:
         default="auto",
         help="closed forms where they exist (default), only those, or PyMC for everything",
     )
-    add(
-        "--sampler",
-        metavar="NAME=VALUE",
-        **repeatable,
-        help="for pm.sample, as in draws=500,chains=2",
-    )
+    add("--sampler", metavar="NAME=VALUE", **many, help="for pm.sample, as in draws=500,chains=2")
     add("--skip-unlabelled", action="store_true", help="leave out the rows that have no label")
 
 
 def _add_file_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading DATA").add_argument
-    repeatable: dict[str, Any] = {"action": "append", "default": [], "metavar": "TEXT"}
+    many: dict[str, Any] = {"action": "append", "default": [], "metavar": "TEXT"}
     add("--encoding", type=_ENCODING, default="utf-8", help="such as cp1252 or cp949")
     add("--separator", type=_SEPARATOR, metavar="CHAR", help="the character between cells")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     add("--dates", choices=("day-first", "month-first", "year-first"), help="how to read 01/02/03")
-    add("--latest-year", type=_WHOLE_NUMBER, metavar="YEAR", help="no two-digit year is later")
+    add("--latest-year", type=_WHOLE, metavar="YEAR", help="no two-digit year is later")
     add(
         "--percent",
         choices=("fraction", "points"),
         help="whether 86%% without its sign is 0.86 or 86",
     )
     add("--quotes", choices=("strict", "plain"), help="whether double quotes enclose cells")
-    add("--header-row", type=_WHOLE_NUMBER, metavar="N", help="the row of names, or 0 for none")
+    add("--header-row", type=_WHOLE, metavar="N", help="the row of names, or 0 for none")
     add("--sheet", metavar="NAME", help="a workbook's sheet (default: the largest visible)")
-    add("--missing", **repeatable, help="another text that marks a missing cell")
-    add("--not-missing", **repeatable, help="keep a value such as NA that usually means missing")
+    add("--missing", **many, help="another text that marks a missing cell")
+    add("--not-missing", **many, help="keep a value such as NA that usually means missing")
 
 
 def _add_predict_options(parser: argparse.ArgumentParser) -> None:
@@ -190,17 +170,17 @@ def _examples(lines: Sequence[str]) -> str:
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    first_examples = [example for _, _, example, *_ in _COMMANDS.values()]
     as_written = argparse.RawDescriptionHelpFormatter
     parser = argparse.ArgumentParser(
         prog="bayesnb",
         description="Naive Bayes with explicit priors: MLE, MAP and the full posterior.",
-        epilog=_examples([command.examples[0] for command in _COMMANDS.values()])
-        + "\n\nFor a command's options: bayesnb COMMAND --help",
+        epilog=_examples(first_examples) + "\n\nFor a command's options: bayesnb COMMAND --help",
         formatter_class=as_written,
     )
     parser.add_argument("--version", action="version", version=f"bayesnb {__version__}")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
-    for name, (usage, purpose, examples) in _COMMANDS.items():
+    for name, (usage, purpose, *examples) in _COMMANDS.items():
         command = commands.add_parser(
             name,
             help=purpose,
@@ -224,9 +204,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             add("--same-prior", action="store_true", help="give every method MAP's prior")
             add("--report", metavar="FILE.html", help="also write a page with figures")
         seed = None if name == "predict" else 0
-        add(
-            "--seed", type=_WHOLE_NUMBER, default=seed, metavar="N", help="seeds whatever is random"
-        )
+        add("--seed", type=_WHOLE, default=seed, metavar="N", help="seeds whatever is random")
         add("--json", action="store_true", help="print JSON, for programs")
         add("-q", "--quiet", action="store_true", help="show no progress or notes")
         _add_file_options(command)

@@ -54,11 +54,9 @@ def _summarise_in_batches(data: TrainingFile) -> Training:
 
 
 def _describe(args: Namespace, target: str, model: Estimator) -> None:
-    counts = dict(
-        zip(model.classes_.tolist(), model.class_count_.astype(int).tolist(), strict=True)
-    )
-    features = model.features_
-    rows = sum(counts.values())
+    sizes = model.class_count_.astype(int).tolist()
+    counts = dict(zip(model.classes_.tolist(), sizes, strict=True))
+    features, rows = model.features_, sum(sizes)
     if args.json:
         terminal.print_json(
             {

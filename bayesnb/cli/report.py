@@ -168,9 +168,8 @@ def _intervals(model: Estimator, same_prior: bool) -> str:
     panels[-1].set_visible(len(separation) % 2 == 0)
     legend = {"loc": "outside upper center", "ncols": 4, "frameon": False}
     panels[0].figure.legend(*panels[0].get_legend_handles_labels(), **legend)
-    chosen = (
-        f"The {len(separation)} of {groups.ngroups:,} parameters that differ most between classes"
-    )
+    n_shown = len(separation)
+    chosen = f"The {n_shown} of {groups.ngroups:,} parameters that differ most between classes"
     if len(common) < len(model.classes_):
         chosen += f", in the {len(common)} largest"
     return _paragraph(f"{chosen}.") + _image(style.finish(panels), "Parameter intervals")

@@ -22,11 +22,10 @@ from bayesnb.model.choosing import ROW_NUMBERS
 _Declared = Family[Any] | str
 
 
-class LabelledRows(NamedTuple):
+class TrainingRows(NamedTuple):
     X: pd.DataFrame
     y: pd.Series
-    #: Their numbers in the file.
-    rows: pl.Series
+    row_numbers: pl.Series
 
 
 class TrainingFile:
@@ -133,11 +132,11 @@ class TrainingFile:
             if len(batch):
                 yield batch
 
-    def split(self, batch: pl.DataFrame) -> LabelledRows:
+    def split(self, batch: pl.DataFrame) -> TrainingRows:
         y = batch[self.target]
         if self._integer_labels is not None:
             y = y.replace_strict(self._integer_labels, return_dtype=pl.Int64)
-        return LabelledRows(batch[self.columns].to_pandas(), y.to_pandas(), batch[ROW])
+        return TrainingRows(batch[self.columns].to_pandas(), y.to_pandas(), batch[ROW])
 
-    def read_all(self) -> LabelledRows:
+    def read_all(self) -> TrainingRows:
         return self.split(pl.concat(self.batches("Reading")))

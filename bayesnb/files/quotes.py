@@ -50,16 +50,14 @@ def split_rows(
             end = found.end()
         return cells if '"' in cells and len(cells) == (width or widest) else None
 
+    def has_dittos(line: str) -> bool:
+        return '"' in line and split_with_dittos(line) is not None
+
     while True:
         try:
             for row in csv.reader(feed(), strict=True, **(plain if quotes == "plain" else dialect)):
                 is_suspect = quotes is None and (len(taken) > 1 or len(row) != (width or widest))
-                if (
-                    is_suspect
-                    and '"' in taken[0]
-                    and split_with_dittos(taken[0])
-                    and split_with_dittos(taken[-1])
-                ):
+                if is_suspect and has_dittos(taken[0]) and has_dittos(taken[-1]):
                     break
                 taken.clear()
                 widest = max(widest, len(row))

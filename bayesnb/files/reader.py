@@ -258,9 +258,6 @@ class DataFile:
         columns = (types[name].parse(batch[name], self.options).alias(name) for name in types)
         return pl.DataFrame([*columns, batch[ROW]])
 
-    def read_all(self, types: Mapping[str, ColumnType]) -> pl.DataFrame:
-        return pl.concat(self.parse(batch, types) for batch in self.raw_batches())
-
     def warn_of_unused_markers(
         self, types: Mapping[str, ColumnType], markers: Sequence[str]
     ) -> None:
@@ -270,10 +267,8 @@ class DataFile:
         unused = list(markers)
         for batch in self.raw_batches():
             for name, column_type in types.items():
-                cells = batch[name]
-                unused = [
-                    m for m in unused if not column_type.matches_marker(m, cells, self.options)
-                ]
+                cells, options = batch[name], self.options
+                unused = [m for m in unused if not column_type.matches_marker(m, cells, options)]
             if not unused:
                 return
         for marker in unused:
@@ -287,7 +282,7 @@ def read_frame(path: str | PathLike[str], options: Options, text: list[str]) -> 
     as_text = file.find_columns(text)
     types = file.infer_types({name: "text" if name in as_text else None for name in file.names})
     file.warn_of_unused_markers(types, options.missing)
-    frame = file.read_all(types).drop(ROW).to_pandas()
+    frame = pl.concat(file.parse(b, types) for b in file.raw_batches()).drop(ROW).to_pandas()
     fractions = [name for name in types if types[name].unit == "%"]
     if fractions and options.percent is None:
         frame.attrs[FRACTIONS] = fractions

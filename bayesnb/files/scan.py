@@ -39,6 +39,9 @@ FORMATS: dict[str, tuple[str, ...]] = {"number": DECIMAL_MARKS, "date": DATE_ORD
 #: Distinct values and units kept for each column.
 MAX_DISTINCT = 200
 
+#: A batch of one column, parsed in each format that fits some of its cells.
+_Parsed = dict[str, pl.Series]
+
 
 class Cell(NamedTuple):
     row: int
@@ -97,10 +100,10 @@ class ColumnScan:
         if not (self.has_leading_zero or "." in self.fractional):
             self.has_leading_zero = cells.str.contains(LEADING_ZERO).any()
 
-    def _parse_in_every_format(self, cells: pl.Series) -> dict[str, pl.Series]:
+    def _parse_in_every_format(self, cells: pl.Series) -> _Parsed:
         """Each distinct cell is parsed once, and only in formats that its shape allows."""
         distinct = cells.drop_nulls().unique()
-        parsed: dict[str, pl.Series] = {}
+        parsed: _Parsed = {}
         # Words such as "yes" stay text, unless a model needs 0 and 1.
         booleans = "|".join(BOOLEAN_WORDS) if self.expected == "number" else "true|false"
         if self.expected == "boolean":
@@ -142,9 +145,7 @@ class ColumnScan:
         if unit in self.first_with_unit:
             self.units[unit] += int(where.sum())
 
-    def _count_parsed(
-        self, parsed: dict[str, pl.Series], cells: pl.Series, rows: pl.Series
-    ) -> None:
+    def _count_parsed(self, parsed: _Parsed, cells: pl.Series, rows: pl.Series) -> None:
         for fmt in PARSERS:
             values = parsed.get(fmt)
             n_parsed = 0 if values is None else values.count()
@@ -165,9 +166,7 @@ class ColumnScan:
                 if ((values != values.floor()) | (values.abs() >= 2.0**63)).any():
                     self.fractional.add(fmt)
 
-    def _note_ambiguity(
-        self, parsed: dict[str, pl.Series], cells: pl.Series, rows: pl.Series
-    ) -> None:
+    def _note_ambiguity(self, parsed: _Parsed, cells: pl.Series, rows: pl.Series) -> None:
         for formats in FORMATS.values():
             for pair in combinations(self.viable(formats), 2):
                 differ = parsed[pair[0]] != parsed[pair[1]]
@@ -184,7 +183,7 @@ class ColumnScan:
         return {viable[0] for viable in found if len(viable) == 1}
 
 
-def _plain_by_decimal_mark(cells: pl.Series, numbers: pl.Series) -> dict[str, pl.Series] | None:
+def _plain_by_decimal_mark(cells: pl.Series, numbers: pl.Series) -> _Parsed | None:
     """Plain numbers under each decimal mark, unless all their points could group thousands."""
     has_point = cells.str.contains(".", literal=True).fill_null(False)
     if has_point.any() and cells.filter(has_point).str.contains(MAYBE_THOUSANDS).all():

@@ -150,7 +150,6 @@ def test_streaming_gives_what_reading_whole_gives(cli, monkeypatch, name):
     monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 8000)
     monkeypatch.setattr(parquet, "BATCH_CELLS", 1500)
     monkeypatch.setattr(reader, "CACHE_BYTES", 0)
-    monkeypatch.setattr(reader.DataFile, "read_all", None)
     monkeypatch.setattr("bayesnb.cli.training_file.TrainingFile.read_all", None)
     assert cli("fit", name, "-o", "m").code == 0
     streamed = bnb.load("m")
