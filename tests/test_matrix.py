@@ -225,9 +225,7 @@ def explain(t):
     assert_allclose(chosen["log_odds"], log_odds, atol=1e-9)
     totals = explanation.weights.to_numpy().sum(axis=1)
     assert explanation.evidence(0)["weight"].sum() == pytest.approx(totals[0])
-    # A sampled checklist's weights lack the term for what its words say together.
-    if t.cell[:3] != ("Checklist", "posterior", "pymc"):
-        assert_allclose(totals, log_odds, atol=1e-9)
+    assert_allclose(totals, log_odds, atol=1e-9)
     assert f"log-odds {log_odds[0]:+.3f}" in str(explanation)
 
 

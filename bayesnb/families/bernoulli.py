@@ -13,16 +13,16 @@ import numpy as np
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
 from bayesnb.conjugates import BetaArray, ratio
 from bayesnb.data.cells import Dense
-from bayesnb.data.table import SparseTable, Table
+from bayesnb.data.table import Table
 from bayesnb.data.text import refuse_texts
 from bayesnb.deferred import pm
 from bayesnb.families import counting, information
 from bayesnb.families.base import LeftOut, Reads, Support
 from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.counting import Present
-from bayesnb.families.scoring import LooScorer, Scorer, scores_of, tempered, with_own_class
+from bayesnb.families.scoring import LooScorer, Scorer, tempered, with_own_class
 from bayesnb.families.statistics import Totals
-from bayesnb.families.terms import FittedTerms, Terms, as_coo
+from bayesnb.families.terms import FittedTerms, Terms, as_coo, zero_terms
 from bayesnb.families.update import Method, Update
 from bayesnb.kernels.cells import inspect_counts
 from bayesnb.kernels.threads import chunks
@@ -185,8 +185,8 @@ class Bernoulli(ConjugateFamily[Totals, BetaArray]):
         logs = np.vstack([logs.T, np.zeros(fit.n_classes)])  # the last is for a missing cell
         index = np.where(np.isnan(marked.data), len(logs) - 1, marked.col)
         score = Bernoulli().likelihood(statistics, estimate, fit.exponents)
-        zeros = scores_of(score, SparseTable((marked * np.nan).tocsr()), fit.n_classes)
-        return iter([fit.of_cells(marked, logs, index), fit.of_rest("absent", zeros)])
+        ones = fit.of_cells(marked, logs, index)
+        return iter([ones, zero_terms(fit, ones, marked, score)])
 
     def leave_one_out(self, update: Update[Totals, BetaArray]) -> LooScorer:
         in_full, n_classes = self.scorer(update), update.statistics.shape[0]

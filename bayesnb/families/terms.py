@@ -76,6 +76,14 @@ class FittedTerms:
     def of_rest(self, what: str, logs: Floats) -> Terms:
         return Terms.for_every_row(shared_name(what, self.layout.columns), logs)
 
+    def remainder(self, terms: Terms) -> Floats:
+        """What the rows' scores hold besides the terms, as (rows, classes)."""
+        totals = self.totals()
+        shape = (len(totals), len(terms.logs))
+        adder = sparse.csr_array((np.ones(len(terms.rows)), (terms.rows, terms.index)), shape)
+        with np.errstate(invalid="ignore"):
+            return np.nan_to_num(totals - adder @ terms.logs, posinf=0, neginf=0)
+
     def alone(self, entries: Ints, values: Array) -> Floats:
         """The scores of rows that each store one cell."""
         shape = (len(entries), len(self.layout))
@@ -107,15 +115,12 @@ def word_terms(fit: FittedTerms, counts: Stored) -> Iterator[Terms]:
     """Each word as if it were the whole text, and what the words add together."""
     stored = as_coo(counts)
     entries, times, index = _distinct(stored)
-    logs = fit.alone(entries, times)
-    yield fit.of_cells(stored, logs, index)
+    words = fit.of_cells(stored, fit.alone(entries, times), index)
+    yield words
     if fit.integrated:  # then the words of a text are not quite independent
-        shape = (stored.shape[0], len(logs))
-        adder = sparse.csr_array((np.ones(len(index)), (stored.row, index)), shape)
-        with np.errstate(invalid="ignore"):
-            rest = fit.totals() - adder @ logs
+        rest = fit.remainder(words)
         if (np.abs(rest) > 1e-11).any():
-            yield fit.of_rest("length", np.nan_to_num(rest, posinf=0, neginf=0))
+            yield fit.of_rest("length", rest)
 
 
 def count_terms(fit: FittedTerms, table: Table) -> Iterator[Terms]:
@@ -123,6 +128,14 @@ def count_terms(fit: FittedTerms, table: Table) -> Iterator[Terms]:
     stored = as_coo(table.stored()).astype(float)
     entries, counts, index = _distinct(stored)
     logs = fit.alone(entries, counts) - fit.alone(entries, counts * np.nan)
-    yield fit.of_cells(stored, logs, index, are_counts=False)
+    cells = fit.of_cells(stored, logs, index, are_counts=False)
+    yield cells
+    yield zero_terms(fit, cells, stored, fit.scorer())
+
+
+def zero_terms(fit: FittedTerms, cells: Terms, stored: Any, score: Scorer) -> Terms:
+    """One term for all the cells of each row that are not `stored`, and so are 0."""
+    if fit.integrated:  # with anything that the cells say only together, as under a hyperprior
+        return fit.of_rest("absent", fit.remainder(cells))
     only_zeros = SparseTable((stored * np.nan).tocsr())
-    yield fit.of_rest("absent", scores_of(fit.scorer(), only_zeros, fit.n_classes))
+    return fit.of_rest("absent", scores_of(score, only_zeros, fit.n_classes))

@@ -24,7 +24,7 @@ from bayesnb.files.units import NUMBER_SHAPE, units_of
 #: What the caller expects of a column. None stands for no expectation.
 #:
 #: - "number", "date", "text": exactly that, or an error;
-#: - "boolean": as "number", which takes yes and no, but also Y, N, T and F;
+#: - "boolean": as "number", but also words such as yes and no, and Y, N, T and F;
 #: - "number_or_date": as None, except that a leading zero does not make it text;
 #: - "categories": numbers, unless that would merge values such as 1.1 and 1.10, and else text;
 #: - "number_or_text": numbers if every cell is one, and else text, with no error.
@@ -105,7 +105,7 @@ class ColumnScan:
         distinct = cells.drop_nulls().unique()
         parsed: _Parsed = {}
         # Words such as "yes" stay text, unless a model needs 0 and 1.
-        booleans = "|".join(BOOLEAN_WORDS) if self.expected == "number" else "true|false"
+        booleans = "true|false"
         if self.expected == "boolean":
             booleans = "|".join(BOOLEAN_WORDS | BOOLEAN_INITIALS)
         for formats, shape in (

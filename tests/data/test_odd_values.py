@@ -169,6 +169,6 @@ def test_a_missing_value_is_no_declared_level():
 
 
 def test_the_size_limit_counts_only_the_levels_that_occur(monkeypatch):
-    for module in "limits", "families.categorical":
+    for module in "checks", "families.categorical":
         monkeypatch.setattr(f"bayesnb.{module}.MAX_VALUES", 4)
     assert_allclose(add_one(Y[:, None]).predict_proba([[0]])[0, 1], KNOWN)
