@@ -21,6 +21,7 @@ from .families.exponential import Exponential as Exponential
 from .families.gaussian import Gaussian as Gaussian
 from .families.lognormal import LogNormal as LogNormal
 from .families.multinomial import Multinomial as Multinomial
+from .families.nonparametric import Nonparametric as Nonparametric
 from .families.poisson import Poisson as Poisson
 from .families.text import Text as Text
 from .priors import Beta as Beta

@@ -15,13 +15,15 @@ import pandas as pd
 
 from bayesnb.arrays import Array
 from bayesnb.data.errors import CellError
+from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
-from bayesnb.data.labels import NO_WEIGHT, joined_classes, read_labels, read_weights
+from bayesnb.data.labels import NO_WEIGHT, joined_classes, read_labels
 from bayesnb.deferred import da, dask
 from bayesnb.estimators.estimator import Estimator
 from bayesnb.model.fitted import Fitted
-from bayesnb.model.plan import Plan, Profile
-from bayesnb.model.training import Examples, Training, summarise
+from bayesnb.model.plan import Plan
+from bayesnb.model.profile import Profile
+from bayesnb.model.training import Training, summarise
 from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
 
 M = TypeVar("M", bound=Estimator)
@@ -93,16 +95,16 @@ def _in_partition(number: int) -> Iterator[None]:
         raise CellError(error.column, error.value, error.row, reason) from None
 
 
-def _profile(features: Any, X: Any, weights: Any, number: int) -> Profile | None:
+def _profile(features: Any, X: Any, y: Any, weights: Any, number: int) -> Profile | None:
+    _require_same_rows(X, y, "y", number)
+    _require_same_rows(X, weights, "sample_weight", number)
     if not X.shape[0] or (weights is not None and not np.any(weights)):
         return None
     with _in_partition(number):
-        return Profile.of(as_table(X), features, read_weights(weights, X.shape[0]), n_threads=1)
+        return Profile.of(Examples.read(as_table(X), y, weights), features, n_threads=1)
 
 
 def _summarise(plan: Plan, X: Any, y: Any, weights: Any, number: int) -> _Summarised | None:
-    _require_same_rows(X, y, "y", number)
-    _require_same_rows(X, weights, "sample_weight", number)
     if not (X.shape[0] or y.shape[0]):
         return None
     if weights is not None and not np.any(weights):
@@ -157,10 +159,10 @@ def fit(model: M, X: Any, y: Any, sample_weight: Any = None) -> M:
     labels = _beside(X, y, "y", len(rows))
     weights = _beside(X, sample_weight, "sample_weight", len(rows))
     # Computed first, so that no partition has to stay in memory while it waits for the plan.
-    profile = _reduce(_profile, features, _merge_profiles, rows, weights)
+    profile = _reduce(_profile, features, _merge_profiles, rows, labels, weights)
     if profile is None:
         raise ValueError("X has no rows." if sample_weight is None else NO_WEIGHT)
-    plan = profile.plan(features)
+    plan = model.plan_from(profile)
     classes, training = _reduce(_summarise, plan, _merge_partitions, rows, labels, weights)
     return model.fit_statistics(replace(training, plan=plan).with_classes(classes))
 

@@ -82,7 +82,7 @@ def test_a_cluster_that_loses_a_worker_midway_gives_the_local_fit(frame, tmp_pat
             os._exit(1)
         return labels
 
-    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
         lazy = dd.from_pandas(frame, npartitions=12)
         X = lazy.drop(columns=["label", "weight"])
@@ -123,7 +123,7 @@ def test_rows_keep_their_labels_when_rearranged(iris, how, method):
 
 
 def test_rows_keep_their_labels_when_a_cluster_rearranges_them(iris, tmp_path):
-    options = {"host": "127.0.0.1", "dashboard_address": None, "local_directory": tmp_path}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
         for rearrange in REARRANGEMENTS.values():
             assert_fits_as_in_memory(rearrange(dd.from_pandas(iris, npartitions=8)), iris)
@@ -157,11 +157,10 @@ def test_families_come_from_all_the_rows():
     X["late"] = np.where(X["X"] < 399_990, code % 2, 5)
     lazy = dd.from_pandas(X.assign(label=code % 2), npartitions=8)
     model = bnb.distributed.fit(bnb.NaiveBayes(), lazy[list(X)], lazy["label"])
-    assert list(model.features_.values()) == [
-        bnb.Categorical(),
-        "left out: it numbers the rows",
-        bnb.Gaussian(),
-    ]
+    product, counter, late = model.features_.values()
+    assert (product, counter) == (bnb.Categorical(), "left out: it numbers the rows")
+    assert late.cuts == pytest.approx([0.5, 3])
+    assert model.features_ == bnb.NaiveBayes().fit(X, code % 2).features_
 
 
 def test_a_class_of_weightless_partitions_stays(iris):

@@ -10,10 +10,10 @@ import numpy as np
 from scipy import special
 
 from bayesnb.arrays import Floats, Ints
+from bayesnb.data.examples import Examples
 from bayesnb.data.table import Table
 from bayesnb.kernels.threads import chunks
 from bayesnb.model.fitted import Fitted
-from bayesnb.model.training import Examples
 from bayesnb.uncertainty.leave_one_out import loo_proba
 
 #: A gap in the sum of log probabilities is harmless below this many nats, or this share of it.

@@ -1,5 +1,6 @@
 """Labelled rows drawn from a model."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,11 +94,23 @@ def draw_rows(
         ]
         joined = map(np.concatenate, zip(*parts, strict=True))
         columns.update(zip(selection.block.columns, joined, strict=True))
+    for derived, source in plan.gap_sources.items():
+        if derived in columns:
+            columns[source] = _with_gaps(fitted, source, columns[source], columns.pop(derived))
     for name in plan.dates:  # the model holds them as days
         columns[name] = (columns[name].astype(float) * 86_400_000).astype("datetime64[ms]")
     X = pd.DataFrame(columns).infer_objects()
     numbers_only = all(dtype.kind in "biuf" for dtype in X.dtypes)
     return X.to_numpy() if numbers_only and not plan.named else X, fitted.classes[labels]
+
+
+def _with_gaps(fitted: Fitted, name: Hashable, values: Array, gaps: Array) -> Array:
+    """The values with some missing. A column that has nothing but its gaps has one value."""
+    if not any(name in block.columns for block in fitted.blocks):
+        family, statistics = fitted.training.of_column(name)
+        values = np.repeat(family.constant_value(statistics), len(gaps))
+    missing: Any = None if values.dtype == object else np.nan
+    return np.where(gaps.astype(bool), missing, values)
 
 
 def _by_name(fitted: Fitted, truth: ParameterSet) -> dict[str, Any]:

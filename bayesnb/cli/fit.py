@@ -10,10 +10,11 @@ from bayesnb.cli.columns import file_row_numbers
 from bayesnb.cli.conventions import with_reading
 from bayesnb.cli.paths import check_output
 from bayesnb.cli.training_file import TrainingFile
+from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
 from bayesnb.estimators.estimator import Estimator
-from bayesnb.model.plan import Profile
-from bayesnb.model.training import Examples, Training, summarise
+from bayesnb.model.profile import Profile
+from bayesnb.model.training import Training, summarise
 from bayesnb.printing.words import first_few
 
 
@@ -35,15 +36,15 @@ def run(args: Namespace) -> None:
 
 
 def _summarise_in_batches(data: TrainingFile) -> Training:
-    features = data.model.features
+    features = data.model.declared_features()
 
     def profile_batch(batch: pl.DataFrame) -> Profile:
-        X, _, rows = data.split(batch)
+        X, y, rows = data.split(batch)
         with file_row_numbers(rows):
-            return Profile.of(as_table(X), features)
+            return Profile.of(Examples.read(as_table(X), y), features)
 
     profiles = map(profile_batch, data.batches("Choosing families"))
-    plan = reduce(Profile.merge, profiles).plan(features)
+    plan = data.model.plan_from(reduce(Profile.merge, profiles))
 
     def summarise_batch(batch: pl.DataFrame) -> Training:
         X, y, rows = data.split(batch)

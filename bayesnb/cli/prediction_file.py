@@ -17,7 +17,6 @@ from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.levels import Levels
 from bayesnb.families.base import Family
-from bayesnb.families.bernoulli import Bernoulli
 from bayesnb.files.reader import DataFile
 from bayesnb.files.reading import Reading
 from bayesnb.files.rows import ROW
@@ -41,7 +40,7 @@ class PredictionFile:
     def __init__(self, args: Namespace, fitted: Fitted) -> None:
         self._plan = plan = fitted.plan
         self._reading = reading = plan.reading or Reading()
-        families = {name: block.family for block in fitted.blocks for name in block.columns}
+        families = {n: family for n, family in plan.families.items() if n not in fitted.left_out}
         self._levels = {n: levels for n, levels in _seen_levels(fitted).items() if n in families}
         self.file = file = self._open(args)
         expected = {name: self._expected_type(name, family) for name, family in families.items()}
@@ -82,7 +81,7 @@ class PredictionFile:
     def _expected_type(self, name: Hashable, family: Family[Any]) -> Expected:
         if name in self._plan.dates:
             return "date"
-        if isinstance(family, Bernoulli):
+        if family.takes_booleans:
             return "boolean"
         if name not in self._levels:
             return "text" if family.reads == "text" else "number"

@@ -16,7 +16,7 @@ from bayesnb.data.errors import show
 from bayesnb.families.base import Family
 from bayesnb.files.column_type import ColumnType
 from bayesnb.files.rows import ROW
-from bayesnb.model.choosing import ROW_NUMBERS
+from bayesnb.model.identifiers import ROW_NUMBERS
 
 #: A family, or the reason for leaving a column out, such as "drop".
 _Declared = Family[Any] | str

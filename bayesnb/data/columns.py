@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeAlias
 import narwhals as nw
 import numpy as np
 
-from bayesnb.arrays import Array, Ints
+from bayesnb.arrays import Array, Bools, Ints
 from bayesnb.data.errors import show
 from bayesnb.deferred import pa, pd
 
@@ -44,9 +44,11 @@ class Column:
     kind: Kind
     data: Array
     values: list[Any] | None = None
+    #: Whether the user has said that `values` are in a meaningful order.
+    ordered: bool = False
 
     def rows(self, rows: slice | Ints) -> "Column":
-        return Column(self.kind, self.data[rows], self.values)
+        return Column(self.kind, self.data[rows], self.values, self.ordered)
 
     def coded(self) -> tuple[Ints, list[Any]]:
         """Each cell's position among the values, or -1, and the values."""
@@ -63,9 +65,12 @@ class Column:
         values = list(map(bool, values)) if self.kind == "boolean" else values
         return np.fromiter([*values, None], object)[codes]
 
+    def gaps(self) -> Bools:
+        """Which cells are missing."""
+        return np.asarray(self.data != self.data if self.values is None else self.data < 0)
+
     def is_blank(self) -> bool:
-        """Whether every cell is missing."""
-        return bool((self.coded()[0] < 0).all())
+        return bool(self.gaps().all())
 
     def as_dates(self) -> "Column":
         """ISO 8601 strings as dates. Any other value becomes missing."""
@@ -131,12 +136,13 @@ def _from_values(name: Hashable, codes: Ints, values: list[Any]) -> Column:
     return Column("string", codes, [v if isinstance(v, scalars) else str(v) for v in values])
 
 
-def _from_categories(name: Hashable, codes: Ints, categories: list[Any]) -> Column:
+def _from_categories(name: Hashable, codes: Ints, dtype: "pd.CategoricalDtype") -> Column:
     """A categorical of numbers or dates is still categorical, so it stays coded."""
+    categories = dtype.categories.tolist()
     levels = _from_values(name, np.arange(len(categories)), categories)
     if levels.kind == "date":
         return Column("date", codes, levels.data.tolist())
-    return Column("string", codes, levels.values or categories)
+    return Column("string", codes, levels.values or categories, bool(dtype.ordered))
 
 
 def _from_arrow_strings(strings: "pa.Array | pa.ChunkedArray") -> Column:
@@ -156,8 +162,11 @@ def from_pandas(name: Hashable, series: "pd.Series") -> Column:
     if dtype.kind in "bf":
         return Column(kind, series.to_numpy(dtype=float, na_value=np.nan))
     if isinstance(dtype, pd.CategoricalDtype):
-        return _from_categories(name, series.array.codes, dtype.categories.tolist())
+        return _from_categories(name, series.array.codes, dtype)
     if isinstance(dtype, pd.ArrowDtype) and pa.types.is_dictionary(dtype.pyarrow_dtype):
+        if dtype.pyarrow_dtype.ordered:  # as a Polars Enum is
+            codes = pa.dictionary(pa.int32(), dtype.pyarrow_dtype.value_type, ordered=True)
+            return from_pandas(name, pa.array(series.array).cast(codes).to_pandas())
         series = series.astype(pd.ArrowDtype(dtype.pyarrow_dtype.value_type))
     if isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
         return _from_arrow_strings(pa.array(series.array))

@@ -45,6 +45,8 @@ class ColumnProfile:
     counts: dict[Any, int] = field(default_factory=dict)
     varied: bool = False
     repeats: bool = False
+    #: All the levels of an ordered categorical.
+    order: tuple[Any, ...] = ()
 
     @property
     def is_blank(self) -> bool:
@@ -73,6 +75,7 @@ class ColumnProfile:
             counts=_sample(list(counts), np.array(list(counts.values()), int), kind),
             varied=self.varied or other.varied,
             repeats=self.repeats or other.repeats,
+            order=self.order if self.order == other.order else (),
         )
 
 
@@ -122,7 +125,9 @@ def profile_columns(
         values, counts = _value_counts(column)
         if kind == "string":
             _check_words_among_numbers(table, j, values)
-        profiles[j] = ColumnProfile(kind, int(counts.sum()), _sample(values, counts, kind))
+        order = tuple(column.coded()[1]) if column.ordered else ()
+        sample = _sample(values, counts, kind)
+        profiles[j] = ColumnProfile(kind, int(counts.sum()), sample, order=order)
     return [profiles[j] for j in range(len(kinds))]
 
 

@@ -90,6 +90,10 @@ class Table(ABC):
     def load(self, n_threads: int | None) -> None:  # noqa: B027
         """Convert and cache whole columns, if that is needed, before the rows are split."""
 
+    def is_stored_by_column(self) -> bool:
+        """Whether `column` is quicker than `numbers`, which would have to transpose."""
+        return True
+
     def has_dates(self) -> bool:
         return False
 
@@ -145,6 +149,9 @@ class ArrayTable(Table):
         chosen = positions if self.positions is None else self.positions[positions]
         return self._with(names=names, positions=chosen)
 
+    def is_stored_by_column(self) -> bool:
+        return isinstance(self.source, np.ndarray) and self.source.flags.f_contiguous
+
     def _kind(self) -> Kind:
         return "boolean" if self.source.dtype == bool else "number"
 
@@ -165,6 +172,8 @@ class ArrayTable(Table):
 
     def column(self, position: int) -> Column:
         at = np.array([position]) if self.positions is None else self.positions[[position]]
+        if type(self.source) is np.ndarray:  # a view will do
+            return Column(self._kind(), self.source[_as_indexer(self.row_numbers), at[0]])
         return Column(self._kind(), self._values(at)[:, 0])
 
     def numbers(self) -> Array:

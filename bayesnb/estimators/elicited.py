@@ -1,6 +1,7 @@
 """A classifier from parameters that a person states."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from bayesnb.estimators.naive_bayes import NaiveBayes
 from bayesnb.explain.statements import Statement, as_rows
 from bayesnb.model.class_prior import ClassPrior
 from bayesnb.model.fitted import Fitted
-from bayesnb.model.plan import Group, Plan
+from bayesnb.model.plan import Group, Plan, gap_name
 from bayesnb.model.training import Training
 from bayesnb.priors import Dirichlet
 
@@ -60,6 +61,7 @@ def from_tables(
         for (key, table), family in zip(rows.items(), _families(features, rows), strict=True)
     ]
     names = tuple(name for statement in statements for name in statement.columns)
+    gaps = tuple(name for name in names if gap_name(name) in names)
     if len(set(names)) < len(names):
         raise ValueError("A column is in more than one of the tables. Give each column one table.")
 
@@ -80,6 +82,9 @@ def from_tables(
             class_prior = Dirichlet.from_mean(by_label, strength)
 
     declared = dict(zip(rows, families, strict=True))
+    for name in gaps:  # the table of a column's gaps makes them informative
+        del declared[gap_name(name)]
+        declared[name] = replace(declared[name], missing="informative")
     model = NaiveBayes(declared, class_prior=class_prior, **params)
     settings = model.settings()
     if model.learns_calibration or (strength and settings.method == "mle"):
@@ -87,8 +92,12 @@ def from_tables(
             'A learned calibration and method="mle" need data, and from_tables has none. Leave '
             "them out."
         )
-    groups = tuple(Group(f, s.columns) for f, s in zip(families, statements, strict=True))
-    plan = Plan(names, True, (), groups, {})
+    groups = tuple(
+        Group(replace(f, missing="ignore"), s.columns)
+        for f, s in zip(families, statements, strict=True)
+    )
+    derived = set(map(gap_name, gaps))
+    plan = Plan(tuple(name for name in names if name not in derived), True, (), groups, {}, gaps)
     training = Training(plan, classes, no_rows, tuple(s.empty for s in statements))
     if strength:
         return model.fit_statistics(training)

@@ -15,16 +15,22 @@ from bayesnb import analysis, storage, uncertainty
 from bayesnb import explain as explaining  # a method has its name
 from bayesnb.arrays import Array, Bools, Floats, Ints
 from bayesnb.checks import check_count, check_share
+from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
 from bayesnb.data.labels import find_labels, match_labels, read_labels, read_weights
 from bayesnb.data.table import Table
 from bayesnb.deferred import pd
-from bayesnb.estimators.parameters import EstimatorParameters, seed_of
+from bayesnb.estimators.parameters import EstimatorParameters, seed_of, thread_count
+from bayesnb.families.base import Family
 from bayesnb.families.update import Method
+from bayesnb.model.by_type import Chosen
+from bayesnb.model.choosing import families_that_fit
+from bayesnb.model.declarations import by_column
 from bayesnb.model.fitted import Fitted, fit
-from bayesnb.model.plan import make_plan
-from bayesnb.model.training import Examples, Training, summarise
-from bayesnb.printing.by_column import ByColumn
+from bayesnb.model.plan import Plan, make_plan
+from bayesnb.model.profile import Profile
+from bayesnb.model.training import Training, summarise
+from bayesnb.printing.by_column import ByColumn, Features
 from bayesnb.priors import FittedPriors
 from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
 
@@ -69,6 +75,18 @@ class Estimator(ClassifierMixin, EstimatorParameters):
         """What `NaiveBayes` takes as `features`."""
         raise NotImplementedError
 
+    def plan_from(self, profile: Profile) -> Plan:
+        """The family of each column, given the profile of the rows under `declared_features`."""
+        return make_plan(profile, self.declared_features(), self._choose)
+
+    def plan_for(self, examples: Examples) -> Plan:
+        """The family of each column, given all the rows."""
+        features, n_threads = self.declared_features(), thread_count(self.n_threads)
+        return self.plan_from(Profile.of(examples, features, n_threads, is_whole=True))
+
+    def _choose(self, profile: Profile) -> dict[Any, Chosen]:
+        return families_that_fit(profile)
+
     def read_table(self, X: Any) -> Table:
         """X under the column names of training."""
         return self.fitted_.plan.align(X, type(self).__name__)
@@ -93,9 +111,7 @@ class Estimator(ClassifierMixin, EstimatorParameters):
     def _start(self, X: Any, y: Any, sample_weight: Any, classes: Any) -> Fitted:
         settings = self.settings()
         examples = Examples.read(as_table(X), y, sample_weight, classes)
-        plan = make_plan(
-            examples.table, self.declared_features(), examples.weights, settings.n_threads
-        )
+        plan = self.plan_for(examples)
         fitted = fit(summarise(plan, examples, settings.n_threads), settings)
         if not self.learns_calibration:
             return fitted
@@ -158,7 +174,10 @@ class Estimator(ClassifierMixin, EstimatorParameters):
         examples = Examples.read(table, y, weights, classes)
         so_far = replace(so_far, plan=so_far.plan.with_priors_of(features))
         if blank := self.fitted_.blank_columns:
-            so_far = so_far.with_families_for(blank, features, examples)
+            declared = by_column(so_far.plan.names, features)
+            kept = {n: declared[n] for n in blank if isinstance(declared.get(n), Family)}
+            profile = Profile.of(examples.select(blank), kept, is_whole=True)
+            so_far = so_far.with_families_of(make_plan(profile, kept, self._choose))
         added = summarise(so_far.plan, examples, self.settings().n_threads)
         return self.fit_statistics(so_far.merge(added))
 
@@ -562,8 +581,9 @@ class Estimator(ClassifierMixin, EstimatorParameters):
         return self.fitted_.classes
 
     @property
-    def features_(self) -> ByColumn:
-        """The family that each column got, or why it was left out."""
+    def features_(self) -> Features:
+        """The family that each column got and why, or why it was left out. Given back as
+        `features`, it reproduces the fit."""
         return copy.copy(self.fitted_.features)
 
     @property

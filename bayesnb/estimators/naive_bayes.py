@@ -14,7 +14,7 @@ class NaiveBayes(Estimator):
     ----------
     features : family or mapping, optional
         One family for all columns, or a mapping from a column (or tuple of columns) to a family
-        or "drop". Other columns get a family from their type, which `features_` shows.
+        or "drop". Other columns get a family that fits their values, which `features_` shows.
     class_prior : Dirichlet, "uniform", "empirical", mapping or list, optional
         A Dirichlet is updated by the class counts, and `Dirichlet(1)` is the default. The others
         fix the probabilities. A list is in the order of `classes_`.
@@ -44,8 +44,8 @@ class NaiveBayes(Estimator):
     >>> X = {"outlook": ["sun", "sun", "rain", "rain"], "wind": [2.0, 5.0, 20.0, None]}
     >>> model = bnb.NaiveBayes().fit(X, ["play", "play", "stay", "stay"])
     >>> model.features_
-    {'outlook': Categorical(),
-     'wind': Gaussian()}
+    {'outlook': Categorical(),  # levels
+     'wind': Gaussian()}  # too few numbers to show their shape
     >>> model.predict({"outlook": "rain", "wind": 15})
     array(['stay'], dtype=object)
     """

@@ -85,7 +85,7 @@ class EstimatorParameters(BaseEstimator):
             engine=self.engine,
             sampler=copy.copy(self.sampler),
             exponent=_fixed_exponent(self.calibrate),
-            n_threads=_thread_count(self.n_threads),
+            n_threads=thread_count(self.n_threads),
             seed=seed_of(self.random_state),
             repeats=self.repeats,
         )
@@ -102,7 +102,7 @@ def _fixed_exponent(calibrate: Any) -> float:
     )
 
 
-def _thread_count(n_threads: Any) -> int | None:
+def thread_count(n_threads: Any) -> int | None:
     if n_threads is None or (isinstance(n_threads, Integral) and n_threads == -1):
         return None
     if isinstance(n_threads, Integral) and int(n_threads) > 0:

@@ -33,7 +33,8 @@ class Preset(Estimator):
     prior: PriorLike = None
 
     def declared_features(self) -> AnyConjugate:
-        return self._family(**{f.name: getattr(self, f.name) for f in fields(self._family)})
+        options = (field.name for field in fields(self._family) if field.name != "missing")
+        return self._family(**{name: getattr(self, name) for name in options})
 
     @property
     def _statistics(self) -> Any:

@@ -128,7 +128,8 @@ class Explanation(DropsCaches, Report):
     @cached_property
     def table(self) -> Any:
         """One line for each row and feature or word: row, feature, value, weight, and with
-        `prob`, lower and upper. A missing cell has the value None and the weight 0."""
+        `prob`, lower and upper. A missing cell has the value None, and the weight 0 unless it is
+        informative."""
         self._check_size(16)
         return self._long(slice(0, len(self)))
 

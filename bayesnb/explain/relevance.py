@@ -20,11 +20,27 @@ def feature_relevance(fitted: Fitted, words: bool | None, inclusion: float) -> A
     check_share("inclusion", inclusion)
     if not (fitted.training.class_counts.any() and fitted.blocks):
         raise ValueError("feature_relevance needs rows and columns, but the model has seen none.")
-    words = len(fitted.blocks) == 1 if words is None else words
+    words = len(fitted.ignoring_gaps().blocks) == 1 if words is None else words
     frame = pd.concat([_of_block(fitted, block, words) for block in fitted.blocks])
+    if fitted.plan.gaps:
+        frame = _with_gaps_joined(frame, fitted)
     odds = frame["log_bayes_factor"] + special.logit(inclusion)
     frame.insert(1, "probability", special.expit(odds))
     return frame.sort_values("information_gain", ascending=False, kind="stable")
+
+
+def _with_gaps_joined(frame: Any, fitted: Fitted) -> Any:
+    """One line for a column and its gaps. The values are asked for only where they are present."""
+    for derived, source in fitted.plan.gap_sources.items():
+        if derived not in frame.index:
+            continue
+        if source in frame.index:
+            counts = fitted.block_of(derived).statistics.arrays["counts"].sum(axis=0)
+            gain = frame.at[source, "information_gain"] * counts[0] / counts.sum()
+            frame.at[derived, "information_gain"] += gain
+            frame.at[derived, "log_bayes_factor"] += frame.at[source, "log_bayes_factor"]
+        frame = frame.drop(index=[source], errors="ignore").rename(index={derived: source})
+    return frame
 
 
 def _of_block(fitted: Fitted, block: Block, words: bool) -> Any:

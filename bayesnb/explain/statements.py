@@ -72,6 +72,11 @@ class Statement:
 
     def as_prior(self, classes: Array, strength: float) -> AnyConjugate:
         """The family, under priors whose means are the parameters."""
+        if not self.family.conjugate.is_by_entry:
+            raise ValueError(
+                f"The table of {show(self.columns[0])} cannot have a strength under "
+                f"{self.family}. Give it Binned with the same cuts, or Categorical."
+            )
         plain, keys = self.family.conjugate.plain, self.empty.layout(self.columns).keys
         priors = {}
         for k, label in enumerate(classes.tolist()):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -74,6 +74,13 @@ class Weighed(NamedTuple):
     bounds: Floats | None = None
 
 
+class _Factor(NamedTuple):
+    """A block, and its columns of the rows."""
+
+    block: Block
+    table: Table
+
+
 def terms_of(fitted: Fitted, table: Table, pairs: ClassPairs) -> Iterator[Weighed]:
     """The class prior, then the terms of each block. They add up to the joint log probability."""
     rng, bounds = np.random.default_rng(pairs.seed), None
@@ -82,7 +89,14 @@ def terms_of(fitted: Fitted, table: Table, pairs: ClassPairs) -> Iterator[Weighe
         bounds = pairs.intervals(1, lambda rows, some: some.log_ratio(logs, 0 * some.target))
     prior = np.broadcast_to(fitted.log_prior, (len(table), len(fitted.classes)))
     yield Weighed(Terms.for_every_row(PRIOR, prior), bounds)
-    for block, view in zip(fitted.blocks, fitted.views(table), strict=True):
+    gaps = {
+        fitted.plan.gap_sources[part.columns[0]]: _Factor(part, view.select(part.columns))
+        for block, view in zip(fitted.blocks, fitted.views(table), strict=True)
+        if fitted.marks_gaps(block)
+        for part in block.by_column()
+    }
+    values = fitted.ignoring_gaps()
+    for block, view in zip(values.blocks, values.views(table), strict=True):
         fit = FittedTerms(
             layout=block.layout,
             n_classes=len(fitted.classes),
@@ -94,9 +108,12 @@ def terms_of(fitted: Fitted, table: Table, pairs: ClassPairs) -> Iterator[Weighe
             with_intervals=bool(pairs.prob),
         )
         if (own := block.family.terms(fit, view, block.statistics)) is None:
-            yield from _by_column(block, view, pairs, rng)
+            yield from _by_column(block, view, gaps, pairs, rng)
         else:
             yield from (Weighed(each, _word_bounds(block, each, pairs, rng)) for each in own)
+    for name, factor in gaps.items():  # of columns that have no term of their own to join
+        written = table.select([name]).column(0).as_written
+        yield _as_one_term([factor], name, written, pairs, rng)
 
 
 def _scores(block: Block, table: Table) -> Floats:
@@ -113,11 +130,16 @@ def _encoded_scorer(block: Block) -> Scorer:
 
 
 def _by_column(
-    block: Block, table: Table, pairs: ClassPairs, rng: np.random.Generator
+    block: Block,
+    table: Table,
+    gaps: dict[Hashable, _Factor],
+    pairs: ClassPairs,
+    rng: np.random.Generator,
 ) -> Iterator[Weighed]:
+    """A column's term includes that of its informative gaps, which is taken out of `gaps`."""
     parts, together = block.by_column(), shared_name("together", block.columns)
     if len(parts) < len(block.columns):
-        yield _as_one_term(block, table, together, None, pairs, rng)
+        yield _as_one_term([_Factor(block, table)], together, None, pairs, rng)
         return
     # Columns that share a hyperprior say something together that none says alone.
     rest = None if len(parts) == 1 or block.is_sum_of_columns else _scores(block, table)
@@ -127,29 +149,34 @@ def _by_column(
         column = table.column(j)
         alone = FrameTable([column].__getitem__, part.columns, len(table), True)
         values = partial(_cells_as_written, part, alone, column)
-        yield (weighed := _as_one_term(part, alone, part.columns[0], values, pairs, rng))
+        name, factors = part.columns[0], [_Factor(part, alone)]
+        if name in gaps:
+            factors.append(gaps.pop(name))
+        yield _as_one_term(factors, name, values, pairs, rng)
         if rest is not None:
             with np.errstate(invalid="ignore"):
-                rest = np.nan_to_num(rest - weighed.terms.logs, posinf=0, neginf=-np.inf)
+                rest = np.nan_to_num(rest - _scores(part, alone), posinf=0, neginf=-np.inf)
     if rest is not None:
         yield Weighed(Terms.for_every_row(together, rest))
 
 
 def _as_one_term(
-    block: Block,
-    table: Table,
+    factors: list[_Factor],
     name: Hashable,
     values: Callable[[], Array] | None,
     pairs: ClassPairs,
     rng: np.random.Generator,
 ) -> Weighed:
-    terms = Terms.for_every_row(name, _scores(block, table), values)
+    terms = Terms.for_every_row(name, reduce(np.add, (_scores(*f) for f in factors)), values)
     if not pairs.prob:
         return Weighed(terms)
-    score, n_classes = block.scorer_of_draws(block.draw(pairs.draws, rng)), terms.logs.shape[1]
+    scorers = [block.scorer_of_draws(block.draw(pairs.draws, rng)) for block, _ in factors]
+    n_classes = terms.logs.shape[1]
 
     def weigh(rows: slice, some: ClassPairs) -> Floats:
-        logs = scores_of(score, table.rows(rows), pairs.draws * n_classes)
+        logs = np.zeros((len(some.target), pairs.draws * n_classes))
+        for score, (_, table) in zip(scorers, factors, strict=True):
+            score(table.rows(rows), logs)
         return some.log_ratio(logs.reshape(len(logs), pairs.draws, -1), np.arange(len(logs)))
 
     return Weighed(terms, pairs.intervals(n_classes, weigh))

@@ -2,14 +2,16 @@
 
 import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
+from bayesnb.checks import check_choice
 from bayesnb.data.errors import show
+from bayesnb.data.sample import ColumnSample
 from bayesnb.data.table import ArrayTable, Table
 from bayesnb.families.statistics import LevelCounts
 from bayesnb.families.terms import FittedTerms, Terms
@@ -21,6 +23,9 @@ Support: TypeAlias = Literal["real", "positive", "unit", "simplex"]
 
 #: What a family reads: any numbers, only 0 and 1, values to match with its levels, or texts.
 Reads: TypeAlias = Literal["numbers", "flags", "levels", "text"]
+
+
+Missing: TypeAlias = Literal["ignore", "informative"]
 
 
 class LeftOut(str):
@@ -56,20 +61,32 @@ class Family(Tunable, ABC, Generic[S]):
     groups_columns: ClassVar[bool] = True
     #: Whether sparse rows are read as they are stored.
     reads_sparse: ClassVar[bool] = False
+    #: Whether words such as "yes" stand for its values, although it has no levels.
+    takes_booleans: ClassVar[bool] = False
     #: Whether the scores are the log density of a model that could have generated the data.
     generative: ClassVar[bool] = True
     #: The range of each parameter. Empty if a user's function declares the parameters.
     parameters: ClassVar[Mapping[str, Support]] = {}
 
+    #: "informative" counts whether a cell is there as evidence, by a block of its own.
+    missing: Missing = field(default="ignore", kw_only=True)
+
+    def __post_init__(self) -> None:
+        check_choice("missing", self.missing, get_args(Missing))
+
+    def __str__(self) -> str:
+        return repr(self.unfrozen())
+
     def __repr__(self) -> str:
         shown = []
-        for field in fields(self):
-            value = getattr(self, field.name)
-            is_default = value is field.default or (np.isscalar(value) and value == field.default)
-            if field.repr and not is_default:
-                text = reprlib.repr(value) if isinstance(value, tuple) else repr(value)
-                shown.append(f"{field.name}={text}")
+        for option in sorted(fields(self), key=lambda option: option.name == "missing"):
+            value = getattr(self, option.name)
+            if not (value is option.default or (np.isscalar(value) and value == option.default)):
+                shown.append(f"{option.name}={self._shown(value)}")
         return f"{type(self).__name__}({', '.join(shown)})"
+
+    def _shown(self, option: Any) -> str:
+        return reprlib.repr(option) if isinstance(option, tuple) else repr(option)
 
     def title(self, columns: Names) -> str:
         """How a message names the family of these columns."""
@@ -95,12 +112,16 @@ class Family(Tunable, ABC, Generic[S]):
         """The positions of the columns that the data so far cannot model, with the reasons."""
         return {}
 
+    def constant_value(self, statistics: S) -> Array:
+        """The one value of a column that is left out as constant, in an array of length 1."""
+        return self.decode(statistics, np.zeros((1, max(statistics.shape[1], 1))))[0]
+
     # Options.
 
     @property
     def takes_alpha(self) -> bool:
         """Whether a pseudo-count `alpha` may stand in for the prior."""
-        return any(field.name == "alpha" for field in fields(self))
+        return "alpha" in self.options()
 
     def with_prior(self, prior: Any) -> Self:
         """The family under another prior, if it takes one."""
@@ -118,6 +139,28 @@ class Family(Tunable, ABC, Generic[S]):
     def with_entries_of(self, statistics: S, column: Any) -> Self:
         """The family with the entries that one column has in `statistics`, whatever the rows."""
         return self.with_levels(statistics.layout((column,)).keys)
+
+    # What is learned from a sample of the first rows, and then frozen.
+
+    @property
+    def needs_sample(self) -> bool:
+        return False
+
+    def frozen(self, column: Hashable, sample: ColumnSample) -> Self:
+        """The family of one column, with whatever it still had to learn."""
+        return self
+
+    def unfrozen(self) -> Self:
+        """The family without what differs between the columns of a block."""
+        return self
+
+    def for_columns(self, families: Mapping[Hashable, Self]) -> Self:
+        """One family for a block, from those of its columns, which are equal once `unfrozen`."""
+        return self
+
+    def of_column(self, column: Hashable) -> Self:
+        """The reverse of `for_columns`."""
+        return self
 
     # Cells.
 
@@ -171,6 +214,10 @@ class Family(Tunable, ABC, Generic[S]):
 
     def seen_levels(self, statistics: S) -> LevelCounts | None:
         """For cells that are matched by value: the levels, of which any other is skipped."""
+        return None
+
+    def bin_edges(self, statistics: S) -> Sequence[float] | None:
+        """If one column's density is constant between some cuts: those."""
         return None
 
     def level_probabilities(

@@ -53,6 +53,7 @@ class Bernoulli(ConjugateFamily[Totals, BetaArray]):
     conjugate = BetaArray
     parameters: ClassVar[Mapping[str, Support]] = {"p": "unit"}
     reads_sparse = True
+    takes_booleans = True
 
     _: KW_ONLY
     alpha: Hyperparameter | None = None

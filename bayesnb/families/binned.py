@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from itertools import pairwise
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,15 +13,20 @@ from bayesnb.conjugates import DirichletArray
 from bayesnb.data.errors import show
 from bayesnb.data.levels import Levels
 from bayesnb.data.table import ArrayTable, Table
-from bayesnb.families.categorical import Categorical
+from bayesnb.deferred import DropsCaches
+from bayesnb.families.bins import (
+    BinLevels,
+    Binner,
+    Cuts,
+    between,
+    bin_centres,
+    bin_names,
+    far_bounds,
+    read_cuts,
+)
 from bayesnb.families.encoded import Encoded
 from bayesnb.families.statistics import LevelCounts, Statistics, check_table
 from bayesnb.priors import Hyperparameter
-
-Cuts = tuple[float, ...]
-
-#: Just short of half way, so that rounding cannot decide the bin of a value that is half way.
-_BETWEEN = 0.5 - 2.0**-24
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +69,7 @@ class Tally(Statistics):
             # The margin keeps rounding from choosing between two gaps that are equally near.
             targets = np.arange(1, bins) / bins - 1e-12
             gaps = gaps[np.unique(np.searchsorted((shares[:-1] + shares[1:]) / 2, targets))]
-        low, high = self.values[gaps], self.values[gaps + 1]
-        between = np.clip(low * (1 - _BETWEEN) + high * _BETWEEN, np.nextafter(low, high), high)
-        return tuple(between.tolist())
+        return between(self.values[gaps], self.values[gaps + 1])
 
     def counts(self, cuts: Cuts, n_classes: int) -> Floats:
         size = len(cuts) + 1
@@ -76,17 +79,21 @@ class Tally(Statistics):
 
 
 @dataclass(frozen=True, eq=False)
-class BinCounts(LevelCounts):
+class BinCounts(DropsCaches, LevelCounts):
     """The weight of each bin. Learned cuts move as rows arrive, so they keep their `tallies`."""
 
     cuts: tuple[Cuts, ...]
     bins: int = 0
     tallies: tuple[Tally, ...] = ()
 
+    @cached_property
+    def binner(self) -> Binner:
+        return Binner(self.cuts)
+
     @classmethod
     def at(cls, cuts: Sequence[Cuts], tallies: Sequence[Tally], n_classes: int) -> Self:
         counts = [tally.counts(each, n_classes) for tally, each in zip(tallies, cuts, strict=True)]
-        return cls(np.hstack(counts), Levels(tuple(map(_names, cuts))), tuple(cuts))
+        return cls(np.hstack(counts), Levels(tuple(map(bin_names, cuts))), tuple(cuts))
 
     @classmethod
     def learned(cls, bins: int, tallies: Sequence[Tally], n_classes: int) -> Self:
@@ -96,7 +103,7 @@ class BinCounts(LevelCounts):
     def is_sound(self, n_classes: int, n_columns: int) -> bool:
         return (
             super().is_sound(n_classes, n_columns)
-            and self.levels.by_column == tuple(map(_names, self.cuts))
+            and self.levels.by_column == tuple(map(bin_names, self.cuts))
             and isinstance(self.bins, int)
             and len(self.tallies) in (0, n_columns)
             and all(tally.is_sound(n_classes) for tally in self.tallies)
@@ -116,17 +123,6 @@ class BinCounts(LevelCounts):
         cuts = tuple(self.cuts[j] for j in columns)
         tallies = tuple(self.tallies[j] for j in columns) if self.tallies else ()
         return replace(super().take(columns), cuts=cuts, tallies=tallies)
-
-
-class _Bins(Categorical):
-    """Categorical on cells that already are entries, as `Binned.encode` gives them."""
-
-    @property
-    def has_fixed_levels(self) -> bool:
-        return True  # no bin becomes unseen when its only row is left out
-
-    def entries(self, table: Table, statistics: LevelCounts) -> Ints:
-        return table.numbers()
 
 
 @dataclass(frozen=True, repr=False)
@@ -152,7 +148,7 @@ class Binned(Encoded[BinCounts, DirichletArray]):
         A value on a cut belongs to the bin above.
     """
 
-    inner = _Bins()
+    inner = BinLevels()
 
     _: KW_ONLY
     alpha: Hyperparameter | None = None
@@ -163,12 +159,9 @@ class Binned(Encoded[BinCounts, DirichletArray]):
         if isinstance(self.bins, Integral) and int(self.bins) >= 2:
             object.__setattr__(self, "bins", int(self.bins))
             return
-        cuts = np.asarray(self.bins)
-        if cuts.dtype.kind in "iuf" and cuts.ndim == 1 and (cuts[1:] > cuts[:-1]).all():
-            finite = cuts[np.isfinite(cuts)].astype(float)  # the outer bins are unbounded anyway
-            if finite.size:
-                object.__setattr__(self, "bins", tuple(finite.tolist()))
-                return
+        if cuts := read_cuts(self.bins):
+            object.__setattr__(self, "bins", cuts)
+            return
         raise ValueError(
             "bins must be a number of bins, 2 or more, or a list of increasing cuts, but it is "
             f"{show(self.bins)}."
@@ -178,17 +171,11 @@ class Binned(Encoded[BinCounts, DirichletArray]):
         return replace(self, bins=statistics.cuts[0])
 
     def encode(self, table: Table, statistics: BinCounts) -> Table:
-        """Each cell's entry, or the number of entries if it is missing."""
-        X, levels = _finite(table), statistics.levels
-        entries = np.empty(X.shape, np.int32)
-        for j, cuts in enumerate(statistics.cuts):
-            entries[:, j] = levels.starts[j] + np.searchsorted(cuts, X[:, j], "right")
-        entries[np.isnan(X)] = len(levels)
-        return ArrayTable(entries, table.names)
+        return ArrayTable(statistics.binner(table, table.numbers()), table.names)
 
     def decode(self, statistics: BinCounts, observed: Array) -> list[Array]:
         columns = zip(statistics.cuts, observed.T.astype(int), strict=True)
-        return [_centres(cuts)[codes] for cuts, codes in columns]
+        return [bin_centres(cuts)[codes] for cuts, codes in columns]
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> BinCounts:
         columns = [(x, ~np.isnan(x)) for x in _finite(table).T]
@@ -199,9 +186,7 @@ class Binned(Encoded[BinCounts, DirichletArray]):
         return BinCounts.at(cuts, [Tally(*each) for each in cells], n_classes)
 
     def plausible_range(self, statistics: BinCounts) -> tuple[Floats, Floats]:
-        first, last = np.array([(cuts[0], cuts[-1]) for cuts in statistics.cuts]).T
-        margin = np.where(last > first, 10 * (last - first), np.inf)
-        return first - margin, last + margin
+        return far_bounds(*np.array([(cuts[0], cuts[-1]) for cuts in statistics.cuts]).T)
 
     def usable(self, statistics: BinCounts) -> BinCounts:
         return replace(statistics, tallies=())
@@ -212,19 +197,3 @@ def _finite(table: Table) -> Array:
     if np.isinf(X).any():
         table.refuse(np.isinf, "Binned needs finite values. Mark the value as missing.")
     return X
-
-
-def _names(cuts: Cuts) -> tuple[str, ...]:
-    """The bins as intervals, with as many digits as tell their ends apart."""
-    for digits in range(6, 18):
-        ends = ["-inf", *(f"{cut:.{digits}g}" for cut in cuts), "inf"]
-        if len(set(ends)) == len(ends):
-            break
-    return tuple(f"[{low}, {high})" for low, high in pairwise(ends))
-
-
-def _centres(cuts: Cuts) -> Floats:
-    """A value inside each bin. An outer bin counts as wide as its neighbour."""
-    widths = np.diff(cuts) if len(cuts) > 1 else [abs(cuts[0]) or 1]
-    ends = np.array([cuts[0] - widths[0], *cuts, cuts[-1] + widths[-1]])
-    return np.asarray(ends[:-1] / 2 + ends[1:] / 2)

@@ -26,6 +26,8 @@ from bayesnb.kernels.jit import require_shape
 from bayesnb.kernels.levels import count_codes
 from bayesnb.priors import Hyperparameter
 
+LogWithout = Callable[[Ints, Ints, Any], Floats]
+
 
 @dataclass(frozen=True, repr=False)
 class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
@@ -59,14 +61,7 @@ class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.levels is not None:
-            is_list = np.iterable(self.levels) and not isinstance(self.levels, str)
-            levels = as_levels(self.levels) if is_list else ()
-            if not levels or None in levels or len(set(levels)) < len(levels):
-                raise ValueError(
-                    "levels must be a list of distinct values, none of them missing, but it is "
-                    f"{self.levels!r}."
-                )
-            object.__setattr__(self, "levels", levels)
+            object.__setattr__(self, "levels", checked_levels(self.levels))
 
     def distribution(
         self,
@@ -198,19 +193,29 @@ class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
         self, statistics: LevelCounts, prior: DirichletArray | None
     ) -> tuple[Floats, Floats]:
         if prior is None:
-            return evidence_given_levels(statistics)
+            return evidence_given_levels(statistics.counts, statistics.simplexes)
         return super().evidence_apart_and_pooled(statistics, prior)
 
-    def leave_one_out(self, update: Update[LevelCounts, DirichletArray]) -> LooScorer:
+    def log_probability_without(self, update: Update[LevelCounts, Any]) -> LogWithout:
+        """A function of classes, entries and weights: the log probability of the entry in the
+        class, once that weight of it has been taken out."""
         statistics = update.statistics
-        n_classes, absent = statistics.shape
         simplexes = DirichletArray(update.masses("alpha", statistics.counts), statistics.simplexes)
         mass = simplexes.alpha
         total = np.broadcast_to(simplexes.spread(simplexes.sums(mass)), mass.shape)
         sizes = np.diff(statistics.simplexes)[statistics.levels.owners]
+        return lambda k, e, removed: counting.log_share_without(
+            mass[k, e], total[k, e], removed, sizes[e]
+        )
+
+    def leave_one_out(self, update: Update[LevelCounts, DirichletArray]) -> LooScorer:
+        statistics, without = update.statistics, self.log_probability_without(update)
+        n_classes, absent = statistics.shape
         exponents = _by_level(statistics, update.exponents)
-        add_all = _adder(tempered(counting.log(simplexes.shares_or_equal()), exponents))
-        whole_row = tempered(counting.log_share_without(mass, total, 1, sizes), exponents)
+        add_all = _adder(tempered(counting.log(self.estimate(update)["p"]), exponents))
+        whole_row = tempered(
+            without(np.arange(n_classes)[:, None], np.arange(absent), 1), exponents
+        )
         add_own = _adder(np.pad(whole_row, [(0, 0), (0, 1)]).reshape(1, -1))
         pooled = np.append(statistics.counts.sum(axis=0), np.inf)
         rarest = np.inf if self.has_fixed_levels else pooled.min()
@@ -226,9 +231,7 @@ class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
             if (part := np.flatnonzero(removed != 1)).size:
                 present = entries[part] < absent
                 k, e = labels[part, None], np.where(present, entries[part], 0)
-                logs = counting.log_share_without(
-                    mass[k, e], total[k, e], removed[part, None], sizes[e]
-                )
+                logs = without(k, e, removed[part, None])
                 own[part, 0] = tempered(logs, exponents[e] * present).sum(axis=1)
             scores[np.arange(len(entries)), labels] = own[:, 0]
             return scores
@@ -236,13 +239,22 @@ class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
         return score
 
 
-def evidence_given_levels(statistics: LevelCounts) -> tuple[Floats, Floats]:
+def checked_levels(given: Any) -> tuple[Any, ...]:
+    levels = as_levels(given) if np.iterable(given) and not isinstance(given, str) else ()
+    if not levels or None in levels or len(set(levels)) < len(levels):
+        raise ValueError(
+            f"levels must be a list of distinct values, none of them missing, but it is {given!r}."
+        )
+    return levels
+
+
+def evidence_given_levels(counts: Floats, simplexes: Ints) -> tuple[Floats, Floats]:
     """The evidence for each level having class shares of its own, and for all having the same.
 
     Asked the other way round, every level seen once would seem to belong to its class, and a long
     tail of rare levels or words would make noise certain to matter.
     """
-    counts, starts = statistics.counts, statistics.simplexes[:-1]
+    starts = simplexes[:-1]
     totals = np.add.reduceat(counts, starts, axis=1)
     alpha = len(counts) * (totals + 1) / (totals + 1).sum(axis=0)
 
@@ -251,7 +263,9 @@ def evidence_given_levels(statistics: LevelCounts) -> tuple[Floats, Floats]:
         whole = special.gammaln(len(counts) + counts.sum(axis=0)) - special.gammaln(len(counts))
         return np.asarray(rising.sum(axis=0) - whole)[None]
 
-    apart = np.add.reduceat(evidence(alpha[:, statistics.levels.owners], counts), starts, axis=1)
+    apart = np.add.reduceat(
+        evidence(alpha.repeat(np.diff(simplexes), axis=1), counts), starts, axis=1
+    )
     return apart, evidence(alpha, totals)
 
 

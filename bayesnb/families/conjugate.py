@@ -38,6 +38,7 @@ class ConjugateFamily(Family[S], Generic[S, C]):
     prior: PriorLike = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         # Copies, so that the caller's later changes cannot reach a fitted model.
         if isinstance(self.prior, Mapping):
             object.__setattr__(self, "prior", copy.copy(self.prior))

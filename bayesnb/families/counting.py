@@ -15,9 +15,13 @@ from bayesnb.kernels import cells as kernels
 from bayesnb.kernels.jit import require_shape
 from bayesnb.kernels.levels import best_concentrations
 
-#: The strengths that a default prior chooses from, and the log density of their hyperprior.
+#: The strengths that a default prior chooses from.
 STRENGTHS = 2.0 ** np.arange(-6, 12)
-LOG_HYPERPRIOR = -(((np.log(STRENGTHS) - np.log(2)) / 1.5) ** 2) / 2
+
+
+def log_hyperprior(median: Any = 2.0) -> Floats:
+    """The log density of each of `STRENGTHS`, along a new last axis: log-normal around `median`."""
+    return np.asarray(-((np.log(STRENGTHS / np.expand_dims(median, -1)) / 1.5) ** 2) / 2)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,10 +89,18 @@ def learned_pseudo_counts(counts: Floats, starts: Ints) -> Floats:
     """Pseudo-counts in the proportions of the pooled levels, with the most probable strength."""
     sizes, smoothed = np.diff(starts), counts.sum(axis=0) + 1
     shares = smoothed / np.repeat(np.add.reduceat(smoothed, starts[:-1]), sizes)
-    strengths = np.empty(len(sizes))
-    counts = np.ascontiguousarray(counts)
-    best_concentrations(counts, shares, starts, STRENGTHS, LOG_HYPERPRIOR, strengths)
+    runs, medians = np.arange(len(starts)), np.full(len(sizes), 2.0)
+    strengths = most_probable_strengths(counts, shares, starts, runs, medians)
     return np.asarray(np.repeat(strengths, sizes) * shares)[None]
+
+
+def most_probable_strengths(
+    counts: Floats, shares: Floats, starts: Ints, runs: Ints, medians: Floats
+) -> Floats:
+    """For each run of simplexes, the s of the prior Dirichlet(s * shares) on all of them."""
+    strengths, counts = np.empty(len(medians)), np.ascontiguousarray(counts)
+    best_concentrations(counts, shares, starts, runs, STRENGTHS, log_hyperprior(medians), strengths)
+    return strengths
 
 
 class RisingFactorials:

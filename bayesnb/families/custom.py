@@ -138,6 +138,7 @@ class Custom(Family[Rows]):
     function: Callable[[Data], Any]
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not callable(self.function):
             raise ValueError(
                 f"Custom needs a function that builds a PyMC model, but it is given "

@@ -151,6 +151,9 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
                 reasons[j] = CONSTANT if pooled.n[0, j] else NO_VALUES
         return reasons
 
+    def constant_value(self, statistics: Moments) -> Array:
+        return np.asarray(statistics.pooled().mean[0])
+
     def plausible_range(self, statistics: Moments) -> tuple[Floats, Floats]:
         return statistics.pooled().within(10)
 

@@ -80,6 +80,9 @@ class LogNormal(Encoded[Moments, NormalInverseGammaArray]):
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Moments:
         return self.inner.summarise(self.encode(table), labels, weights, n_classes)
 
+    def constant_value(self, statistics: Moments) -> Array:
+        return np.asarray(np.exp(self.inner.constant_value(statistics)))
+
     def plausible_range(self, statistics: Moments) -> tuple[Floats, Floats]:
         low, high = statistics.pooled().within(5)
         with np.errstate(over="ignore"):

@@ -163,7 +163,7 @@ def most_probable_gamma(
 ) -> GammaArray:
     """For each column, the prior of mean `rate` whose shape the data make most probable."""
     best, shape = np.full(rate.shape, -np.inf), np.ones(rate.shape)
-    for alpha, log_hyperprior in zip(counting.STRENGTHS, counting.LOG_HYPERPRIOR, strict=True):
+    for alpha, log_hyperprior in zip(counting.STRENGTHS, counting.log_hyperprior(), strict=True):
         candidate = GammaArray(np.full((1, 1), alpha), alpha / rate)
         evidence = family.log_evidence(candidate, statistics).sum(axis=0) + log_hyperprior
         shape[evidence > best] = alpha

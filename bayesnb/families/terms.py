@@ -82,7 +82,7 @@ class FittedTerms:
         shape = (len(totals), len(terms.logs))
         adder = sparse.csr_array((np.ones(len(terms.rows)), (terms.rows, terms.index)), shape)
         with np.errstate(invalid="ignore"):
-            return np.nan_to_num(totals - adder @ terms.logs, posinf=0, neginf=0)
+            return np.asarray(np.nan_to_num(totals - adder @ terms.logs, posinf=0, neginf=0))
 
     def alone(self, entries: Ints, values: Array) -> Floats:
         """The scores of rows that each store one cell."""

@@ -324,7 +324,7 @@ class Text(Encoded[WordCounts, Conjugate]):
         self, statistics: WordCounts, prior: Conjugate | None
     ) -> tuple[Floats, Floats]:
         if prior is None:
-            return evidence_given_levels(statistics)
+            return evidence_given_levels(statistics.counts, statistics.simplexes)
         return self.log_evidence(prior, statistics), self.log_evidence(prior, statistics.pooled())
 
 

@@ -152,3 +152,22 @@ def best_kappa_alpha(
                 kappa, alpha = where(better, kappas[c], kappa), where(better, alphas[a], alpha)
         store(out, (0, j), kappa)
         store(out, (1, j), alpha)
+
+
+@kernel
+def shape_sums(
+    X: Floats, labels: Ints, weights: Floats, centre: Floats, unit: Floats, out: Floats
+) -> None:
+    """Add each cell's weight times z**p to out[label, p, column], for p from 0 to 4.
+
+    z is (x - centre[label, column]) * unit[column]. Missing cells are skipped.
+    """
+    for i in range(X.shape[0]):
+        k = np.uintp(labels[i])
+        for j in range(X.shape[1]):
+            present = X[i, j] == X[i, j]
+            z = (X[i, j] - centre[k, j]) * unit[j] if present else 0.0
+            term = weights[i] if present else 0.0
+            for p in range(5):
+                out[k, p, j] += term
+                term *= z

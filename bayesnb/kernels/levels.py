@@ -35,26 +35,34 @@ def look_up(codes: Array, starts: Ints, table: Ints, absent: int, out: Ints) -> 
 
 @kernel
 def best_concentrations(
-    counts: Floats, shares: Floats, starts: Ints, grid: Floats, log_prior: Floats, out: Floats
+    counts: Floats,
+    shares: Floats,
+    starts: Ints,
+    runs: Ints,
+    grid: Floats,
+    log_prior: Floats,
+    out: Floats,
 ) -> None:
-    """Write each column's most probable s of `grid`, for the prior Dirichlet(s * shares).
+    """Write the most probable s of `grid` for each run of simplexes, under Dirichlet(s * shares).
 
-    `counts` is (classes, entries) and `shares` (entries,). To `log_prior`, which is (grid,), each
-    class adds its log evidence, sum(log_rising(s * shares, counts)) - log_rising(s, sum(counts)).
+    `counts` is (classes, entries) and `shares` (entries,). `starts` divides the entries into
+    simplexes, and `runs` those into the runs that share an s. To the (runs, grid) `log_prior`,
+    each class and simplex adds sum(log_rising(s * shares, counts)) - log_rising(s, sum(counts)).
     """
     evidence = np.empty(len(grid))
     for j in range(len(out)):
         for g in range(0, len(grid), WIDTH):
-            strength, score = load(grid, (g,)), load(log_prior, (g,))
+            strength, score = load(grid, (g,)), load(log_prior[j], (g,))
             strength = where(strength > 0, strength, 1)  # lanes past the end of the grid hold 0
-            for k in range(counts.shape[0]):
-                rows = 0.0
-                for entry in range(starts[j], starts[j + 1]):
-                    if counts[k, entry] > 0:
-                        rows += counts[k, entry]
-                        score += log_rising(strength * shares[entry], full(counts[k, entry]))
-                if rows > 0:
-                    score -= log_rising(strength, full(rows))
+            for simplex in range(runs[j], runs[j + 1]):
+                for k in range(counts.shape[0]):
+                    rows = 0.0
+                    for entry in range(starts[simplex], starts[simplex + 1]):
+                        if counts[k, entry] > 0:
+                            rows += counts[k, entry]
+                            score += log_rising(strength * shares[entry], full(counts[k, entry]))
+                    if rows > 0:
+                        score -= log_rising(strength, full(rows))
             store(evidence, (g,), score)
         best = -math.inf
         for g in range(len(grid)):

@@ -1,109 +1,183 @@
-"""The family that suits an undeclared column, judged by its name and its profile."""
+"""The family that fits each undeclared column, judged on a sample of the rows.
+
+Nothing here depends on the method, on the order of the rows or on a column's unit.
+"""
 
 import math
-import re
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from bayesnb.data.levels import sorted_levels
-from bayesnb.data.profile import ENOUGH_CELLS, NEARLY_ALL, ColumnProfile
-from bayesnb.data.text import mean_words
-from bayesnb.deferred import pd
-from bayesnb.families.base import Family, LeftOut
+from bayesnb.arrays import Floats
+from bayesnb.blocks.block import Block
+from bayesnb.blocks.posterior import ConjugatePosterior
+from bayesnb.data.profile import ColumnProfile
+from bayesnb.data.sample import RowSample
+from bayesnb.data.table import ArrayTable, Table
+from bayesnb.families.base import Family
 from bayesnb.families.categorical import Categorical
+from bayesnb.families.conjugate import AnyConjugate
 from bayesnb.families.gaussian import Gaussian
-from bayesnb.families.text import Text
+from bayesnb.families.nonparametric import Nonparametric
+from bayesnb.families.scoring import UNTEMPERED
+from bayesnb.kernels.normalise import normalise
+from bayesnb.model.by_type import LEVELS, NUMBERS, Chosen, families_by_type
+from bayesnb.model.profile import Profile
+from bayesnb.model.scales import likert_order
+from bayesnb.model.shapes import Shapes
 
-#: Codes that a few rows share, as a family shares a ticket: this share of this many is distinct.
-_MOST, _MANY_VALUES = 0.6, 50
+#: Fewer cells than this show no shape.
+_FEWEST_CELLS = 12
 
-#: Row numbers are still told when only this share of the rows is left, as in a training set.
-_ROWS_LEFT = 0.6
+#: Beyond these, values are no bell: skewness, kurtosis, and the share of the commonest value.
+_SKEWNESS, _KURTOSIS, _COMMONEST = 1, 5, 0.35
 
-_IDENTIFIER = re.compile(
-    r"(^|[\W_])(?i:id|idx|rownames?|serial|uid|uuid)[\W_]*$|[a-z](Id|ID)$"
-    r"|^(?i:id[\W_]|unnamed: \d+$)|^[\W_]*(?i:(row[\W_]?)?(index|key|no|nr|num|number)?)[\W_]*$"
-    r"|^(?i:(row|user|customer|passenger|patient|student|record|case|sample|item|order)id)$"
-    r"|^(?i:obs|observation|seq|순서)$|(번호|아이디|학번|사번|순번|연번)$"
-)
+#: So many distinct values, or fewer, are codes or the points of a scale if they recur.
+_FEW_VALUES = 7
 
-#: Counts have such names too ("visit_number"), and in a few rows they differ by chance.
-_NUMBERED = re.compile(r"[\W_](?i:key|no|nr|num|number)[\W_]*$|[a-z](No|Number|Key)$")
+#: Where a test of normality within the classes raises a doubt, the two families compete in
+#: leave-one-out log P(label | column). The Gaussian stays unless the tree leads by so many nats.
+#: Where the test is beyond doubt, it is the Gaussian that has to lead.
+_IN_DOUBT, _BEYOND_DOUBT, _LEAD = 0.05, 0.001, 3
 
-_GAUSSIAN, _CATEGORICAL, _TEXT = Gaussian(), Categorical(), Text()
+#: A Bayes factor that Jeffreys calls decisive.
+_DECISIVE = 100
 
+#: Gaps that correlate by more are one event, such as a skipped page, and count only once.
+#: A column is compared with so many of the most telling ones.
+_SAME_GAPS, _MOST_COMPARED = 0.8, 100
 
-Choice = Family[Any] | LeftOut
-
-ROW_NUMBERS = LeftOut.because("it numbers the rows")
-
-
-def largest_identifier(name: Hashable, n_rows: float) -> float:
-    """The largest number that a column may hold and still be left out as an identifier."""
-    return math.inf if _named_as_identifier(name, n_rows) else n_rows / _ROWS_LEFT
+_TREE = Nonparametric()
+_FLAGS = Chosen(Categorical(), "only 0 and 1")
+_BELL = Chosen(Gaussian(), "near enough to a bell")
 
 
-def choose(name: Hashable, column: ColumnProfile, alone: bool, bare: bool) -> Choice:
-    """A column's family, or why it gets none.
+def families_that_fit(profile: Profile) -> dict[Any, Chosen]:
+    chosen = families_by_type(profile)
+    if profile.are_counts or not chosen:
+        return chosen
+    shapes = (
+        Shapes.of(profile.sample) if any(found is NUMBERS for found in chosen.values()) else None
+    )
+    doubtful = {}
+    for name, found in chosen.items():
+        if found is LEVELS:
+            chosen[name] = _by_order(profile.columns[name])
+        elif found is NUMBERS and shapes is not None:
+            j = profile.positions[name]
+            by_values = _by_values(name, profile) if shapes.may_have_ties[j] else None
+            chosen[name] = by_values or _by_moments(shapes, j, name in profile.dates)
+            if chosen[name] is _BELL and shapes.normality[j] < _IN_DOUBT:
+                doubtful[name] = shapes.normality[j]
+    for (name, p_value), lead in zip(
+        doubtful.items(), _leads(list(doubtful), profile), strict=True
+    ):
+        if lead > _LEAD:
+            chosen[name] = _tree("a tree predicts the class better than a bell")
+        elif lead > -_LEAD and p_value < _BEYOND_DOUBT:
+            chosen[name] = _tree("no bell within the classes")
+    for name, reason in _with_informative_gaps(profile).items():
+        if isinstance(family := chosen[name].choice, Family):
+            informative = replace(family, missing="informative")
+            chosen[name] = Chosen(informative, f"{chosen[name].reason}; {reason}")
+    return chosen
 
-    It is `alone` if X has no other column, and `bare` if X was a list or a Series.
+
+def _tree(reason: str) -> Chosen:
+    return Chosen(_TREE, reason)
+
+
+def _by_order(column: ColumnProfile) -> Chosen:
+    if len(order := column.order or likert_order(column.counts)) > 2:
+        return Chosen(Nonparametric(levels=order), "ordered levels")
+    return LEVELS
+
+
+def _by_values(name: Hashable, profile: Profile) -> Chosen | None:
+    """The choice, if the column's ties settle it."""
+    values, weights, _ = profile.values_of(name)
+    cells = weights.sum()
+    if len(values) < 2 or not np.isfinite(values).all():  # it will be left out, or refused
+        return NUMBERS
+    if len(values) == 2 and values.tolist() == [0, 1]:
+        return _FLAGS
+    if len(values) == 2 and cells >= 4:
+        return _tree("only two values")
+    if len(values) <= _FEW_VALUES and cells >= max(_FEWEST_CELLS, 4 * len(values)):
+        return _tree("few distinct values")
+    if cells >= _FEWEST_CELLS and weights.max() > _COMMONEST * cells:
+        return _tree("one value fills much of it")
+    return None
+
+
+def _by_moments(shapes: Shapes, j: int, is_date: bool) -> Chosen:
+    if is_date:  # a bell would take a later date for ever more evidence
+        return _tree("dates")
+    if (cells := float(shapes.cells[j])) < _FEWEST_CELLS:
+        return Chosen(_BELL.choice, "too few numbers to show their shape")
+    # In a small normal sample, their standard errors are about sqrt(24 / n) and sqrt(6 / n).
+    if shapes.kurtosis[j] > max(_KURTOSIS, 3 + 4 * math.sqrt(24 / cells)):
+        return _tree("outliers or heavy tails")
+    if abs(shapes.skewness[j]) > max(_SKEWNESS, 3 * math.sqrt(6 / cells)):
+        return _tree("skewed")
+    return _BELL
+
+
+def _leads(names: list[Hashable], profile: Profile) -> Floats:
+    """By how many nats a tree beats a Gaussian in predicting the labels from each column alone.
+
+    Their evidences cannot be compared: a density and a bin's probability have different units.
     """
-    if column.kind == "string":
-        return _for_strings(name, column, bare)
-    if column.varied:
-        return _GAUSSIAN
-    if column.kind == "number":
-        return _for_numbers(name, column, alone)
-    # Dates have values of their own only in a pandas categorical.
-    return _GAUSSIAN if column.kind == "date" and column.is_blank else _CATEGORICAL
+    sample = profile.sample
+    if not names:
+        return np.zeros(0)
+    X = sample.x[:, [profile.positions[name] for name in names]]
+    scale = 2.0 ** np.frexp(np.nanmax(np.abs(X), axis=0, initial=0))[1]  # exact, and safe to square
+    trees = {name: _TREE.frozen(name, profile.values_of(name)) for name in names}
+    of_tree = _loo_scores(_TREE.for_columns(trees), ArrayTable(X, names), sample)
+    of_bell = _loo_scores(Gaussian(), ArrayTable(X / scale, names), sample)
+    return of_tree - of_bell
 
 
-def _named_as_identifier(name: Hashable, n_rows: float) -> bool:
-    return isinstance(name, str) and bool(
-        _IDENTIFIER.search(name) or (n_rows >= ENOUGH_CELLS and _NUMBERED.search(name))
-    )
+def _loo_scores(family: AnyConjugate, table: Table, sample: RowSample) -> Floats:
+    """For each column alone, the sum over the rows of leave-one-out log P(label | cell)."""
+    labels, weights, n_classes = sample.labels, sample.observations, len(sample.classes)
+    statistics = family.summarise(table, labels, weights, n_classes)
+    with np.errstate(all="ignore"):  # a column may be constant in the sample
+        posterior = ConjugatePosterior(family, statistics, family.default_prior(statistics))
+    block, removed = Block(table.names, posterior, "posterior", UNTEMPERED), np.minimum(weights, 1)
+    log_prior, scores = np.log(np.bincount(labels, weights, n_classes) + 1), []
+    for j, x in enumerate(table.numbers().T):
+        logs = block.column(j).leave_one_out(ArrayTable(x[:, None]), labels, removed) + log_prior
+        normalise(logs, log_prior, True)
+        scores.append(weights @ logs[np.arange(len(labels)), labels])
+    return np.array(scores)
 
 
-def _for_numbers(name: Hashable, column: ColumnProfile, alone: bool) -> Choice:
-    values = column.counts.keys()
-    if len(values) < 2 or not all(float(value).is_integer() for value in values):
-        return _GAUSSIAN
-    if len(values) == 2:
-        return _CATEGORICAL
-    if column.repeats or len(values) < NEARLY_ALL * sum(column.counts.values()):
-        return _GAUSSIAN
-    if _named_as_identifier(name, column.cells):
-        return LeftOut.because("an identifier (all distinct, and named like one)")
-    from_the_start = 0 <= min(values) <= max(values) / 5
-    dense = column.cells >= max(ENOUGH_CELLS, _ROWS_LEFT * max(values))
-    # Among a few cells, a measurement can be nearly distinct by chance.
-    distinct = len(values) >= 0.98 * sum(column.counts.values())
-    return ROW_NUMBERS if from_the_start and dense and distinct and not alone else _GAUSSIAN
-
-
-def _for_strings(name: Hashable, column: ColumnProfile, bare: bool) -> Choice:
-    values, cells, distinct = list(column.counts), column.cells, column.distinct
-    share = distinct / max(cells, 1)
-    unique = (cells >= ENOUGH_CELLS and share >= NEARLY_ALL) or (
-        distinct >= _MANY_VALUES and share >= _MOST
-    )
-    # Levels may be long too, but there are few of them, and each comes back many times.
-    varied = share >= NEARLY_ALL or (distinct >= ENOUGH_CELLS and distinct**2 >= cells)
-    words = mean_words(list(sorted_levels(values))) if bare or unique or varied else 0
-    if bare and (words > 1 or any(isinstance(v, str) and len(v.split()) > 1 for v in values)):
-        return _TEXT
-    if (unique and words >= 1.5) or (varied and words >= 3):
-        return _TEXT
-    if not unique:
-        return _CATEGORICAL
-    if not words and _are_measurements(values) and not _named_as_identifier(name, cells):
-        return _GAUSSIAN
-    return LeftOut.because("a unique code (most values are distinct)")
-
-
-def _are_measurements(values: list[Any]) -> bool:
-    """Whether strings all spell numbers, without the leading zeros that mark a code."""
-    numbers = pd.to_numeric(np.array(values, object), errors="coerce").astype(float)
-    return bool(np.isfinite(numbers).all()) and not any(re.match(r"0\d", str(v)) for v in values)
+def _with_informative_gaps(profile: Profile) -> dict[Hashable, str]:
+    """The undeclared columns whose gaps should count, each with the reason."""
+    sample, gaps = profile.sample, np.isnan(profile.sample.x)
+    has_some = gaps.any(axis=0) & ~gaps.all(axis=0)
+    names = [name for name in profile.undeclared if has_some[profile.positions[name]]]
+    if not names:
+        return {}
+    gaps, weights = gaps[:, [profile.positions[name] for name in names]], sample.observations
+    family = Categorical()
+    statistics = family.summarise(ArrayTable(gaps), sample.labels, weights, len(sample.classes))
+    apart, pooled = family.evidence_apart_and_pooled(statistics, None)
+    log_bayes_factors = (apart - pooled)[0]
+    standardised = (gaps - np.average(gaps, axis=0, weights=weights)).T * np.sqrt(weights)
+    standardised /= np.linalg.norm(standardised, axis=1, keepdims=True)
+    found, counted = {}, list[int]()
+    for j in np.argsort(-log_bayes_factors.round(6), kind="stable").tolist():
+        column = profile.columns[names[j]]
+        if len(column.counts) == 1 and not column.varied:
+            found[names[j]] = "its gaps are all that it has"
+        elif log_bayes_factors[j] > np.log(_DECISIVE):
+            if (standardised[counted[:_MOST_COMPARED]] @ standardised[j] > _SAME_GAPS).any():
+                continue
+            found[names[j]] = "its gaps differ by class"
+            counted.append(j)
+    return found

@@ -23,9 +23,10 @@ from bayesnb.inference.posterior import fit_block
 from bayesnb.kernels.normalise import fill_rows, near_ties, normalise
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
 from bayesnb.model.class_prior import ClassPrior
-from bayesnb.model.plan import Plan
+from bayesnb.model.declarations import members_of
+from bayesnb.model.plan import Plan, gap_name
 from bayesnb.model.training import Training
-from bayesnb.printing.by_column import ByColumn
+from bayesnb.printing.by_column import ByColumn, Features
 from bayesnb.priors import Dirichlet, FittedPriors
 
 R = TypeVar("R")
@@ -89,23 +90,28 @@ class Fitted(DropsCaches):
             return np.log(self.class_prior.probabilities())
 
     @cached_property
-    def features(self) -> ByColumn:
+    def features(self) -> Features:
         """The family of each column, or why it has none."""
-        found: dict[Hashable, Any] = dict(self.left_out)
-        for block in self.blocks:
-            found |= dict.fromkeys(block.columns, block.family)
-        features = ByColumn((name, found[name]) for name in self.plan.names)
+        plan, found = self.plan, self.plan.families | self.left_out
+        features = Features((name, found[name]) for name in plan.names)
+        features.reasons = {
+            name: reason
+            for reason, keys in plan.reasons.items()
+            for key in keys
+            for name in members_of(key, plan.names)
+            if name not in self.left_out
+        }
         joint = [b for b in self.blocks if b.family.joint and len(b.columns) > 1]
         for block in joint if len(joint) > 1 else ():  # only tuples can keep these apart
             for name in block.columns:
                 del features[name]
-            features[tuple(block.columns)] = block.family
+            features[tuple(block.columns)] = found[block.columns[0]]
         return features
 
     @cached_property
     def priors(self) -> FittedPriors:
         """The prior of each column as used."""
-        priors, position = FittedPriors(), {name: j for j, name in enumerate(self.plan.names)}
+        priors, position = FittedPriors(), self.plan.positions
         parts = (part for block in self.blocks for part in block.parts())
         for part in sorted(parts, key=lambda part: position[part.columns[0]]):
             key = part.columns[0] if len(part.columns) == 1 else tuple(part.columns)
@@ -121,7 +127,7 @@ class Fitted(DropsCaches):
         for block in self.blocks:
             exponents = np.broadcast_to(block.exponents, len(block.columns))
             found.update(zip(block.columns, exponents.tolist(), strict=True))
-        return ByColumn((name, found[name]) for name in self.plan.names if name in found)
+        return ByColumn((name, found[name]) for name in self.plan.positions if name in found)
 
     @property
     def is_tempered(self) -> bool:
@@ -170,6 +176,8 @@ class Fitted(DropsCaches):
         for block in self.blocks:
             if column in block.columns:
                 return block, block.columns.index(column)
+        if column in self.plan.gaps and column not in self.left_out:  # its gaps are all that it has
+            return self.locate(gap_name(column))
         if column in self.left_out:
             raise ValueError(f"Column {show(column)} is {self.left_out[column]}. Choose another.")
         hint = did_you_mean(column, self.plan.names)
@@ -179,6 +187,16 @@ class Fitted(DropsCaches):
         """The block of a column on its own, or with the columns that it is modelled with."""
         block, position = self.locate(column)
         return block.column(position)
+
+    def marks_gaps(self, block: Block) -> bool:
+        """Whether a block models whether cells are there, and not their values."""
+        return block.columns[0] in self.plan.gap_sources
+
+    def ignoring_gaps(self) -> "Fitted":
+        """The model for rows in which a missing cell only means that nobody has asked for it."""
+        if not self.plan.gaps:
+            return self
+        return replace(self, blocks=tuple(b for b in self.blocks if not self.marks_gaps(b)))
 
     def views(self, table: Table, blocks: Sequence[Block] | None = None) -> list[Table]:
         """Each block's columns of an aligned table."""
@@ -299,6 +317,9 @@ def fit(training: Training, settings: Settings) -> Fitted:
         if settings.exponent != 1:
             block = block.tempered(np.array([settings.exponent]))
         blocks.append(block)
+    for derived, source in training.plan.gap_sources.items():
+        if left_out.pop(derived, None) is None and left_out.get(source) != NO_VALUES:
+            left_out.pop(source, None)  # its gaps count, even if its values do not
     return Fitted(training, settings, class_prior, tuple(blocks), left_out)
 
 

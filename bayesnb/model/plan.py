@@ -1,25 +1,33 @@
 """Which family each column gets. The choice is made on the first rows seen, then frozen."""
 
-import math
-from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NoReturn
 
 import numpy as np
 
-from bayesnb.arrays import Floats, Names
-from bayesnb.checks import check_size
+from bayesnb.arrays import Names
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
-from bayesnb.data.profile import ColumnProfile, profile_columns
-from bayesnb.data.table import Table, positions_of
+from bayesnb.data.table import ArrayTable, Table
+from bayesnb.deferred import DropsCaches
 from bayesnb.families.base import Family, LeftOut
+from bayesnb.families.categorical import Categorical
 from bayesnb.files.reading import Reading
-from bayesnb.model.choosing import Choice, choose, largest_identifier
-from bayesnb.priors import ConjugatePrior, Prior
-
-_DROPPED = LeftOut.because("dropped")
+from bayesnb.model.by_type import Chosen
+from bayesnb.model.choosing import families_that_fit
+from bayesnb.model.declarations import (
+    DROPPED,
+    Choice,
+    by_column,
+    members_of,
+    read_features,
+    serves_all,
+)
+from bayesnb.model.profile import Profile
+from bayesnb.priors import FittedPriors
 
 
 @dataclass(frozen=True)
@@ -29,20 +37,39 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Plan:
-    """The columns of X, which of them hold dates, and their families."""
+class Plan(DropsCaches):
+    """The columns of X, which of them hold dates, and their families.
+
+    Each of the columns with informative `gaps` has a second, derived column in a group of those.
+    """
 
     names: Names
     named: bool
     dates: tuple[Hashable, ...]
     groups: tuple[Group, ...]
     left_out: dict[Hashable, LeftOut]
+    gaps: tuple[Hashable, ...] = ()
+    #: The undeclared columns, or tuples of them, by the reason for their family.
+    reasons: dict[str, tuple[Hashable, ...]] = field(default_factory=dict, compare=False)
     #: How the training file was read, if the command line read it.
     reading: Reading | None = field(default=None, compare=False)
 
-    @property
+    @cached_property
+    def gap_sources(self) -> dict[Hashable, Hashable]:
+        """From the name of each derived column to the column whose gaps it marks."""
+        return {gap_name(name): name for name in self.gaps}
+
+    @cached_property
     def families(self) -> dict[Hashable, Family[Any]]:
-        return {name: group.family for group in self.groups for name in group.columns}
+        """The family of each of X's columns, as it would have to be declared."""
+        groups = [group for group in self.groups if group.columns[0] not in self.gap_sources]
+        found = {name: group.family.of_column(name) for group in groups for name in group.columns}
+        return found | {name: replace(found[name], missing="informative") for name in self.gaps}
+
+    @cached_property
+    def positions(self) -> dict[Hashable, int]:
+        """The order in which to list the columns, with the derived ones last."""
+        return {name: j for j, name in enumerate([*self.names, *self.gap_sources])}
 
     def align(self, X: Any, model: str = "the model") -> Table:
         """X under the names seen in training: by name if both have names, else by position."""
@@ -64,6 +91,11 @@ class Plan:
 
     def view(self, table: Table, columns: Names, n_threads: int | None) -> Table:
         """Some columns of an aligned table, ready to be split into rows."""
+        if columns[0] in self.gap_sources:
+            view = table.select([self.gap_sources[name] for name in columns])
+            view.load(n_threads)
+            gaps = [view.column(j).gaps() for j in range(len(columns))]
+            return ArrayTable(np.column_stack(gaps), columns)
         view = table.select(columns)
         view.load(n_threads)
         if self.dates or view.has_dates():
@@ -84,7 +116,7 @@ class Plan:
         for name in ours | theirs:
             if ours.get(name) != theirs.get(name):
                 one, two = (each.get(name, "unused") for each in (ours, theirs))
-                return f"Column {show(name)} is {one} in one and {two} in the other. "
+                return f"Column {show(name)} is {one!r} in one and {two!r} in the other. "
         return ""
 
     def with_priors_of(self, features: Any) -> "Plan":
@@ -92,91 +124,39 @@ class Plan:
         if features is None or all(group.family == features for group in self.groups):
             return self
         declared = by_column(self.names, features)
-        changed = [name for name in self.left_out if isinstance(declared.get(name), Family)]
-        groups = []
-        for group in self.groups:
+        for name in self.left_out:
+            if isinstance(declared.get(name), Family):
+                _refuse_change(name)
+        return replace(self, groups=tuple(self._with_prior(g, declared) for g in self.groups))
+
+    def _with_prior(self, group: Group, declared: Mapping[Hashable, Choice]) -> Group:
+        priors = []
+        for name in group.columns if group.columns[0] not in self.gap_sources else ():
+            before = self.families[name]
+            now = declared.get(name, before)
             # `features_` gives back a column that has been constant so far as left out.
-            now = {name: declared.get(name, group.family) for name in group.columns}
-            changed += [name for name, choice in now.items() if choice is _DROPPED]
-            given = {name: choice for name, choice in now.items() if isinstance(choice, Family)}
-            family = next(iter(given.values()), group.family)
-            same = family.with_prior(None) == group.family.with_prior(None)
-            changed += [n for n, f in given.items() if not (same and (f is family or f == family))]
-            groups.append(Group(family, group.columns))
-        if changed:
-            raise ValueError(
-                f"The family of column {show(changed[0])} is not what it was at the first call, so "
-                "the rows so far do not count for it. Call fit to start again."
-            )
-        return replace(self, groups=tuple(groups))
+            if isinstance(now, LeftOut) and now is not DROPPED:
+                continue
+            if isinstance(now, LeftOut) or not (now is before or _is_same_model(now, before)):
+                _refuse_change(name)
+            priors.append({k: v for k, v in now.options().items() if k in ("prior", "alpha")})
+            if priors[-1] != priors[0]:
+                _refuse_change(name)
+        return Group(replace(group.family, **priors[0]), group.columns) if priors else group
 
 
-@dataclass(frozen=True)
-class Profile:
-    """All that a plan is made from: X's columns, its dates, and the undeclared columns' values."""
-
-    names: Names
-    named: bool
-    dates: tuple[Hashable, ...]
-    undeclared: dict[Hashable, ColumnProfile]
-
-    @classmethod
-    def of(
-        cls,
-        table: Table,
-        features: Any,
-        weights: Floats | None = None,
-        n_threads: int | None = None,
-        is_whole: bool = False,
-    ) -> "Profile":
-        """The profile of some rows. They are `is_whole` if no others will be merged in."""
-        used: Names = table.names
-        undeclared: dict[Hashable, ColumnProfile] = {}
-        if not _serves_all(features):
-            check_size(len(table.names), "One row of X", "Use fewer columns.")
-            declared = by_column(table.names, features)
-            used = tuple(n for n in table.names if not isinstance(declared.get(n), LeftOut))
-            if rest := tuple(name for name in table.names if name not in declared):
-                view = table.select(rest if declared else table.names)
-                view.load(n_threads)
-                if weights is not None and not weights.all():
-                    view = view.rows(np.flatnonzero(weights))
-                n_rows = len(view) if is_whole else math.inf
-                largest = np.array([largest_identifier(name, n_rows) for name in rest])
-                profiles = profile_columns(view, largest, is_whole)
-                undeclared = dict(zip(rest, profiles, strict=True))
-        view = table if len(used) == len(table.names) else table.select(used)
-        view.load(n_threads)
-        kinds = zip(used, view.kinds(), strict=True) if view.has_dates() else ()
-        dates = tuple(name for name, kind in kinds if kind == "date")
-        return cls(table.names, table.named, dates, undeclared)
-
-    def merge(self, other: "Profile") -> "Profile":
-        positions_of(self.names, other.names)
-        undeclared = {n: ours.merge(other.undeclared[n]) for n, ours in self.undeclared.items()}
-        dates = tuple(dict.fromkeys(self.dates + other.dates))
-        return replace(self, dates=dates, undeclared=undeclared)
-
-    def plan(self, features: Any) -> Plan:
-        """Take the families that `features` declares, and choose the others."""
-        if _serves_all(features):
-            return Plan(self.names, self.named, self.dates, (Group(features, self.names),), {})
-        alone = len(self.names) == 1
-        # A list or a Series has a name for its one column, but is matched by position.
-        bare = alone and not self.named and not isinstance(self.names, range)
-        chosen = {n: choose(n, column, alone, bare) for n, column in self.undeclared.items()}
-        groups, left_out = _group(_declared(self.names, features) | chosen, self.names)
-        return Plan(self.names, self.named, self.dates, tuple(groups), left_out)
+def _is_same_model(now: Family[Any], before: Family[Any]) -> bool:
+    """Whether two families differ at most in their priors, and in what `before` has learned."""
+    now, before = now.with_prior(None), before.with_prior(None)
+    is_relearned = now.needs_sample and type(now) is type(before) and now.missing == before.missing
+    return is_relearned or now == before
 
 
-def make_plan(table: Table, features: Any, weights: Floats | None, n_threads: int | None) -> Plan:
-    """The plan of a table that holds all the rows."""
-    return Profile.of(table, features, weights, n_threads, is_whole=True).plan(features)
-
-
-def _serves_all(features: Any) -> bool:
-    """Whether `features` is one family that takes all the columns as one group."""
-    return isinstance(features, Family) and features.groups_columns
+def _refuse_change(column: Hashable) -> NoReturn:
+    raise ValueError(
+        f"The family of column {show(column)} is not what it was at the first call, so the rows so "
+        "far do not count for it. Call fit to start again."
+    )
 
 
 def _is_row(X: Any, names: Names) -> bool:
@@ -185,74 +165,91 @@ def _is_row(X: Any, names: Names) -> bool:
     return is_series and any(name in X.index for name in names)
 
 
-def _members(key: Any, names: Names) -> Names:
-    return key if isinstance(key, tuple | range) and key not in names else (key,)
+def gap_name(column: Hashable) -> str:
+    """The name of the derived column that says whether a column's cell is missing."""
+    return f"{column} is missing"
 
 
-def by_column(names: Names, features: Any) -> dict[Hashable, Choice]:
-    """What `features` declares for each column."""
-    choices = _declared(names, features).items()
-    return {name: choice for key, choice in choices for name in _members(key, names)}
+#: From a profile, the choice for each undeclared column or tuple of them.
+Chooser = Callable[[Profile], dict[Any, Chosen]]
 
 
-def _declared(names: Names, features: Any) -> dict[Any, Choice]:
-    if features is None:
-        return {}
-    if isinstance(features, Family):
-        return dict.fromkeys(names, features)
-    if not isinstance(features, Mapping):
+def make_plan(profile: Profile, features: Any, choose: Chooser = families_that_fit) -> Plan:
+    """Take the families that `features` declares, and choose the others."""
+    names = profile.names
+    choices, reasons = {names: features} if serves_all(features) else {}, defaultdict(list)
+    if not choices:
+        choices = read_features(names, features)
+        for key, (choice, reason) in choose(profile).items():
+            choices[key] = choice
+            if not isinstance(choice, LeftOut):
+                reasons[reason].append(key)
+    groups, left_out = _group(choices, profile)
+    gaps = _informative(choices, names)
+    if gaps:
+        groups.append(_group_of_gaps(gaps, groups, names))
+    by_reason = {reason: tuple(keys) for reason, keys in reasons.items()}
+    return Plan(names, profile.named, profile.dates, tuple(groups), left_out, gaps, by_reason)
+
+
+def _informative(choices: Mapping[Any, Choice], names: Names) -> tuple[Hashable, ...]:
+    keys = [k for k, c in choices.items() if isinstance(c, Family) and c.missing == "informative"]
+    wanted = {name for key in keys for name in members_of(key, names)}
+    return tuple(name for name in names if name in wanted) if wanted else ()
+
+
+def _group_of_gaps(gaps: Names, groups: list[Group], names: Names) -> Group:
+    derived = tuple(map(gap_name, gaps))
+    if taken := set(derived).intersection(names):
         raise ValueError(
-            "features must be None, a family such as Gaussian(), or a mapping from columns to "
-            f"families, but it is {show(features)}."
+            f"X has a column {show(taken.pop())}, which is also what informative gaps would be "
+            "called. Rename it."
         )
-    choices: dict[Any, Choice] = {}
-    for key, choice in features.items():
-        if not (
-            isinstance(choice, Family | LeftOut) or (isinstance(choice, str) and choice == "drop")
-        ):
-            is_prior = isinstance(choice, ConjugatePrior | Prior | Mapping)
-            hint = (
-                " A prior goes inside its family, as in Categorical(prior=...)." if is_prior else ""
-            )
-            raise ValueError(
-                f'Column {show(key)} must be given a family such as Gaussian(), or "drop", but it '
-                f"is given {show(choice)}.{hint}"
-            )
-        choices[key] = choice if isinstance(choice, Family | LeftOut) else _DROPPED
-    members = [name for key in choices for name in _members(key, names)]
-    if len(set(positions_of(members, names))) < len(members):
-        twice = Counter(members).most_common(1)[0][0]
-        raise ValueError(f"Column {show(twice)} is in features more than once. Give it one family.")
-    return choices
+    # A `prior_` that is given back holds the prior of the gaps too.
+    given = (group.family.options().get("prior") for group in groups)
+    prior = next((p for p in given if isinstance(p, FittedPriors) and derived[0] in p), None)
+    return Group(Categorical(prior), derived)
 
 
-def _group(choices: dict[Any, Choice], names: Names) -> tuple[list[Group], dict[Hashable, LeftOut]]:
+def _group(
+    choices: Mapping[Any, Choice], profile: Profile
+) -> tuple[list[Group], dict[Hashable, LeftOut]]:
     """Columns of equal families share a group, except that a joint family's tuple is its own."""
-    position = {name: j for j, name in enumerate(names)}
-    shared: list[tuple[Family[Any], list[Hashable]]] = []
-    apart: list[tuple[Family[Any], list[Hashable]]] = []
-    left_out: dict[Hashable, LeftOut] = {}
+    names, left_out = profile.names, dict[Hashable, LeftOut]()
+    if len(choices) == 1 and serves_all(family := choices.get(names)):
+        assert isinstance(family, Family)
+        columns = dict.fromkeys(names, family) if family.unfrozen() is not family else {}
+        return [Group(_ignoring_gaps(family).for_columns(columns), names)], {}
+    shared: list[tuple[Family[Any], dict[Hashable, Family[Any]]]] = []
+    apart: list[tuple[Family[Any], dict[Hashable, Family[Any]]]] = []
     for key, choice in choices.items():
-        members = _members(key, names)
+        members = members_of(key, names)
         if isinstance(choice, LeftOut):
             left_out |= dict.fromkeys(members, choice)
-        elif not choice.groups_columns:
-            apart += [(choice, [name]) for name in members]
-        elif choice.joint and len(members) > 1:
-            apart.append((choice, list(members)))
-        else:
-            same = next((c for family, c in shared if family is choice or family == choice), None)
-            if same is None:
-                shared.append((choice, same := []))
-            same.extend(members)
-    groups = [
-        Group(
-            family,
-            names
-            if len(columns) == len(names)
-            else tuple(sorted(columns, key=position.__getitem__)),
+            continue
+        choice = _ignoring_gaps(choice)
+        if choice.joint and choice.groups_columns and len(members) > 1:
+            apart.append((choice, dict.fromkeys(members, choice)))
+            continue
+        for name in members:
+            own = choice.frozen(name, profile.values_of(name)) if choice.needs_sample else choice
+            common = own.unfrozen()
+            equal = (found for family, found in shared if family is common or family == common)
+            if not common.groups_columns:
+                apart.append((common, {name: own}))
+            elif (found := next(equal, None)) is None:
+                shared.append((common, {name: own}))
+            else:
+                found[name] = own
+    position, groups = {name: j for j, name in enumerate(names)}, []
+    for common, found in shared + apart:
+        ordered = (
+            names if len(found) == len(names) else tuple(sorted(found, key=position.__getitem__))
         )
-        for family, columns in shared + apart
-        if columns
-    ]
+        groups.append(Group(common.for_columns(found), ordered))
     return sorted(groups, key=lambda group: position[group.columns[0]]), left_out
+
+
+def _ignoring_gaps(family: Family[Any]) -> Family[Any]:
+    """The family of a column's values. Its gaps have a group of their own."""
+    return family if family.missing == "ignore" else replace(family, missing="ignore")

@@ -1,57 +1,24 @@
 """All that a model keeps of its training rows. Threads, batches and machines merge these alike."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats, Ints, Names
+from bayesnb.arrays import Array, Floats
+from bayesnb.data.examples import Examples
 from bayesnb.data.labels import (
     joined_classes,
     positions_in,
-    read_labels,
-    read_weights,
     require_weight,
 )
 from bayesnb.data.table import Table, positions_of
+from bayesnb.families.base import Family
 from bayesnb.families.statistics import Statistics, check_table
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
-from bayesnb.model.plan import Group, Plan, by_column, make_plan
-
-
-@dataclass(frozen=True, eq=False)
-class Examples:
-    """Labelled rows. `labels` are positions in `classes`, and no `weights` means ones."""
-
-    table: Table
-    classes: Array
-    labels: Ints
-    weights: Floats | None
-    class_counts: Floats
-
-    @classmethod
-    def read(
-        cls, table: Table, y: Any, sample_weight: Any = None, classes: Any = None
-    ) -> "Examples":
-        weights = read_weights(sample_weight, len(table))
-        require_weight(weights)
-        classes, labels, class_counts = read_labels(y, len(table), weights, classes)
-        return cls(table, classes, labels, weights, class_counts)
-
-    @property
-    def all_weights(self) -> Floats:
-        return np.ones(len(self.labels)) if self.weights is None else self.weights
-
-    def rows(self, rows: Ints) -> "Examples":
-        """Some of the rows, with the same classes."""
-        labels = self.labels[rows]
-        weights = None if self.weights is None else self.weights[rows]
-        counted = slice(None) if weights is None else weights > 0
-        counts = np.bincount(
-            labels[counted], None if weights is None else weights[counted], len(self.classes)
-        )
-        return Examples(self.table.rows(rows), self.classes, labels, weights, counts.astype(float))
+from bayesnb.model.plan import Group, Plan
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +46,12 @@ class Training:
         statistics = tuple(part.regroup(positions, len(classes)) for part in self.statistics)
         return Training(self.plan, classes, counts, statistics)
 
+    def of_column(self, name: Hashable) -> tuple[Family[Any], Statistics]:
+        """The family and the statistics of one column, even if it is left out as constant."""
+        parts = zip(self.plan.groups, self.statistics, strict=True)
+        group, statistics = next((g, part) for g, part in parts if name in g.columns)
+        return group.family, statistics.take(np.array([group.columns.index(name)]))
+
     def with_classes(self, others: Array) -> "Training":
         """The same statistics, with an empty class for each of `others` that it lacks."""
         return self.among(joined_classes(self.classes, others))
@@ -98,17 +71,16 @@ class Training:
         if ours or len(statistics) < len(plan.groups) or set(self.plan.dates) != set(plan.dates):
             raise ValueError(
                 "The models have different columns or families, so their statistics do not add up. "
-                f"{self.plan.difference(plan)}Declare the same features for both."
+                f"{self.plan.difference(plan)}Fit the second with features=first.features_."
             )
         return replace(self, plan=plan, statistics=tuple(statistics))
 
-    def with_families_for(self, blank: Names, features: Any, examples: Examples) -> "Training":
-        """With families chosen from `examples` for the `blank` columns, which had no value yet."""
-        plan, declared = self.plan, by_column(self.plan.names, features)
-        kept = {name: declared[name] for name in blank if name in declared}
-        fresh = make_plan(examples.table.select(blank), kept, examples.weights, 1)
-        before = plan.families
-        moved = {n: f for n, f in fresh.families.items() if n not in kept and f != before[n]}
+    def with_families_of(self, fresh: Plan) -> "Training":
+        """With the families of a `fresh` plan of some columns, which have had no value so far."""
+        plan = self.plan
+        # Whether gaps count cannot change, since the earlier ones have not been counted.
+        now = {name: replace(family, missing="ignore") for name, family in fresh.families.items()}
+        moved = {n: f for n, f in now.items() if f != replace(plan.families[n], missing="ignore")}
         parts = []
         for group, part in zip(plan.groups, self.statistics, strict=True):
             stay = [j for j, name in enumerate(group.columns) if name not in moved]
@@ -121,7 +93,10 @@ class Training:
             parts.append((Group(family, (name,)), family.of_no_rows((name,), len(self.classes))))
         groups, statistics = zip(*parts, strict=True)
         dates = tuple(dict.fromkeys(plan.dates + fresh.dates))
-        return replace(self, plan=replace(plan, groups=groups, dates=dates), statistics=statistics)
+        reasons = {r: tuple(n for n in names if n not in now) for r, names in plan.reasons.items()}
+        reasons |= {r: reasons.get(r, ()) + names for r, names in fresh.reasons.items()}
+        plan = replace(plan, groups=groups, dates=dates, reasons=reasons)
+        return replace(self, plan=plan, statistics=statistics)
 
     def merge(self, other: "Training") -> "Training":
         other = other._arranged_as(self.plan)

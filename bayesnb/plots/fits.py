@@ -1,5 +1,6 @@
 """A fitted model beside the data."""
 
+import copy
 import math
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -77,7 +78,10 @@ def densities(
     panels = _panels(ax, math.ceil(count / across), across, size, count).reshape(len(rows), -1)
     for part, view, column in zip(parts, fitted.views(table, parts), panels.T, strict=True):
         for panel, classes in zip(column, rows, strict=True):
-            _density(panel, fitted, part, view, labels, classes)
+            if (cuts := part.family.bin_edges(part.statistics)) is None:
+                _density(panel, fitted, part, view, labels, classes)
+            else:
+                _steps(panel, fitted, part, cuts, view.numbers()[:, 0], labels, classes)
         column[-1].set_xlabel(style.plain(part.columns[0]))
     for panel in panels[:, 0]:
         panel.legend(frameon=False, fontsize="small")
@@ -114,15 +118,59 @@ def _density(
             ax.plot(x, fit[k], **look, label=style.plain(fitted.classes[k]))
         ax.set_ylabel("density")
         return
+    _bars(ax, fitted, x, fit, observed[present], labels[present], classes)
+
+
+def _bars(
+    ax: Any, fitted: Fitted, x: Any, fit: Floats, observed: Floats, labels: Ints, classes: list[int]
+) -> None:
+    """The share of each class's cells that have each value of `x`, and the model's `fit` to it."""
     width = 0.8 / len(classes)
     for i, k in enumerate(classes):
-        cells = observed[present & (labels == k)]
+        cells = observed[labels == k]
         places = np.arange(len(x)) + (i + 0.5) * width - 0.4
         shares = [(cells == value).sum() / max(len(cells), 1) for value in x]
         ax.bar(places, shares, width, color=style.colour(k), alpha=0.3)
         look = style.series(k) | {"linestyle": ""}
         ax.plot(places, fit[k], **look, markersize=4, label=style.plain(fitted.classes[k]))
     ax.set_ylabel("probability")
+
+
+def _steps(
+    ax: Any,
+    fitted: Fitted,
+    part: Block,
+    cuts: Sequence[float],
+    x: Floats,
+    labels: Ints,
+    classes: list[int],
+) -> None:
+    """A density that is constant within each bin. Bins of one value each are drawn as bars."""
+    present, (p,) = np.isfinite(x), part.estimate().values()
+    x, labels = x[present], labels[present]
+    if not len(x):
+        raise ValueError(f"Column {show(part.columns[0])} has no values to draw.")
+    if len(distinct := np.unique(x)) <= min(len(cuts) + 1, _MOST_LEVELS):
+        step = len(distinct) // 8 + 1
+        ax.set_xticks(range(0, len(distinct), step), [f"{v:.4g}" for v in distinct[::step]])
+        bins = np.searchsorted(cuts, distinct, "right")
+        _bars(ax, fitted, distinct, p[:, bins], x, labels, classes)
+        return
+    # The model's bins are narrow where rows are many, so its mass is spread over the histogram's.
+    low, high = np.quantile(x, [0.01, 0.99], method="inverted_cdf")
+    edges = _edges(x[(x >= low) & (x <= high)])
+    bins, spread = np.searchsorted(cuts, x, "right"), np.ones(len(x))
+    spread /= np.bincount(bins)[bins]
+    for k in classes:
+        shares = (labels == k) / max(np.count_nonzero(labels == k), 1)
+        seen, modelled = (
+            np.histogram(x, edges, weights=w)[0] for w in (shares, p[k, bins] * spread)
+        )
+        ax.stairs(seen / np.diff(edges), edges, fill=True, color=style.colour(k), alpha=0.3)
+        look = style.series(k) | {"marker": "", "drawstyle": "steps-post"}
+        heights = np.append(modelled, modelled[-1]) / (edges[1] - edges[0])
+        ax.plot(edges, heights, **look, label=style.plain(fitted.classes[k]))
+    ax.set_ylabel("density")
 
 
 def _edges(values: Floats) -> Floats:
@@ -157,7 +205,9 @@ def decision_regions(
     probability reaches below one half, and `prob=None` leaves it out. So does any method other
     than "posterior", since a point estimate has no interval.
     """
-    fitted, table = fitted_of(model), model.read_table(X)
+    fitted, table = fitted_of(model).ignoring_gaps(), model.read_table(X)
+    model = copy.copy(model)
+    model.fitted_ = fitted  # to which the other columns are unknown, rather than missing
     _check_classes(fitted)
     features, (across, up) = _two_columns(fitted, table, features)
     axes = [_span(column.numbers()) for column in (across, up)]
@@ -208,7 +258,8 @@ def decision_regions(
 def _two_columns(fitted: Fitted, table: Table, features: Any) -> tuple[list[Any], list[Column]]:
     def is_number(name: Hashable) -> bool:
         # Between the levels of a categorical column, the model has nothing to say.
-        return fitted.locate(name)[0].family.reads == "numbers"
+        has_values = name not in fitted.plan.gaps or any(name in b.columns for b in fitted.blocks)
+        return has_values and fitted.locate(name)[0].family.reads == "numbers"
 
     if features is None:
         usable = (n for n in fitted.plan.names if n not in fitted.left_out and is_number(n))
@@ -252,7 +303,7 @@ def pixel_maps(
             "shape=(height, width)."
         )
     values = np.full((n_classes, n_pixels), np.nan)
-    for block in fitted.blocks:
+    for block in fitted.ignoring_gaps().blocks:
         name, values[:, positions_of(block.columns, fitted.plan.names)] = _by_pixel(
             block, parameter
         )

@@ -12,6 +12,7 @@ from bayesnb.checks import MAX_CLASSES, MAX_VALUES
 from bayesnb.conjugates import DirichletArray
 from bayesnb.families.base import Family
 from bayesnb.families.conjugate import ConjugateFamily
+from bayesnb.families.polya_tree import PolyaTreeArray
 from bayesnb.families.statistics import Statistics
 from bayesnb.families.update import Method
 from bayesnb.files.reading import ColumnReading, Reading
@@ -44,6 +45,8 @@ def check(fitted: Fitted) -> None:
     _require(0 < len(plan.names) <= MAX_VALUES, "columns")
     _require(plan.reading is None or _is_sound_reading(plan.reading), "notes on its training file")
     known = plan.names if isinstance(plan.names, range) else set(plan.names)
+    _require(all(name in known for name in plan.gaps), "columns")
+    known = {*known, *plan.gap_sources} if plan.gaps else known
     for group, statistics in zip(plan.groups, training.statistics, strict=True):
         _check_statistics(group.family, statistics, n_classes, group.columns, known)
     for block in fitted.blocks:
@@ -90,6 +93,6 @@ def _check_prior(posterior: ConjugatePosterior) -> None:
         shapes = [(k, m, *np.shape(values)[2:]) for k in (1, n_classes) for m in (1, n_entries)]
         _require(_is_table(values, *shapes), "priors")
         _require(name in prior.plain.signed or (values >= 0).all() or prior.is_flat(), "priors")
-    if isinstance(prior, DirichletArray):
+    if isinstance(prior, DirichletArray | PolyaTreeArray):
         _require(prior.starts.dtype.kind == "i", "priors")
         _require(np.array_equal(prior.starts, posterior.statistics.simplexes), "priors")

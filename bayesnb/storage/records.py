@@ -29,7 +29,9 @@ from bayesnb.families.exponential import Exponential
 from bayesnb.families.gaussian import Gaussian, Moments
 from bayesnb.families.lognormal import LogNormal
 from bayesnb.families.multinomial import Counts, Multinomial
+from bayesnb.families.nonparametric import Nonparametric, TreeCounts
 from bayesnb.families.poisson import Events, Poisson
+from bayesnb.families.polya_tree import PolyaTreeArray
 from bayesnb.families.statistics import LevelCounts, Statistics, Totals
 from bayesnb.families.text import Text
 from bayesnb.families.words import WordCounts
@@ -65,7 +67,7 @@ RECORDS = (
     # The model.
     _record("Model", Fitted, "training settings class_prior blocks left_out set_scores"),
     _record("Training", Training, "plan classes class_counts statistics"),
-    _record("Plan", Plan, "names named dates groups left_out reading"),
+    _record("Plan", Plan, "names named dates groups left_out gaps reasons reading"),
     _record("Group", Group, "family columns"),
     _record("Reading", Reading, _READING),
     _record("ColumnReading", ColumnReading, "format unit latest_year size"),
@@ -84,17 +86,18 @@ RECORDS = (
     _record("FamilyProgram", FamilyProgram, "family statistics columns classes prior"),
     _record("CustomProgram", CustomProgram, "family statistics columns classes"),
     # Families.
-    _record("Bernoulli", Bernoulli, "prior alpha binarize"),
-    _record("Binned", Binned, "prior alpha bins"),
-    _record("Categorical", Categorical, "prior alpha levels"),
-    _record("Complement", Complement, "prior alpha norm"),
-    _record("Custom", Custom, "function"),
-    _record("Exponential", Exponential, "prior"),
-    _record("Gaussian", Gaussian, "prior"),
-    _record("LogNormal", LogNormal, "prior"),
-    _record("Multinomial", Multinomial, "prior alpha"),
-    _record("Poisson", Poisson, "prior"),
-    _record("Text", Text, f"prior alpha {_TEXT_OPTIONS}"),
+    _record("Bernoulli", Bernoulli, "prior alpha binarize missing"),
+    _record("Binned", Binned, "prior alpha bins missing"),
+    _record("Categorical", Categorical, "prior alpha levels missing"),
+    _record("Complement", Complement, "prior alpha norm missing"),
+    _record("Custom", Custom, "function missing"),
+    _record("Exponential", Exponential, "prior missing"),
+    _record("Gaussian", Gaussian, "prior missing"),
+    _record("LogNormal", LogNormal, "prior missing"),
+    _record("Multinomial", Multinomial, "prior alpha missing"),
+    _record("Nonparametric", Nonparametric, "prior cuts levels missing"),
+    _record("Poisson", Poisson, "prior missing"),
+    _record("Text", Text, f"prior alpha {_TEXT_OPTIONS} missing"),
     # Their statistics.
     _record("BinCounts", BinCounts, "counts levels cuts bins tallies"),
     _record("Counts", Counts, "counts rows"),
@@ -105,6 +108,7 @@ RECORDS = (
     _record("Rows", Rows, "x labels weights row_numbers levels n_classes"),
     _record("Tally", Tally, "values labels weights"),
     _record("Totals", Totals, "n total"),
+    _record("TreeCounts", TreeCounts, "counts levels sums cuts"),
     _record("WordCounts", WordCounts, "counts levels rows"),
     # Priors as stated, and over classes and entries.
     _record("Beta", Beta, "alpha beta"),
@@ -115,6 +119,7 @@ RECORDS = (
     _record("Dirichlets", DirichletArray, "alpha starts"),
     _record("Gammas", GammaArray, "alpha beta"),
     _record("NormalInverseGammas", NormalInverseGammaArray, "mu kappa alpha beta"),
+    _record("PolyaTrees", PolyaTreeArray, "alpha beta starts"),
 )
 
 _BY_NAME = {record.name: record for record in RECORDS}

@@ -7,12 +7,13 @@ from typing import Any, get_args
 import numpy as np
 
 from bayesnb.blocks.block import Block
+from bayesnb.data.examples import Examples
 from bayesnb.estimators.estimator import Estimator
 from bayesnb.families.base import Family
 from bayesnb.families.update import Method
 from bayesnb.model.fitted import Fitted, fit
-from bayesnb.model.plan import Group, make_plan
-from bayesnb.model.training import Examples, Training, summarise
+from bayesnb.model.plan import Group
+from bayesnb.model.training import Training, summarise
 from bayesnb.uncertainty.calibration import calibrate
 
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -37,7 +38,7 @@ class MethodFits:
         # A study has one progress bar, in place of one for every run of the sampler.
         self.settings = replace(settings, sampler={"progressbar": False, **(model.sampler or {})})
         n_threads = self.settings.n_threads
-        plan = make_plan(examples.table, model.declared_features(), examples.weights, n_threads)
+        plan = model.plan_for(examples)
         self.training = summarise(plan, examples, n_threads)
         self.made: dict[str, Fitted] = {}
 

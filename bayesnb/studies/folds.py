@@ -13,12 +13,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, indexable
 
 from bayesnb.arrays import Array, Ints
+from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
 from bayesnb.estimators.estimator import Estimator
 from bayesnb.estimators.parameters import seed_of
-from bayesnb.model.choosing import ROW_NUMBERS
-from bayesnb.model.plan import make_plan
-from bayesnb.model.training import Examples
+from bayesnb.model.by_type import families_by_type
+from bayesnb.model.declarations import serves_all
+from bayesnb.model.identifiers import ROW_NUMBERS
+from bayesnb.model.profile import Profile
 from bayesnb.printing.words import count
 
 Split = tuple[Ints, Ints]
@@ -114,8 +116,10 @@ class Study:
 def _without_row_numbers(model: Estimator, examples: Examples) -> Estimator:
     """The model with any column of row numbers dropped. A small fold could not recognise one."""
     features = model.declared_features()
-    plan = make_plan(examples.table, features, examples.weights, None)
-    numbers = {name: why for name, why in plan.left_out.items() if why == ROW_NUMBERS}
+    if serves_all(features):
+        return model
+    chosen = families_by_type(Profile.of(examples, features, is_whole=True))
+    numbers = {name: why for name, (why, _) in chosen.items() if why == ROW_NUMBERS}
     return clone(model).set_params(features={**(features or {}), **numbers}) if numbers else model
 
 

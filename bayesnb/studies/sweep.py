@@ -12,6 +12,7 @@ from sklearn.model_selection import GroupShuffleSplit, StratifiedShuffleSplit
 
 from bayesnb.checks import check_choice
 from bayesnb.data.errors import show
+from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
 from bayesnb.data.labels import match_labels
 from bayesnb.families import stated
@@ -19,7 +20,6 @@ from bayesnb.families.base import Family
 from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.update import Method
 from bayesnb.model.fitted import Fitted, ImpossibleRowWarning, fit
-from bayesnb.model.training import Examples
 from bayesnb.plots import studies as plots
 from bayesnb.printing.report import Report, Section
 from bayesnb.printing.words import count, listed, number

@@ -8,11 +8,12 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
 from bayesnb.arrays import Floats, Ints
+from bayesnb.data.examples import Examples
 from bayesnb.data.table import SparseTable, Table
 from bayesnb.families.statistics import Statistics
 from bayesnb.kernels.threads import chunks
 from bayesnb.model.plan import Group
-from bayesnb.model.training import Examples, Training
+from bayesnb.model.training import Training
 
 #: A tree takes hundreds of times longer over a cell than Naive Bayes, so it gets at most this
 #: many columns, and this many cells or this share of those that there are.

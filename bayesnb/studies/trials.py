@@ -11,10 +11,10 @@ from sklearn.utils.validation import has_fit_parameter
 
 from bayesnb.arrays import Floats, Ints
 from bayesnb.data.errors import CellError
+from bayesnb.data.examples import Examples
 from bayesnb.data.labels import match_labels, positions_in
 from bayesnb.estimators.estimator import Estimator
 from bayesnb.families import counting
-from bayesnb.model.training import Examples
 from bayesnb.printing.words import count, listed
 from bayesnb.studies.fits import METHODS, MethodFits
 from bayesnb.studies.folds import Study

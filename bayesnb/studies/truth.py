@@ -10,13 +10,13 @@ from bayesnb.analysis import simulation
 from bayesnb.arrays import Floats, Parameters
 from bayesnb.blocks.block import Block
 from bayesnb.data.errors import show
+from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
 from bayesnb.estimators.estimator import Estimator
 from bayesnb.estimators.naive_bayes import NaiveBayes
 from bayesnb.estimators.parameters import EstimatorParameters
 from bayesnb.families.base import Family
 from bayesnb.model.fitted import Fitted
-from bayesnb.model.training import Examples
 from bayesnb.printing.by_column import ByColumn
 from bayesnb.studies.parameters import Key, namer
 

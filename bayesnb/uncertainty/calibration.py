@@ -9,9 +9,10 @@ import numpy as np
 
 from bayesnb.arrays import Floats, Ints
 from bayesnb.blocks.block import Block
+from bayesnb.data.examples import Examples
 from bayesnb.kernels.threads import chunks, in_threads, one_blas_thread
 from bayesnb.model.fitted import Fitted, ImpossibleRowWarning, SetScores, fit
-from bayesnb.model.training import Examples, summarise
+from bayesnb.model.training import summarise
 from bayesnb.uncertainty.exponents import Problem, separate_exponents, shared_exponent
 from bayesnb.uncertainty.leave_one_out import log_class_masses, loo_proba
 from bayesnb.uncertainty.observations import Observations, effective

@@ -8,6 +8,7 @@ from scipy import special
 from bayesnb.arrays import Floats, Ints
 from bayesnb.conjugates import DirichletArray
 from bayesnb.data.errors import show
+from bayesnb.data.examples import Examples
 from bayesnb.data.labels import positions_in
 from bayesnb.data.table import Table
 from bayesnb.families.counting import log
@@ -15,7 +16,6 @@ from bayesnb.kernels.normalise import normalise
 from bayesnb.kernels.own_class import own_or_other
 from bayesnb.model.class_prior import ClassPrior
 from bayesnb.model.fitted import Fitted, warn_impossible
-from bayesnb.model.training import Examples
 from bayesnb.uncertainty.observations import removed_weights
 
 _SAME_ROWS = (

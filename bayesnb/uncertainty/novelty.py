@@ -23,6 +23,7 @@ from bayesnb.model.fitted import Fitted
 
 def familiarity(fitted: Fitted, table: Table, labels: Ints) -> dict[str, Array]:
     """Each row's numbers of used and unseen cells, and its novelty within the class `labels`."""
+    fitted = fitted.ignoring_gaps()  # a gap is no cell
     surprises = [_surprise(block, fitted.classes) for block in fitted.blocks]
     used, unseen, judged, nats = np.zeros((4, len(table)))
 

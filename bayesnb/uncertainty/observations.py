@@ -10,10 +10,10 @@ import numpy as np
 
 from bayesnb.arrays import Array, Bools, Floats, Ints
 from bayesnb.data.cells import Cells
+from bayesnb.data.examples import Examples
 from bayesnb.data.table import ArrayTable, Table
 from bayesnb.deferred import pd
 from bayesnb.model.fitted import Fitted
-from bayesnb.model.training import Examples
 
 #: Equal rows are copies if they are so many times as common as independent columns would make them.
 _BEYOND_CHANCE = 5

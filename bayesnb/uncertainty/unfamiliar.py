@@ -42,7 +42,7 @@ class OutOfRangeWarning(UserWarning):
 def warn_of_unfamiliar(fitted: Fitted, table: Table) -> None:
     """Look at a sample of an aligned table's rows."""
     if (checks := _checks.get(fitted)) is None:
-        checks = _checks[fitted] = list(map(_check_of, fitted.blocks))
+        checks = _checks[fitted] = [_check_of(block, fitted) for block in fitted.blocks]
     for block, check in zip(fitted.blocks, checks, strict=True):
         if check is not None:
             view = fitted.plan.view(table, block.columns, fitted.settings.n_threads)
@@ -52,9 +52,14 @@ def warn_of_unfamiliar(fitted: Fitted, table: Table) -> None:
             check(view)
 
 
-def _check_of(block: Block) -> Check | None:
+def _check_of(block: Block, fitted: Fitted) -> Check | None:
+    if fitted.marks_gaps(block):
+        return None
     if (bounds := block.family.plausible_range(block.statistics)) is not None:
-        return partial(_check_range, *bounds)
+        # Later dates are to be expected, and in the last bin they outweigh nothing.
+        free = [block.layout.has_levels and name in fitted.plan.dates for name in block.columns]
+        low, high = np.where(free, -np.inf, bounds[0]), np.where(free, np.inf, bounds[1])
+        return partial(_check_range, low, high)
     if (levels := block.family.seen_levels(block.statistics)) is not None:
         return _level_check(levels)
     return None

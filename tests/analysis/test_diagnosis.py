@@ -38,7 +38,7 @@ def test_it_finds_each_column_that_fits_badly():
             "zeros": rng.poisson(5, 600) * rng.integers(2, size=600),
         }
     )
-    model = bnb.NaiveBayes({("counts", "zeros"): bnb.Poisson()})
+    model = bnb.NaiveBayes({("counts", "zeros"): bnb.Poisson(), tuple(X)[:4]: bnb.Gaussian()})
     assert found(model, X) == {
         ("fit", name) for name in ("skewed", "two peaks", "outliers", "zeros")
     }

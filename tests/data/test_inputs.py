@@ -54,7 +54,7 @@ def test_every_form_of_a_table_gives_the_same_answers(form):
     expected = reference.predict_proba(as_pandas())
     model = bnb.NaiveBayes().fit(X, LABELS)
     families = [type(family).__name__ for family in model.features_.values()]
-    assert families == ["Gaussian", "Gaussian", "Categorical", "Categorical", "Gaussian"]
+    assert families == ["Gaussian", "Gaussian", "Categorical", "Categorical", "Nonparametric"]
     assert_allclose(model.predict_proba(X), expected)
     assert_allclose(reference.predict_proba(X), expected)
 

@@ -59,7 +59,7 @@ def test_giving_back_every_parameter_changes_nothing():
 
 @pytest.mark.parametrize(
     ("features", "message"),
-    [(None, "Declare a family or prior there first"), (bnb.Gaussian(), r"It has \['prior'\]")],
+    [(None, "Declare a family or prior there first"), (bnb.Gaussian(), r"It has .*'prior'")],
 )
 def test_an_unknown_name_is_refused_with_those_that_exist(features, message):
     with pytest.raises(ValueError, match=message):

@@ -35,6 +35,7 @@ CASES = [
     Case(bnb.Exponential(), bnb.Gamma(2, 0.5), lambda r, s: r.exponential(1 + 3 * s)),
     Case(bnb.LogNormal(), bnb.NormalInverseGamma(1, 0.5, 2, 3), lambda r, s: r.lognormal(s, 1 + s)),
     Case(bnb.Binned(bins=[0.5, 2]), bnb.Dirichlet(1.5), lambda r, s: r.normal(0.5 + s, 1 + s)),
+    Case(bnb.Nonparametric(cuts=[0, 1, 2, 3]), bnb.Beta(2, 1.5), lambda r, s: r.normal(1 + s, 1.5)),
 ]
 
 every_family = pytest.mark.parametrize("case", CASES, ids=lambda case: type(case.family).__name__)

@@ -8,14 +8,24 @@ import pandas as pd
 import pytest
 
 import bayesnb as bnb
+from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
-from bayesnb.model.plan import Profile, make_plan
+from bayesnb.model.by_type import families_by_type
+from bayesnb.model.plan import make_plan
+from bayesnb.model.profile import Profile
 
 ROWS = range(100)
 
 
+def examples(X, weights=None):
+    table = as_table(X)
+    return Examples.read(table, np.zeros(len(table)), weights)
+
+
 def choices(X, features=None, weights=None):
-    plan = make_plan(as_table(X), features, weights, 1)
+    """By type alone. Whether numbers then get a bell or a tree is tested in test_choosing.py."""
+    profile = Profile.of(examples(X, weights), features, is_whole=True)
+    plan = make_plan(profile, features, families_by_type)
     kept = {name: type(group.family).__name__ for group in plan.groups for name in group.columns}
     return kept | dict.fromkeys(plan.left_out, "left out")
 
@@ -24,7 +34,6 @@ def choices(X, features=None, weights=None):
     ("name", "values", "expected"),
     [
         ("x", [0.5, 1.5, 0.5], "Gaussian"),
-        ("x", [1, 2, 1], "Categorical"),
         ("x", [True, False], "Categorical"),
         ("x", pd.date_range("2020", periods=30), "Gaussian"),
         ("id", [3, 1, 2], "left out"),
@@ -46,6 +55,12 @@ def choices(X, features=None, weights=None):
         ("city", ["New York", "Los Angeles", "San Jose"], "Categorical"),
         ("school", ["Some college but no degree", "Less than high school"] * 50, "Categorical"),
         ("name", [f"Ann Lee{i}" for i in ROWS], "Text"),
+        (
+            "note",
+            ["great film", "bad plot", "loved it", "so dull", "very good", "too long"],
+            "Text",
+        ),
+        ("note", ["非常好看", "太难看了", "我很喜欢", "浪费时间", "值得推荐", "不好看"], "Text"),
         ("note", ["win some money now", "see you at lunch"], "Text"),
         ("note", [f"please call me at gate {i}" for i in ROWS] * 20, "Text"),
         ("note", [f"这部电影真的非常好看{i}" for i in ROWS], "Text"),
@@ -71,7 +86,8 @@ def test_a_bare_sequence(wrap, values, expected):
 
 
 def test_rows_of_weight_zero_do_not_take_part():
-    assert choices({"x": [0, 1, 5]}, weights=np.array([1.0, 1, 0])) == {"x": "Categorical"}
+    model = bnb.NaiveBayes().fit({"x": [0, 1, 5]}, [0, 1, 1], sample_weight=[1, 1, 0])
+    assert model.features_ == {"x": bnb.Categorical()}
 
 
 def test_a_declaration_overrules_the_choice():
@@ -134,9 +150,11 @@ def test_profiles_of_parts_merge_into_the_choice_for_the_whole(n_parts):
             "note": [f"call me at gate {i}" for i in range(n)],
         }
     )
-    expected = ["left out", "left out", "Categorical", "Gaussian", "Categorical", "Gaussian"]
+    expected = ["left out", "left out", "Gaussian", "Gaussian", "Categorical", "Gaussian"]
     expected += ["Categorical", "left out", "Text"]
     assert choices(X) == dict(zip(X, expected, strict=True))
-    parts = [Profile.of(as_table(X.iloc[rows]), None) for rows in np.array_split(range(n), n_parts)]
+    parts = [Profile.of(examples(X.iloc[rows]), None) for rows in np.array_split(range(n), n_parts)]
     for ordered in parts, parts[::-1]:
-        assert reduce(Profile.merge, ordered).plan(None) == make_plan(as_table(X), None, None, 1)
+        assert make_plan(reduce(Profile.merge, ordered), None) == bnb.NaiveBayes().plan_for(
+            examples(X)
+        )

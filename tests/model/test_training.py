@@ -5,8 +5,8 @@ import pandas as pd
 from numpy.testing import assert_allclose
 
 import bayesnb as bnb
+from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
-from bayesnb.model.plan import make_plan
 from bayesnb.model.training import summarise_soft
 
 X = pd.DataFrame(
@@ -17,7 +17,8 @@ CLASSES = np.array([0, 1])
 
 
 def fitted_to(memberships, method):
-    plan = make_plan(table := as_table(X), FEATURES, None, 1)
+    table = as_table(X)
+    plan = bnb.NaiveBayes(FEATURES).plan_for(Examples.read(table, np.zeros(len(X))))
     training = summarise_soft(plan, table, CLASSES, memberships, 1)
     return bnb.NaiveBayes(FEATURES, method=method).fit_statistics(training)
 

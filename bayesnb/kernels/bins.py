@@ -1,0 +1,58 @@
+"""Cutting numbers into bins, and counting them."""
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints
+from bayesnb.kernels.jit import kernel
+
+
+@kernel
+def find_bins(X: Array, cuts: Floats, starts: Ints, out: Ints) -> bool:
+    """out[i, j] = starts[j] + how many of cuts[j] are at most X[i, j], or starts[-1] for NaN.
+
+    Each row of `cuts` is padded with inf to a power of two, so that the search needs no branch.
+    Returns whether no value is infinite.
+    """
+    finite, absent, n_columns = True, starts[-1], X.shape[1]
+    below = np.empty(n_columns, np.int64)
+    for i in range(X.shape[0]):
+        below[:] = 0
+        step = cuts.shape[1] // 2
+        while step:  # all the columns step together, so that their loads overlap
+            for j in range(n_columns):
+                below[j] += step * (cuts[j, np.uintp(below[j] + step - 1)] <= X[i, j])
+            step //= 2
+        for j in range(n_columns):
+            x = np.float64(X[i, j])
+            finite &= abs(x) != np.inf
+            out[i, j] = starts[j] + below[j] if x == x else absent
+    return finite
+
+
+@kernel
+def count_bins(X: Array, bins: Ints, labels: Ints, weights: Floats, out: Floats) -> None:
+    """Add each cell's weight, and its weight times its value, to out[label, bin]."""
+    for i in range(X.shape[0]):
+        k, weight = np.uintp(labels[i]), weights[i]
+        for j in range(X.shape[1]):
+            out[k, np.uintp(bins[i, j]), 0] += weight
+            out[k, np.uintp(bins[i, j]), 1] += weight * X[i, j]
+
+
+@kernel
+def halve(below: Floats, times: int, chosen: Array) -> None:
+    """Choose the gaps that halve the weight of some sorted values, and each half, `times` over.
+
+    Gap i lies before value i, and has the weight below[i] before it. The first and last are chosen.
+    """
+    for _ in range(times):
+        first = 0
+        for last in np.flatnonzero(chosen)[1:]:
+            if last - first > 1:
+                # The margin keeps rounding from choosing between two gaps that are equally near.
+                middle = (below[first] + below[last]) / 2 - 1e-12 * below[-1]
+                gap = first + 1 + np.searchsorted(below[first + 1 : last - 1], middle)
+                if gap > first + 1 and middle - below[gap - 1] < below[gap] - middle:
+                    gap -= 1
+                chosen[gap] = True
+            first = last
