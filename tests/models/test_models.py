@@ -157,3 +157,15 @@ def test_what_custom_cannot_take_is_refused(function, cell, message):
     X[4, 1] = cell
     with pytest.raises(ValueError, match=message):
         bnb.NaiveBayes(bnb.Custom(function), method="map").fit(X, y)
+
+
+def test_the_polya_tree_is_the_librarys_family():
+    X, y = CASE["lognormal"].data(rows=90, columns=2)
+    eighths = stats.norm.ppf(np.arange(1, 8) / 8)
+    cuts = {j: x.mean() + x.std() * eighths for j, x in enumerate(X.T)}
+    written = bnb.NaiveBayes(custom("polya_tree"), method="map").fit(X, y)
+    library = bnb.NaiveBayes(bnb.Nonparametric(bnb.Beta(2, 2), cuts), method="map").fit(X, y)
+    np.testing.assert_allclose(written.predict_proba(X), library.predict_proba(X), atol=1e-5)
+    rows, labels = written.simulate(20_000, random_state=0)
+    shares = np.bincount(np.searchsorted(cuts[0], rows[labels == 0, 0])) / (labels == 0).sum()
+    np.testing.assert_allclose(shares, library.tables()[0].loc[0], atol=0.02)
