@@ -33,7 +33,7 @@ class Preset(Estimator):
     prior: PriorLike = None
 
     def declared_features(self) -> AnyConjugate:
-        options = (field.name for field in fields(self._family) if field.name != "missing")
+        options = (f.name for f in fields(self._family) if f.name not in ("missing", "ddof"))
         return self._family(**{name: getattr(self, name) for name in options})
 
     @property

@@ -113,6 +113,11 @@ class ConjugateFamily(Family[S], Generic[S, C]):
     @abstractmethod
     def mle(self, statistics: S) -> Parameters: ...
 
+    @property
+    def corrects_mle(self) -> bool:
+        """Whether `mle` is corrected for bias, so that no optimiser would find it."""
+        return False
+
     @abstractmethod
     def likelihood(self, statistics: S, parameters: Parameters, exponents: Floats) -> Scorer:
         """Scores under known parameters. These may have any number of rows, such as draws."""

@@ -1,14 +1,14 @@
 """The Gaussian family."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, NoReturn
 
 import numpy as np
 from scipy import special
 
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
-from bayesnb.checks import MAX_TABLE
+from bayesnb.checks import MAX_TABLE, check_count
 from bayesnb.conjugates import NormalInverseGammaArray
 from bayesnb.data.cells import for_kernels
 from bayesnb.data.errors import show
@@ -91,6 +91,9 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
     prior : NormalInverseGamma, "flat" or mapping, optional
         A mapping gives each class label its own prior, or a `Prior` to "mu" and to "sigma".
         The default is learned from the data and ignores a column's unit and origin.
+    ddof : int, default 0
+        The MLE's variance is S / (n - ddof), and so is MAP's under a flat prior: 1 gives the sample
+        variance. Where n is at most `ddof` it stays S / n. The posterior does not depend on it.
     """
 
     conjugate = NormalInverseGammaArray
@@ -98,6 +101,16 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
     alternatives: ClassVar = {
         "sigma": Alternative("positive", "variance", lambda sigma: sigma**2, np.sqrt)
     }
+
+    ddof: int = field(default=0, kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_count("ddof", self.ddof, 0)
+
+    @property
+    def corrects_mle(self) -> bool:
+        return self.ddof > 0
 
     def distribution(
         self,
@@ -192,7 +205,9 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
     def mle(self, statistics: Moments) -> Parameters:
         pooled, seen = statistics.pooled(), statistics.n > 0
         overall = pooled.squares / np.where(pooled.n > 0, pooled.n, np.nan)
-        variance = np.where(seen, statistics.squares / np.where(seen, statistics.n, 1), overall)
+        # The margin is for fractional weights, whose sum may exceed ddof by rounding alone.
+        n = np.where(statistics.n > self.ddof * (1 + 1e-9), statistics.n - self.ddof, statistics.n)
+        variance = np.where(seen, statistics.squares / np.where(seen, n, 1), overall)
         return {
             "mu": np.where(seen, statistics.mean, pooled.mean),
             "variance": np.maximum(variance, _LEAST_VARIANCE * overall),
@@ -235,6 +250,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
             np.broadcast_arrays(update.exponents, least, pooled.mean[0], overall, pooled.n[0])
         )
         rule = {"posterior": loo.PREDICTIVE, "mean": loo.MEAN}.get(update.method, loo.MODE)
+        ddof = float(self.ddof if update.is_mle else 0)
         # Whether leaving one row out can make a column constant, and so leave it out too.
         fragile = update.is_mle and ((statistics.squares > 0).sum(axis=0) <= 1).any()
 
@@ -245,10 +261,8 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
                 lost = w * pooled.n * (X - pooled.mean) ** 2
                 X = np.where(lost >= (1 - 1e-12) * pooled.squares * (pooled.n - w), np.nan, X)
                 table = ArrayTable(X, table.names)
-            own = np.empty(len(X))
-            loo.own_gaussian(
-                table.numbers() if fragile else X, labels, removed, state, by_column, rule, own
-            )
+            own, cells = np.empty(len(X)), table.numbers() if fragile else X
+            loo.own_gaussian(cells, labels, removed, state, by_column, rule, ddof, own)
             return with_own_class(in_full, table, labels, own, n_classes)
 
         return score

@@ -149,7 +149,8 @@ class FamilyProgram(Program):
             return self.family.mle(self.statistics) if method == "mle" else None
         clipped = method == "map" and exact.lacks_mode
         no_density = exact.prior.improper().any() and not exact.prior.is_flat()
-        return exact.estimate(method) if clipped or no_density else None
+        corrected = self.family.corrects_mle and exact.update(method).is_mle
+        return exact.estimate(method) if clipped or no_density or corrected else None
 
     def parameters(self, values: Parameters, positions: Ints | None = None) -> Parameters:
         if positions is None or len(positions) == len(self.columns):

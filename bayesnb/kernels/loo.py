@@ -50,6 +50,7 @@ def own_gaussian(
     posterior: Floats,
     by_column: Floats,
     rule: int,
+    ddof: float,
     out: Floats,
 ) -> None:
     """Normal or Student-t log densities. Without the row, the Normal-Inverse-Gamma has
@@ -59,6 +60,7 @@ def own_gaussian(
 
     `posterior` is (classes, 4, columns): mu, kappa, alpha, beta. `by_column` is (5, columns):
     exponent, minimum variance, and the pooled mean, variance and weight, used for an emptied class.
+    `ddof` is for a flat prior, under which kappa' is the class's remaining weight.
     """
     n_classes, _, n_columns = posterior.shape
     factors = np.empty((n_classes, 2, n_columns))  # the factors for w = 1, the usual case
@@ -86,6 +88,10 @@ def own_gaussian(
                 loo_residual = residual * first
                 loo_beta = load(posterior, (k, _BETA, j)) - w / 2 * residual * loo_residual
                 variance = loo_beta * second
+                if ddof > 0:
+                    left = load(posterior, (k, _KAPPA, j)) - w
+                    corrected = variance * left / (left - ddof)
+                    variance = where(left > ddof * (1 + _NEGLIGIBLE), corrected, variance)
                 min_variance = load(by_column, (_MIN_VARIANCE, j))
                 remains = load(posterior, (k, _KAPPA, j)) - w > _NEGLIGIBLE * w
                 if not every(remains):

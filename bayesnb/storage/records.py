@@ -92,7 +92,7 @@ RECORDS = (
     _record("Complement", Complement, "prior alpha norm missing"),
     _record("Custom", Custom, "function missing"),
     _record("Exponential", Exponential, "prior missing"),
-    _record("Gaussian", Gaussian, "prior missing"),
+    _record("Gaussian", Gaussian, "prior ddof missing"),
     _record("LogNormal", LogNormal, "prior missing"),
     _record("Multinomial", Multinomial, "prior alpha missing"),
     _record("Nonparametric", Nonparametric, "prior cuts levels missing"),
