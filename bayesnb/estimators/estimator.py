@@ -23,7 +23,7 @@ from bayesnb.deferred import pd
 from bayesnb.estimators.parameters import EstimatorParameters, seed_of, thread_count
 from bayesnb.families.base import Family
 from bayesnb.families.update import Method
-from bayesnb.model.by_type import Chosen
+from bayesnb.model.by_type import Chosen, families_by_type
 from bayesnb.model.choosing import families_that_fit
 from bayesnb.model.declarations import by_column
 from bayesnb.model.fitted import Fitted, fit
@@ -86,6 +86,18 @@ class Estimator(ClassifierMixin, EstimatorParameters):
 
     def _choose(self, profile: Profile) -> dict[Any, Chosen]:
         return families_that_fit(profile)
+
+    def choose_by_type(self, profile: Profile) -> dict[Any, Chosen]:
+        """The first choice for each undeclared column, which already leaves out row numbers."""
+        return families_by_type(profile)
+
+    def as_undeclared(self, family: Family[Any]) -> Any:
+        """The family under the prior that this model gives to an undeclared column."""
+        return family.with_prior(None)
+
+    def _with_current_priors(self, plan: Plan) -> Plan:
+        """An earlier call's plan, under the priors that the parameters now give."""
+        return plan.with_priors_of(self.declared_features())
 
     def read_table(self, X: Any) -> Table:
         """X under the column names of training."""
@@ -172,7 +184,7 @@ class Estimator(ClassifierMixin, EstimatorParameters):
             labels = read_labels(y, len(table), weights, classes)[0]
             return self.fit_statistics(so_far.with_classes(labels))
         examples = Examples.read(table, y, weights, classes)
-        so_far = replace(so_far, plan=so_far.plan.with_priors_of(features))
+        so_far = replace(so_far, plan=self._with_current_priors(so_far.plan))
         if blank := self.fitted_.blank_columns:
             declared = by_column(so_far.plan.names, features)
             kept = {n: declared[n] for n in blank if isinstance(declared.get(n), Family)}

@@ -15,9 +15,12 @@ from bayesnb.estimators.presets import (
     MultinomialNB,
     PoissonNB,
 )
+from bayesnb.estimators.textbook import TextbookNB
 
 _PRESETS = (BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, PoissonNB)
-_ESTIMATORS: dict[str, type[Estimator]] = {kind.__name__: kind for kind in (NaiveBayes, *_PRESETS)}
+_ESTIMATORS: dict[str, type[Estimator]] = {
+    kind.__name__: kind for kind in (NaiveBayes, TextbookNB, *_PRESETS)
+}
 
 
 def load(

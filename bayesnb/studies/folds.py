@@ -17,7 +17,6 @@ from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
 from bayesnb.estimators.estimator import Estimator
 from bayesnb.estimators.parameters import seed_of
-from bayesnb.model.by_type import families_by_type
 from bayesnb.model.declarations import serves_all
 from bayesnb.model.identifiers import ROW_NUMBERS
 from bayesnb.model.profile import Profile
@@ -118,7 +117,7 @@ def _without_row_numbers(model: Estimator, examples: Examples) -> Estimator:
     features = model.declared_features()
     if serves_all(features):
         return model
-    chosen = families_by_type(Profile.of(examples, features, is_whole=True))
+    chosen = model.choose_by_type(Profile.of(examples, features, is_whole=True))
     numbers = {name: why for name, (why, _) in chosen.items() if why == ROW_NUMBERS}
     return clone(model).set_params(features={**(features or {}), **numbers}) if numbers else model
 

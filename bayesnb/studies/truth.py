@@ -50,7 +50,7 @@ class Truth:
             try:
                 family = given if isinstance(given, Family) else ByColumn(given or {})[column]
             except KeyError:
-                family = true.with_prior(None)
+                family = model.as_undeclared(true)
             if type(family) is not type(true):
                 raise ValueError(
                     f"Column {show(column)} is {type(true).__name__} in truth, but {family!r} in "

@@ -17,11 +17,13 @@ import bayesnb as bnb
 
 
 @pytest.mark.filterwarnings("ignore:Every (column is left out|value is above)")
+@pytest.mark.filterwarnings("ignore:Column .* too few for a variance")
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @parametrize_with_checks(
     [
         bnb.NaiveBayes(),
         bnb.NaiveBayes(method="mle"),
+        bnb.TextbookNB(),
         bnb.GaussianNB(),
         bnb.BernoulliNB(),
         bnb.CategoricalNB(),
