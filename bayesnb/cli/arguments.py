@@ -26,6 +26,7 @@ _COMMANDS = {
         "fit a model and save it",
         "bayesnb fit titanic.csv --target Survived --drop Name -o titanic.bnb",
         'bayesnb fit visits.csv --family "calls=Poisson(prior=Gamma(2, 1))" -o visits.bnb',
+        "bayesnb fit weather --textbook --alpha 1 -o weather.bnb",
     ),
     "predict": (
         "MODEL DATA",
@@ -62,6 +63,7 @@ def _checked(
 _SHARE = _checked(float, lambda share: 0 < share < 1, "between 0 and 1, as 0.9 is")
 _WHOLE = _checked(int, lambda n: 0 <= n < 2**32, "a whole number of 0 or more")
 _FOLDS = _checked(int, lambda n: n >= 2, "a whole number of 2 or more")
+_PSEUDO_COUNT = _checked(float, lambda alpha: 0 <= alpha < math.inf, "a number of 0 or more")
 _ENCODING = _checked(
     str,
     lambda name: codecs.lookup(name) and "a".encode(name),
@@ -93,13 +95,19 @@ def _add_model_options(parser: argparse.ArgumentParser, command: str) -> None:
         "without columns it is for all the others",
     )
     add("--model", metavar="FILE.py", help="run this file, and fit its PyMC function named model")
+    add(
+        "--textbook",
+        action="store_true",
+        help="as by hand: Gaussian numbers with the n - 1 variance, and shares as counted",
+    )
+    add("--alpha", type=_PSEUDO_COUNT, help="--textbook's Laplace smoothing (default: 0)")
+    add("--ddof", type=_WHOLE, metavar="N", help="--textbook's variance is over n - N (default: 1)")
     add("--class-prior", metavar="PRIOR", help='uniform, empirical, "Dirichlet(2)" or a mapping')
     add(
         "--method",
         type=str.lower,
         choices=("posterior", "mean", "map", "mle"),
-        default="posterior",
-        help=f"how {method_is_for} (default: posterior)",
+        help=f"how {method_is_for} (default: posterior, or map with --textbook)",
     )
     add(
         "--calibrate",
@@ -211,4 +219,6 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     args = parser.parse_args(argv)
     if args.command is None:
         parser.exit(2, parser.format_help())
+    if args.command != "predict":
+        args.method = args.method or ("map" if args.textbook else "posterior")
     return args

@@ -70,8 +70,9 @@ def _describe(args: Namespace, target: str, model: Estimator) -> None:
             }
         )
         return
+    how = "textbook" if args.textbook else args.method
     terminal.print_result(
-        f"Fitted {len(counts):,} classes of {target} on {rows:,} rows ({args.method}), and saved "
+        f"Fitted {len(counts):,} classes of {target} on {rows:,} rows ({how}), and saved "
         f"the model as {args.output}."
     )
     by_family: dict[str, list[str]] = {}

@@ -13,6 +13,7 @@ from bayesnb.cli.columns import columns_named, expected_type, refuse_lists
 from bayesnb.cli.expressions import parse_family, parse_sampler, parse_value
 from bayesnb.cli.paths import load_model_function, open_data
 from bayesnb.data.errors import show
+from bayesnb.estimators.estimator import Estimator
 from bayesnb.families.base import Family
 from bayesnb.files.column_type import ColumnType
 from bayesnb.files.rows import ROW
@@ -28,10 +29,50 @@ class TrainingRows(NamedTuple):
     row_numbers: pl.Series
 
 
+def _check_textbook(args: Namespace) -> None:
+    """Refuse options that need --textbook and lack it, or that would change its figures."""
+    if not args.textbook:
+        for option, value in ("--alpha", args.alpha), ("--ddof", args.ddof):
+            if value is not None:
+                raise ValueError(f"{option} is an option of --textbook. Add that, or leave it out.")
+        return
+    if args.method == "mle" and args.alpha:
+        conflict = "--method mle would ignore --alpha"
+    elif args.method not in ("map", "mle"):
+        conflict = f"--method {args.method} averages over the parameters"
+    elif args.calibrate is not False:
+        conflict = "--calibrate tempers the probabilities"
+    elif args.model:
+        conflict = "--model replaces them by a PyMC function"
+    else:
+        return
+    raise ValueError(
+        f"--textbook uses the estimates that are worked by hand, but {conflict}. Leave out one of "
+        "the two."
+    )
+
+
+def _model(args: Namespace, features: Any) -> Estimator:
+    options = {
+        "features": features,
+        "method": args.method,
+        "engine": args.engine,
+        "sampler": parse_sampler(args.sampler),
+        "calibrate": args.calibrate,
+        "random_state": args.seed,
+    }
+    # What is not given keeps the default of the estimator.
+    options |= {k: v for k in ("alpha", "ddof") if (v := getattr(args, k)) is not None}
+    if args.class_prior:
+        options["class_prior"] = parse_value(args.class_prior, "--class-prior")
+    return bnb.TextbookNB(**options) if args.textbook else bnb.NaiveBayes(**options)
+
+
 class TrainingFile:
     """DATA, split into features and a target, and the unfitted `model` of the options."""
 
     def __init__(self, args: Namespace) -> None:
+        _check_textbook(args)
         self.args = args
         self.file = file = open_data(args)
         self.target = self._find_target()
@@ -57,15 +98,7 @@ class TrainingFile:
         )
         self._integer_labels = target.as_integers(labels)
         features = {key[0] if len(key) == 1 else key: family for key, family in declared.items()}
-        self.model = bnb.NaiveBayes(
-            features or None,
-            class_prior=args.class_prior and parse_value(args.class_prior, "--class-prior"),
-            method=args.method,
-            engine=args.engine,
-            sampler=parse_sampler(args.sampler),
-            calibrate=args.calibrate,
-            random_state=args.seed,
-        )
+        self.model = _model(args, features or None)
 
     def note(self, text: str) -> None:
         if not self.args.quiet:
