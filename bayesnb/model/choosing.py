@@ -24,6 +24,7 @@ from bayesnb.families.nonparametric import Nonparametric
 from bayesnb.families.scoring import UNTEMPERED
 from bayesnb.kernels.normalise import normalise
 from bayesnb.model.by_type import LEVELS, NUMBERS, Chosen, families_by_type
+from bayesnb.model.gaps import with_informative_gaps
 from bayesnb.model.profile import Profile
 from bayesnb.model.scales import likert_order
 from bayesnb.model.shapes import Shapes
@@ -41,13 +42,6 @@ _FEW_VALUES = 7
 #: leave-one-out log P(label | column). The Gaussian stays unless the tree leads by so many nats.
 #: Where the test is beyond doubt, it is the Gaussian that has to lead.
 _IN_DOUBT, _BEYOND_DOUBT, _LEAD = 0.05, 0.001, 3
-
-#: A Bayes factor that Jeffreys calls decisive.
-_DECISIVE = 100
-
-#: Gaps that correlate by more are one event, such as a skipped page, and count only once.
-#: A column is compared with so many of the most telling ones.
-_SAME_GAPS, _MOST_COMPARED = 0.8, 100
 
 _TREE = Nonparametric()
 _FLAGS = Chosen(Categorical(), "only 0 and 1")
@@ -78,7 +72,7 @@ def families_that_fit(profile: Profile) -> dict[Any, Chosen]:
             chosen[name] = _tree("a tree predicts the class better than a bell")
         elif lead > -_LEAD and p_value < _BEYOND_DOUBT:
             chosen[name] = _tree("no bell within the classes")
-    for name, reason in _with_informative_gaps(profile).items():
+    for name, reason in with_informative_gaps(profile).items():
         if isinstance(family := chosen[name].choice, Family):
             informative = replace(family, missing="informative")
             chosen[name] = Chosen(informative, f"{chosen[name].reason}; {reason}")
@@ -154,30 +148,3 @@ def _loo_scores(family: AnyConjugate, table: Table, sample: RowSample) -> Floats
         normalise(logs, log_prior, True)
         scores.append(weights @ logs[np.arange(len(labels)), labels])
     return np.array(scores)
-
-
-def _with_informative_gaps(profile: Profile) -> dict[Hashable, str]:
-    """The undeclared columns whose gaps should count, each with the reason."""
-    sample, gaps = profile.sample, np.isnan(profile.sample.x)
-    has_some = gaps.any(axis=0) & ~gaps.all(axis=0)
-    names = [name for name in profile.undeclared if has_some[profile.positions[name]]]
-    if not names:
-        return {}
-    gaps, weights = gaps[:, [profile.positions[name] for name in names]], sample.observations
-    family = Categorical()
-    statistics = family.summarise(ArrayTable(gaps), sample.labels, weights, len(sample.classes))
-    apart, pooled = family.evidence_apart_and_pooled(statistics, None)
-    log_bayes_factors = (apart - pooled)[0]
-    standardised = (gaps - np.average(gaps, axis=0, weights=weights)).T * np.sqrt(weights)
-    standardised /= np.linalg.norm(standardised, axis=1, keepdims=True)
-    found, counted = {}, list[int]()
-    for j in np.argsort(-log_bayes_factors.round(6), kind="stable").tolist():
-        column = profile.columns[names[j]]
-        if len(column.counts) == 1 and not column.varied:
-            found[names[j]] = "its gaps are all that it has"
-        elif log_bayes_factors[j] > np.log(_DECISIVE):
-            if (standardised[counted[:_MOST_COMPARED]] @ standardised[j] > _SAME_GAPS).any():
-                continue
-            found[names[j]] = "its gaps differ by class"
-            counted.append(j)
-    return found
