@@ -6,8 +6,9 @@ import numpy as np
 from scipy import special, stats
 
 from bayesnb.analysis.correlation import FEWEST_ROWS, Variable, correlate
-from bayesnb.analysis.findings import FALSE_ALARM, Finding
+from bayesnb.analysis.findings import FALSE_ALARM, Finding, Remedy
 from bayesnb.analysis.misfit import CheckedCells
+from bayesnb.analysis.remedies import Adviser
 from bayesnb.arrays import Floats, Ints
 from bayesnb.data.errors import show
 
@@ -16,11 +17,6 @@ _MOST_PAIRS, _MOST_GROUPS = 100, 6
 
 #: Weaker dependence, on the scale of a correlation, costs little.
 _LEAST_STRENGTH = 0.3
-
-_ADVICE = (
-    "Their evidence is counted twice, so probabilities are too confident. Use calibrate=True, or "
-    "drop one of each pair."
-)
 
 
 def _groups(x: Floats, n_groups: int, ordered: bool) -> Ints:
@@ -83,7 +79,7 @@ def _between_counts(sample: CheckedCells) -> tuple[list[Variable], Floats, Float
     return Variable.all_of(sample), products / np.outer(lengths, lengths), stats.norm.sf(z)
 
 
-def dependent_pairs(samples: list[CheckedCells]) -> Iterator[Finding]:
+def dependent_pairs(samples: list[CheckedCells], adviser: Adviser) -> Iterator[Finding]:
     separate = [sample for sample in samples if sample.selection.posterior.separable]
     results = [_between_columns(separate)] if separate else []
     # Any other distribution of the whole row is in neither list: it models dependence itself.
@@ -95,11 +91,19 @@ def dependent_pairs(samples: list[CheckedCells]) -> Iterator[Finding]:
         for i, j in np.argwhere(np.triu((strength > _LEAST_STRENGTH) & (p < level), 1))
     ]
     strongest = sorted(pairs, key=lambda pair: -pair[0])[:_MOST_PAIRS]
-    findings = [_finding(first, second) for _, first, second in strongest]
+    findings = [_finding(first, second, adviser) for _, first, second in strongest]
     yield from sorted(findings, key=lambda finding: -abs(finding.value))
 
 
-def _finding(first: Variable, second: Variable) -> Finding:
+def _remedies(first: Variable, second: Variable, adviser: Adviser) -> tuple[Remedy, ...]:
+    pair = f"{show(first.name)} and {show(second.name)}"
+    tempering = adviser.calibration(f"Temper the evidence that {pair} give twice")
+    dropping = None if second.sample.selection.layout.words else adviser.without(second.name)
+    remedies = tuple(remedy for remedy in (tempering, dropping) if remedy)
+    return remedies or (Remedy(f"Keep the calibration, which allows for {pair}"),)
+
+
+def _finding(first: Variable, second: Variable, adviser: Adviser) -> Finding:
     found = correlate(first, second)
     size = f"{found.value:+.2f}"
     if np.ptp(found.by_class) >= 0.01:
@@ -111,4 +115,5 @@ def _finding(first: Variable, second: Variable) -> Finding:
             f"{show(first.name)} and {show(second.name)} depend on each other more than their "
             f"correlation of {size} suggests."
         )
-    return Finding("dependence", f"{first.name}, {second.name}", found.value, finding, _ADVICE)
+    remedies = _remedies(first, second, adviser)
+    return Finding("dependence", f"{first.name}, {second.name}", found.value, finding, remedies)

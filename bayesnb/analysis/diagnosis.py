@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesnb.analysis.dependence import MOST_COLUMNS, dependent_pairs
-from bayesnb.analysis.findings import Diagnosis, Finding, some
+from bayesnb.analysis.findings import Diagnosis, Finding, Remedy, some
+from bayesnb.analysis.gaps import telling_gaps
 from bayesnb.analysis.misfit import CheckedCells, misfits
+from bayesnb.analysis.remedies import Adviser
 from bayesnb.analysis.selection import select
-from bayesnb.arrays import Array, Bools, Floats, Ints
+from bayesnb.analysis.sentinels import find_sentinels, sentinel_findings
+from bayesnb.arrays import Bools, Floats, Ints
 from bayesnb.blocks.block import Block
 from bayesnb.blocks.posterior import ConjugatePosterior, Posterior
 from bayesnb.data.errors import show
 from bayesnb.data.table import Table
 from bayesnb.families.conjugate import ConjugateFamily, as_conjugate
-from bayesnb.model.fitted import Fitted
 
 #: More rows would only find departures too small to matter.
 MOST_ROWS = 3000
@@ -24,10 +26,13 @@ _LARGEST_RHAT, _SMALLEST_ESS = 1.02, 400
 _FEW_OBSERVATIONS = 5
 
 
-def diagnose(fitted: Fitted, table: Table, labels: Ints, rng: np.random.Generator) -> Diagnosis:
+def diagnose(adviser: Adviser, table: Table, labels: Ints, rng: np.random.Generator) -> Diagnosis:
+    fitted, whole = adviser.fitted, table
     selections, notes = select(fitted, "diagnose"), []
+    sentinels = find_sentinels(adviser, table, labels)
+    gaps = list(telling_gaps(adviser, table, labels))
     if len(table) > MOST_ROWS:
-        notes.append(f"Fit and dependence were checked on {MOST_ROWS:,} random rows.")
+        notes.append(f"Zeros, fit and dependence were checked on {MOST_ROWS:,} random rows.")
         rows = np.sort(rng.choice(len(table), MOST_ROWS, replace=False))
         table, labels = table.rows(rows), labels[rows]
     samples = [
@@ -44,49 +49,55 @@ def diagnose(fitted: Fitted, table: Table, labels: Ints, rng: np.random.Generato
             f"Dependence was checked among the {MOST_COLUMNS} columns that vary most often."
         )
     with_priors = [block for block in fitted.blocks if block.method != "mle"]
-    findings = [
-        *(found for block in fitted.blocks for found in _computation(block)),
-        *(found for block in with_priors for found in _prior(block, fitted.classes, rng)),
-        *misfits(samples, rng),
-        *dependent_pairs(samples),
+    of_blocks = [
+        *(found for block in fitted.blocks for found in _computation(block, adviser)),
+        *(found for block in with_priors for found in _prior(block, adviser, rng)),
     ]
-    return Diagnosis.of(findings, notes)
+    # A sentinel explains its column's misfit, except that a far 0 may be one of many real zeros.
+    explained = {each.column for each in sentinels if each.does_harm and each.value != 0}
+    shapes = list(misfits(samples, adviser, whole, explained, rng))
+    zeros = [found for found in shapes if found.check == "zeros"]
+    spiked = {found.subject for found in zeros}
+    sentinels = [each for each in sentinels if str(each.column) not in spiked]
+    lone = list(sentinel_findings(sentinels, adviser, whole))
+    named = {found.subject for found in [*lone, *zeros]}
+    others = [found for found in shapes if found.subject not in named]
+    pairs = dependent_pairs(samples, adviser)
+    return Diagnosis((*of_blocks, *lone, *zeros, *gaps, *others, *pairs), tuple(notes))
 
 
-def _computation(block: Block) -> Iterator[Finding]:
+def _computation(block: Block, adviser: Adviser) -> Iterator[Finding]:
     title = block.title
     if block.method == "map":
-        advice = 'Use method="posterior", which needs no mode.'
+        sentence = f"Predict from the posterior of {title}, which needs no mode"
+        remedy = Remedy(sentence, "method='posterior'", "--method posterior")
         if (conjugate := _conjugate_form(block)) and conjugate.lacks_mode:
             finding = f"In {title}, a concentration plus its count is below 1, so MAP is cut to 0."
-            yield Finding("mode", title, np.nan, finding, advice)
+            yield Finding("mode", title, np.nan, finding, (remedy,))
         elif scale := block.posterior.collapsing_scale():
             finding = (
                 f"In {title}, the density has no bound as {scale} nears 0: this mode is local."
             )
-            yield Finding("mode", title, np.nan, finding, advice)
+            yield Finding("mode", title, np.nan, finding, (remedy,))
     if block.method in ("mle", "map") or (chains := block.posterior.chains()) is None:
         return
-    longer = 'Run longer, as in sampler={"draws": 4000, "tune": 2000}.'
+    longer = adviser.longer_run(block, chains.shape[1])
     if (rhat := chains.largest_rhat()).value > _LARGEST_RHAT:
         finding = f"R-hat is {rhat.value:.2f} for {rhat.variable} in {title}. It should be near 1."
-        advice = (
-            f"{longer} If that fails, the posterior may have several modes: tighten the priors."
-        )
-        yield Finding("rhat", title, rhat.value, finding, advice)
+        tighter = Remedy("Tighten its priors, since the posterior may have several modes")
+        yield Finding("rhat", title, rhat.value, finding, (longer, tighter))
     if (ess := chains.smallest_ess()).value < _SMALLEST_ESS:
         finding = (
             f"The draws of {ess.variable} in {title} are worth {ess.value:.0f} independent ones. "
             f"Intervals need {_SMALLEST_ESS}."
         )
-        yield Finding("ess", title, ess.value, finding, longer)
+        yield Finding("ess", title, ess.value, finding, (longer,))
     if count := chains.divergences:
         finding = (
             f"{count:,} of {np.prod(chains.shape):,} transitions diverged in {title}, so the draws "
             "may miss part of the posterior."
         )
-        advice = 'Try sampler={"target_accept": 0.99}, or a non-centred hierarchy (centered=False).'
-        yield Finding("divergences", title, count, finding, advice)
+        yield Finding("divergences", title, count, finding, (adviser.smaller_steps(block),))
 
 
 def _conjugate_form(block: Block) -> ConjugatePosterior | None:
@@ -153,11 +164,19 @@ def _interval_width(draws: Floats) -> Floats:
     return np.asarray(np.ptp(np.quantile(draws, [0.05, 0.95], axis=0), axis=0))
 
 
-def _prior(block: Block, classes: Array, rng: np.random.Generator) -> Iterator[Finding]:
+def _prior_remedy(block: Block, subject: Hashable, place: str, adviser: Adviser) -> Remedy:
+    if not isinstance(block.family, ConjugateFamily):
+        return Remedy(f"Widen the prior of {place} in the function of {block.family!r}")
+    columns = block.columns if subject == block.title else (subject,)
+    return adviser.learned_prior(columns) or Remedy(
+        f"Add rows with values for {place}: its prior is already learned from the data"
+    )
+
+
+def _prior(block: Block, adviser: Adviser, rng: np.random.Generator) -> Iterator[Finding]:
     with np.errstate(all="ignore"):
         conjugate = _conjugate_form(block)
         influences = list(_by_strength(conjugate) if conjugate else _by_draws(block.posterior, rng))
-    advice = "Weaken the prior or add rows, and see with prior_sweep() whether predictions move."
     reported = set()
     for name, decides, sizes, sentence in influences:
         if not decides.any():
@@ -176,7 +195,8 @@ def _prior(block: Block, classes: Array, rng: np.random.Generator) -> Iterator[F
                 worst = float(np.max(values, where=where, initial=0))
                 place = subject if subject == block.title else f"column {show(subject)}"
                 if by_class:
-                    labels = classes[where.any(axis=1)].tolist()
+                    labels = adviser.fitted.classes[where.any(axis=1)].tolist()
                     place += f" in {'class' if len(labels) == 1 else 'classes'} {some(labels)}"
                 finding = f"For {name} of {place}, {sentence.format(worst)}."
-                yield Finding("prior", str(subject), worst, finding, advice)
+                remedy = _prior_remedy(block, subject, place, adviser)
+                yield Finding("prior", str(subject), worst, finding, (remedy,))

@@ -1,7 +1,9 @@
 """What a diagnosis holds, and how it reads."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -19,18 +21,34 @@ _HEADINGS = {
     "divergences": "The sampler diverged",
     "mode": "The MAP does not exist",
     "prior": "The prior decides, not the data",
+    "sentinel": "One value lies far from all the others",
+    "zeros": "One value is far too common for the family",
+    "gaps": "The model skips gaps that tell the class",
     "fit": "The family fits badly",
     "dependence": "Columns depend on each other within a class",
 }
-_SHOWN = 8
+_SHOWN, _WIDTH = 8, 79
+
+
+class Remedy(NamedTuple):
+    """What to do, as a `sentence` without its stop, and the change in `python` and in `flags`.
+
+    Either form is None if it cannot make the change, as neither can add rows.
+    """
+
+    sentence: str
+    python: str | None = None
+    flags: str | None = None
 
 
 class Finding(NamedTuple):
+    """Any one of the `remedies` will do."""
+
     check: str
     subject: str
     value: float
     finding: str
-    advice: str
+    remedies: tuple[Remedy, ...]
 
 
 def some(names: Sequence[Any]) -> str:
@@ -41,28 +59,79 @@ def some(names: Sequence[Any]) -> str:
 class Diagnosis(Report):
     """`table` has a row for each worry: its check, subject, value, finding and advice.
 
-    The checks are "rhat", "ess", "divergences", "mode", "prior", "fit" and "dependence". `notes`
-    say what was checked only in part.
+    The checks are "rhat", "ess", "divergences", "mode", "prior", "sentinel", "zeros", "gaps", "fit"
+    and "dependence". `findings` holds the same rows with their remedies as values. `notes` say what
+    was checked only in part.
     """
 
-    table: pd.DataFrame
+    findings: tuple[Finding, ...]
     notes: tuple[str, ...]
+    as_flags: bool = False
 
-    @classmethod
-    def of(cls, findings: list[Finding], notes: list[str]) -> "Diagnosis":
-        return cls(pd.DataFrame(findings, columns=list(Finding._fields)), tuple(notes))
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        rows = [(*found[:-1], self._advice(found)) for found in self.findings]
+        return pd.DataFrame(rows, columns=[*Finding._fields[:-1], "advice"])
 
     @property
     def ok(self) -> bool:
-        return bool(self.table.empty)
+        return not self.findings
+
+    def with_flags(self) -> "Diagnosis":
+        """The diagnosis with its advice spelt for the command line."""
+        return replace(self, as_flags=True)
+
+    def _steps(self, found: Finding) -> Iterator[tuple[str, str]]:
+        """Each remedy's sentence, and what to type, if anything."""
+        remedies = list(found.remedies)
+        if self.as_flags:
+            remedies = [remedy for remedy in remedies if remedy.flags] or remedies
+        for i, (sentence, python, flags) in enumerate(remedies):
+            change = (flags or python) if self.as_flags else python
+            if i:
+                sentence = f"Or {sentence[0].lower()}{sentence[1:]}"
+            if self.as_flags and python and not flags:
+                sentence += ". No flag does that, but Python does"
+            yield (f"{sentence}:", change) if change else (f"{sentence}.", "")
+
+    def _advice(self, found: Finding) -> str:
+        return "\n".join(" ".join(step).rstrip() for step in self._steps(found))
+
+    def _groups(self) -> Iterator[tuple[str, list[Finding], list[str]]]:
+        """For each check with findings: its heading, those to show, and a line on the others."""
+        where = "in --json" if self.as_flags else "in the table"
+        for check in dict.fromkeys(found.check for found in self.findings):
+            own = [found for found in self.findings if found.check == check]
+            more = [f"{len(own) - _SHOWN:,} more are {where}."] if len(own) > _SHOWN else []
+            yield _HEADINGS[check], own[:_SHOWN], more
 
     def _sections(self) -> list[Section]:
         sections = []
         if self.ok:
             sections.append(Section("Nothing to worry about", notes=["Every check passed."]))
-        for check, rows in self.table.groupby("check", sort=False):
-            shown = rows.head(_SHOWN)
-            more = [f"{len(rows) - _SHOWN:,} more are in the table."] if len(rows) > _SHOWN else []
-            lines = [*shown["finding"], *more, *shown["advice"].unique()]
-            sections.append(Section(_HEADINGS[check], notes=lines))
+        for heading, shown, more in self._groups():
+            lines = [f"{found.finding} {self._advice(found)}" for found in shown]
+            sections.append(Section(heading, notes=[*lines, *more]))
         return [*sections, Section.of_notes(self.notes)]
+
+    def __repr__(self) -> str:
+        """What is to be pasted has a line of its own, which is never wrapped."""
+        if self.ok:
+            return super().__repr__()
+        parts = []
+        for heading, shown, more in self._groups():
+            lines = [heading]
+            for found in shown:
+                lines.append(_wrapped(found.finding))
+                for sentence, change in self._steps(found):
+                    lines.append(_wrapped(sentence, "    "))
+                    lines += [f"        {change}"] if change else []
+            parts.append([*lines, *map(_wrapped, more)])
+        parts += [["Notes", *map(_wrapped, self.notes)]] if self.notes else []
+        return "\n\n".join(map("\n".join, parts))
+
+
+def _wrapped(text: str, start: str = "  - ") -> str:
+    return textwrap.fill(
+        text, _WIDTH, initial_indent=start, subsequent_indent="    ", break_on_hyphens=False
+    )

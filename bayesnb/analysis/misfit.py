@@ -6,11 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from bayesnb.analysis.findings import FALSE_ALARM, Finding, some
+from bayesnb.analysis.findings import FALSE_ALARM, Finding, Remedy, some
+from bayesnb.analysis.remedies import Adviser
 from bayesnb.analysis.selection import Selection
+from bayesnb.analysis.spikes import Spike, find_spike
 from bayesnb.arrays import Floats, Ints, Parameters
+from bayesnb.blocks.block import Block
 from bayesnb.data.errors import show
 from bayesnb.data.table import Table
+from bayesnb.families.bernoulli import Bernoulli
+from bayesnb.families.categorical import Categorical
+from bayesnb.families.lognormal import LogNormal
 from bayesnb.kernels.threads import chunks
 
 _REPLICATES, _MOST_WORDS = 20, 50
@@ -67,6 +73,13 @@ class CheckedCells:
         names = self.selection.layout.cell_names
         return [names[j] for j in self.cells.tolist()]
 
+    def is_as_given(self, j: int) -> bool:
+        """Whether the family models a column's own numbers, and not bins, levels or words."""
+        if self.are_words or self.selection.layout.levels is not None:
+            return False
+        given = self.table.column(int(self.cells[j])).numbers()
+        return np.array_equal(given, self.x[:, j], equal_nan=True)
+
     def replicate(self, parameters: Parameters, rng: np.random.Generator) -> Floats:
         like = self.x
         if len(self.cells) < len(self.selection.cells):  # all the other words act as one
@@ -79,8 +92,7 @@ class CheckedCells:
         ]
 
 
-def _ranks(sample: CheckedCells, rng: np.random.Generator) -> Floats:
-    """Each cell's rank from 0 to 1 among replicates of its class: uniform if the model is right."""
+def _replicates(sample: CheckedCells, rng: np.random.Generator) -> list[Floats]:
     block, replicates = sample.selection.block, []
     for _ in range(_REPLICATES):
         if block.method == "posterior":
@@ -88,6 +100,11 @@ def _ranks(sample: CheckedCells, rng: np.random.Generator) -> Floats:
         else:
             parameters = block.estimate()
         replicates.append(sample.replicate(parameters, rng))
+    return replicates
+
+
+def _ranks(sample: CheckedCells, replicates: list[Floats], rng: np.random.Generator) -> Floats:
+    """Each cell's rank from 0 to 1 among replicates of its class: uniform if the model is right."""
     ranks, jitter = np.empty(sample.x.shape), rng.random(sample.x.shape)  # it breaks ties
     for k in np.unique(sample.labels):
         rows = sample.labels == k
@@ -117,35 +134,104 @@ def _departure(ranks: Floats, labels: Ints, level: float) -> tuple[float, str] |
     return None
 
 
-def _advice(x: Floats) -> str:
-    x = x[~np.isnan(x)]
-    if (x % 1 == 0).all() and len(np.unique(x)) <= 20:
-        return "For a few whole values, try Categorical(), or a zero-inflated Custom model."
-    if (x > 0).all() and x.mean() > np.median(x) + 0.1 * x.std():
-        return "For positive values with a long right tail, try LogNormal() or Binned()."
-    return "Try Binned(), which takes any shape, or a Custom model such as Student's t."
+def _is_lognormal(x: Floats, labels: Ints) -> bool:
+    """Whether the logarithms of positive values pass the same test, even where it fails 1 in 50."""
+    ranks = np.full(len(x), np.nan)
+    for k in np.unique(labels):
+        rows = (labels == k) & ~np.isnan(x)
+        if len(logs := np.log(x[rows])) and np.ptp(logs):
+            ranks[rows] = stats.norm.cdf(logs, logs.mean(), logs.std())
+    return int(np.isfinite(ranks).sum()) >= 20 and _departure(ranks, labels, 0.02) is None
 
 
-def misfits(samples: list[CheckedCells], rng: np.random.Generator) -> Iterator[Finding]:
+def _column_remedy(sample: CheckedCells, j: int, adviser: Adviser, whole: Table) -> Remedy:
+    name, block = sample.names[j], sample.selection.block
+    if not block.posterior.separable:
+        return Remedy(f"Change the distribution that {block.family!r} gives {show(name)}")
+    if sample.is_as_given(j):
+        # All the rows are asked, since one zero outside the sample would stop the fit.
+        is_positive = not (whole.select((name,)).column(0).numbers() <= 0).any()
+        is_new = block.family.with_prior(None) != LogNormal()
+        if is_positive and is_new and _is_lognormal(sample.x[:, j], sample.labels):
+            return adviser.replace_family(
+                f"Model the logarithm of {show(name)}", (name,), LogNormal()
+            )
+        return adviser.any_shape(name)
+    if not block.layout.has_levels and sample.table.kinds()[sample.cells[j]] == "string":
+        return adviser.replace_family(f"Give {show(name)} free levels", (name,), Categorical())
+    # Levels and bins take any shape, so it is the prior, or these are not the training rows.
+    return adviser.learned_prior((name,)) or Remedy(
+        f"Fit on rows like these, since {show(name)} was different in training", "model.fit(X, y)"
+    )
+
+
+def _words_remedy(block: Block, adviser: Adviser) -> Remedy:
+    sentence = f"Count only whether each word of {some(block.columns)} is present"
+    if not block.layout.words:
+        return adviser.replace_family(sentence, block.columns, Bernoulli())
+    if block.family.options().get("event", "bernoulli") != "bernoulli":
+        # A prior on shares of words is none on their presence.
+        prior = {} if block.family.options().get("prior") is None else {"prior": None}
+        return adviser.adjust(sentence, block.columns, event="bernoulli", **prior)
+    return adviser.learned_prior(block.columns) or Remedy(
+        f"Fit on rows like these, since {some(block.columns)} differed in training",
+        "model.fit(X, y)",
+    )
+
+
+def _spike_finding(name: Hashable, spike: Spike, block: Block, adviser: Adviser) -> Finding:
+    finding = (
+        f"Column {show(name)} is {show(spike.value)} in {spike.share:.1%} of its cells, where "
+        f"{type(block.family).__name__} expects {spike.expected:.1%}."
+    )
+    return Finding("zeros", str(name), spike.share, finding, (adviser.any_shape(name),))
+
+
+def _spikes(sample: CheckedCells, replicates: list[Floats], level: float) -> dict[int, Spike]:
+    """By the position of their columns, with the largest excess first."""
+    if sample.are_words or sample.selection.layout.levels is not None:
+        return {}
+    found = [
+        (j, spike)
+        for j, x in enumerate(sample.x.T if sample.selection.posterior.separable else ())
+        if (spike := find_spike(x, np.array([each[:, j] for each in replicates]), level))
+        and sample.is_as_given(j)
+    ]
+    return dict(sorted(found, key=lambda pair: pair[1].expected - pair[1].share))
+
+
+def misfits(
+    samples: list[CheckedCells],
+    adviser: Adviser,
+    whole: Table,
+    explained: set[Hashable],
+    rng: np.random.Generator,
+) -> Iterator[Finding]:
+    """At most one finding for each column that is not `explained`. `whole` has all the rows."""
     level = FALSE_ALARM / max(1, sum(len(sample.cells) for sample in samples))
     for sample in samples:
-        block, names = sample.selection.block, sample.names
-        tests = (_departure(ranks, sample.labels, level) for ranks in _ranks(sample, rng).T)
+        block, names, replicates = sample.selection.block, sample.names, _replicates(sample, rng)
+        ranks = _ranks(sample, replicates, rng)
+        tests = (_departure(column, sample.labels, level) for column in ranks.T)
         failed = sorted(((*test, j) for j, test in enumerate(tests) if test), reverse=True)
         if failed and sample.are_words:
             finding = (
                 f"{block.title} does not fit the counts of {some([names[j] for *_, j in failed])}. "
                 "Counts that come in bursts do that."
             )
-            advice = 'For counts, try presence alone: Bernoulli(), or Text(event="presence").'
-            yield Finding("fit", block.title, failed[0][0], finding, advice)
+            remedy = _words_remedy(block, adviser)
+            yield Finding("fit", block.title, failed[0][0], finding, (remedy,))
             continue
+        spikes = _spikes(sample, replicates, level)
+        for j, spike in spikes.items():
+            if names[j] not in explained:
+                yield _spike_finding(names[j], spike, block, adviser)
         for gap, shape, j in failed:
+            if j in spikes or names[j] in explained:
+                continue
             finding = (
                 f"Column {show(names[j])} {shape}. {type(block.family).__name__} misplaces at "
                 f"least {gap:.0%} of its values."
             )
-            advice = _advice(sample.x[:, j])
-            if sample.selection.layout.has_levels:  # levels can take any shape
-                advice = "Check the prior, and whether these rows are like the training rows."
-            yield Finding("fit", str(names[j]), gap, finding, advice)
+            remedy = _column_remedy(sample, j, adviser, whole)
+            yield Finding("fit", str(names[j]), gap, finding, (remedy,))

@@ -68,11 +68,17 @@ def parse_value(text: str, option: str) -> Any:
 def parse_family(text: str) -> tuple[str | None, Family[Any] | str]:
     """`COLUMNS=FAMILY` as its two parts. Column names and the family may both hold a "="."""
     starts = [0, *(equals.end() for equals in re.finditer("=", text))]
-    for start in starts:
-        rest = text[start:]
-        # "Age (years)=Gaussian" begins like a call, but does not end like one.
-        if _FAMILY.fullmatch(rest) and not re.search(r"\)\s*=", rest):
-            break
+    # "Age (years)=Gaussian" begins like a call, but does not end like one.
+    likely = [
+        start
+        for start in starts
+        if _FAMILY.fullmatch(text[start:]) and not re.search(r"\)\s*=", text[start:])
+    ] or starts[-1:]
+    # "Age (years) at entry=Gaussian" passes for one, but not for that of a family.
+    known = {*_constructors(), "drop"}
+    named = (start for start in likely if text[start:].partition("(")[0].strip().lower() in known)
+    start = next(named, likely[0])
+    rest = text[start:]
     family = parse_value(rest, "--family")
     if isinstance(family, str) and family != "drop":
         family = _construct(family, [], {})

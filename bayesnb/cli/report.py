@@ -81,6 +81,12 @@ def write_report(
         axes = bnb.plots.confusion(y[proba.index], proba.idxmax(axis=1), proba.columns)
         return _paragraph(f"Predictions by {shown}.") + _image(axes, "Confusion matrix")
 
+    def diagnostics() -> str:
+        # The remedies must suit the model that the options describe.
+        is_same = args.method == "posterior" and args.calibrate is False
+        asked = model if is_same else clone(data.model).fit(X, y)
+        return str(asked.diagnose(X, y).with_flags()._repr_html_())
+
     # One for each of _GUIDES, in order. Called later, so that a failure costs only its section.
     parts: list[Callable[[], str]] = [
         lambda: _model_table(model),
@@ -89,7 +95,7 @@ def write_report(
         reliability,
         confusion,
         lambda: _intervals(model, args.same_prior),
-        lambda: model.diagnose(X, y)._repr_html_(),
+        diagnostics,
     ]
     page = Template(resources.files(__package__).joinpath("report.html").read_text("utf-8"))
     html = page.substitute(

@@ -478,12 +478,16 @@ class Estimator(ClassifierMixin, EstimatorParameters):
     def diagnose(self, X: Any, y: Any, *, random_state: Any = 0) -> "analysis.Diagnosis":
         """What to worry about in this fit, and what to try, judged on rows and their labels.
 
-        It checks the sampler, parameters that the prior decides, columns whose family fits badly,
-        and pairs of columns that depend on each other within a class. Print the result, or read
-        its `table`.
+        It checks the sampler, parameters that the prior decides, sentinels such as -999, excess
+        zeros, gaps that tell the class, columns whose family fits badly, and pairs of columns that
+        depend on each other within a class. Each finding has its own remedy, in which `model` is
+        this model. Print the result, or read its `table`.
         """
+        preset = None if "features" in self.get_params(deep=False) else type(self).__name__
         return analysis.diagnose(
-            self.fitted_,
+            analysis.Adviser(
+                self.fitted_, self.declared_features(), preset, self.learns_calibration
+            ),
             *self._labelled_rows(X, y),
             np.random.default_rng(self._seed(random_state)),
         )

@@ -40,7 +40,8 @@ def test_it_finds_each_column_that_fits_badly():
     )
     model = bnb.NaiveBayes({("counts", "zeros"): bnb.Poisson(), tuple(X)[:4]: bnb.Gaussian()})
     assert found(model, X) == {
-        ("fit", name) for name in ("skewed", "two peaks", "outliers", "zeros")
+        ("zeros", "zeros"),
+        *(("fit", name) for name in ("skewed", "two peaks", "outliers")),
     }
     assert "LogNormal" in str(model.diagnose(X, y))
 
