@@ -10,6 +10,7 @@ from .estimators.presets import CategoricalNB as CategoricalNB
 from .estimators.presets import GaussianNB as GaussianNB
 from .estimators.presets import MultinomialNB as MultinomialNB
 from .estimators.presets import PoissonNB as PoissonNB
+from .estimators.stacked import StackedNB as StackedNB
 from .estimators.textbook import TextbookNB as TextbookNB
 from .explain.information import entropy as entropy
 from .explain.information import gini as gini

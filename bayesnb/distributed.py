@@ -175,7 +175,7 @@ def _opaque(value: Any) -> Any:
 def _proba(X: Any, fitted: Fitted) -> Any:
     proba: Array = np.empty((0, len(fitted.classes)))
     if X.shape[0]:
-        warn_of_unfamiliar(fitted, table := fitted.plan.align(X))
+        warn_of_unfamiliar(fitted.naive, table := fitted.plan.align(X))
         proba = fitted.proba(table)
     return pd.DataFrame(proba, X.index, fitted.classes) if hasattr(X, "iloc") else proba
 

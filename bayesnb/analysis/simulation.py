@@ -10,6 +10,7 @@ import pandas as pd
 from bayesnb.analysis.selection import CLASS_PROBABILITY, Selection, distinct_names, select
 from bayesnb.arrays import Array, Floats, Parameters
 from bayesnb.checks import check_count, check_size
+from bayesnb.data.inputs import as_table
 from bayesnb.kernels.threads import chunks
 from bayesnb.model.class_prior import ClassPrior
 from bayesnb.model.fitted import Fitted
@@ -94,6 +95,7 @@ def draw_rows(
         ]
         joined = map(np.concatenate, zip(*parts, strict=True))
         columns.update(zip(selection.block.columns, joined, strict=True))
+    _choose_strata(fitted, columns)
     for derived, source in plan.gap_sources.items():
         if derived in columns:
             columns[source] = _with_gaps(fitted, source, columns[source], columns.pop(derived))
@@ -104,9 +106,20 @@ def draw_rows(
     return X.to_numpy() if numbers_only and not plan.named else X, fitted.classes[labels]
 
 
+def _choose_strata(fitted: Fitted, columns: dict[Any, Array]) -> None:
+    """Each child has been drawn in every stratum. Keep the parent's, from the roots down."""
+    pending = {each.edge.child: each for each in fitted.conditionals.values()}
+    while pending:
+        ready = next(each for each in pending.values() if each.edge.parent not in pending)
+        owners = ready.owners_of(as_table({"parent": columns[ready.edge.parent]}))
+        drawn = np.stack([columns.pop(name) for name in ready.columns])
+        columns[ready.edge.child] = drawn[owners, np.arange(len(owners))]
+        del pending[ready.edge.child]
+
+
 def _with_gaps(fitted: Fitted, name: Hashable, values: Array, gaps: Array) -> Array:
     """The values with some missing. A column that has nothing but its gaps has one value."""
-    if not any(name in block.columns for block in fitted.blocks):
+    if not any(name in block.columns for block in fitted.naive.blocks):
         family, statistics = fitted.training.of_column(name)
         values = np.repeat(family.constant_value(statistics), len(gaps))
     missing: Any = None if values.dtype == object else np.nan

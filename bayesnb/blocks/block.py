@@ -44,9 +44,10 @@ class Block(DropsCaches):
         columns: Names,
         classes: Array,
         method: Method,
+        by_stratum: bool = False,
     ) -> Self:
         """The family's conjugate prior, as the method uses it, updated by the statistics."""
-        prior = stated.resolve(family, statistics, columns, classes, method)
+        prior = stated.resolve(family, statistics, columns, classes, method, by_stratum)
         posterior = ConjugatePosterior(family, statistics, prior)
         block = cls(columns, posterior, method, UNTEMPERED)
         if method in ("mean", "posterior"):

@@ -15,17 +15,18 @@ from bayesnb.estimators.presets import (
     MultinomialNB,
     PoissonNB,
 )
+from bayesnb.estimators.stacked import StackedNB
 from bayesnb.estimators.textbook import TextbookNB
 
 _PRESETS = (BernoulliNB, CategoricalNB, ComplementNB, GaussianNB, MultinomialNB, PoissonNB)
-_ESTIMATORS: dict[str, type[Estimator]] = {
-    kind.__name__: kind for kind in (NaiveBayes, TextbookNB, *_PRESETS)
+_ESTIMATORS: dict[str, Any] = {
+    kind.__name__: kind for kind in (NaiveBayes, StackedNB, TextbookNB, *_PRESETS)
 }
 
 
 def load(
     path: str | os.PathLike[str], *, functions: Sequence[Callable[..., Any]] = ()
-) -> Estimator:
+) -> Any:
     """Open a model that `save` wrote. No code in the file is run.
 
     Parameters
@@ -35,6 +36,4 @@ def load(
         The model's `Custom` functions and tokenizers, if it has any. They are matched by name.
     """
     saved = storage.read(path, _ESTIMATORS, functions)
-    model = _ESTIMATORS[saved.estimator]().set_params(**saved.parameters)
-    model.fitted_ = saved.fitted
-    return model
+    return _ESTIMATORS[saved.estimator]().restore(saved.parameters, saved.fitted)

@@ -1,6 +1,6 @@
 """The estimator."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from bayesnb.estimators.estimator import Estimator
@@ -15,6 +15,10 @@ class NaiveBayes(Estimator):
     features : family or mapping, optional
         One family for all columns, or a mapping from a column (or tuple of columns) to a family
         or "drop". Other columns get a family that fits their values, which `features_` shows.
+    parents : mapping or "learn", optional
+        From a column to one other column on which it depends, besides the class. Its family then
+        has parameters for each level of that parent, or for each range of its numbers. "learn"
+        chooses the edges that help to predict the label, which `parents_` shows.
     class_prior : Dirichlet, "uniform", "empirical", mapping or list, optional
         A Dirichlet is updated by the class counts, and `Dirichlet(1)` is the default. The others
         fix the probabilities. A list is in the order of `classes_`.
@@ -51,6 +55,11 @@ class NaiveBayes(Estimator):
     """
 
     features: Any = None
+    _: KW_ONLY
+    parents: Any = None
+
+    def declared_parents(self) -> Any:
+        return self.parents
 
     def declared_features(self) -> Any:
         return self.features

@@ -32,18 +32,8 @@ def seed_of(random_state: Any) -> int | None:
     )
 
 
-@dataclass(eq=False, repr=False, kw_only=True)
-class EstimatorParameters(BaseEstimator):
-    """`NaiveBayes` documents them. As scikit-learn asks, they are checked when a fit needs them."""
-
-    class_prior: Any = None
-    method: Method = "posterior"
-    engine: Engine = "auto"
-    sampler: Mapping[str, Any] | None = None
-    calibrate: bool | str | float = False
-    repeats: Repeats = "auto"
-    n_threads: int | None = None
-    random_state: Any = None
+class NestedParameters(BaseEstimator):
+    """Lets scikit-learn's searches reach into families and priors."""
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The parameters. `deep` adds those of families and priors, such as `features__alpha`."""
@@ -63,6 +53,20 @@ class EstimatorParameters(BaseEstimator):
             params[name] = changed_within(params.get(name, own[name]), changes, name)
         super().set_params(**params)
         return self
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class EstimatorParameters(NestedParameters):
+    """`NaiveBayes` documents them. As scikit-learn asks, they are checked when a fit needs them."""
+
+    class_prior: Any = None
+    method: Method = "posterior"
+    engine: Engine = "auto"
+    sampler: Mapping[str, Any] | None = None
+    calibrate: bool | str | float = False
+    repeats: Repeats = "auto"
+    n_threads: int | None = None
+    random_state: Any = None
 
     @property
     def learns_calibration(self) -> bool:
@@ -88,6 +92,7 @@ class EstimatorParameters(BaseEstimator):
             n_threads=thread_count(self.n_threads),
             seed=seed_of(self.random_state),
             repeats=self.repeats,
+            keeps_margins=self.learns_calibration and self.calibrate != "temperature",
         )
 
 

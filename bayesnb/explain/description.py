@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from bayesnb.blocks.block import Block
 from bayesnb.model.fitted import Fitted
 from bayesnb.printing.report import Report, Section
 from bayesnb.printing.words import cut_short, first_few
@@ -23,7 +24,7 @@ class Description(Report):
             for label, count, share in zip(fitted.classes[:_LINES], counts, shares, strict=False)
         ]
         columns = [
-            [first_few(block.columns, _NAMES), repr(block.family)]
+            [self._columns_of(block), repr(block.family)]
             for block in fitted.blocks[:_LINES]
         ]
         reasons = dict.fromkeys(fitted.left_out.values())
@@ -39,3 +40,7 @@ class Description(Report):
             Section(title, ["class", "rows", "prior"], classes, more_classes),
             Section("Features", ["columns", "family"], columns, more_families, words=2),
         ]
+
+    def _columns_of(self, block: Block) -> str:
+        conditional = self.fitted.conditional_of(block)
+        return first_few(block.columns, _NAMES) if conditional is None else conditional.edge.name

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from bayesnb.explain.tables import labelled
 from bayesnb.explain.weights import ClassPairs, Weighed, terms_of
 from bayesnb.families.terms import Terms
 from bayesnb.model.fitted import Fitted
+from bayesnb.model.stack import Predictor, mixture_of
 from bayesnb.printing.report import Report, Section
 from bayesnb.uncertainty.intervals import require_posterior
 
@@ -36,7 +37,7 @@ class Explanation(DropsCaches, Report):
     class prior, a row's weights add up to its log-odds. Tables are computed when asked for.
     """
 
-    fitted: Fitted
+    fitted: Predictor
     X: Any
     pairs: ClassPairs
     #: For each row: the target and reference classes, P(target), and their log-odds.
@@ -45,14 +46,14 @@ class Explanation(DropsCaches, Report):
     @classmethod
     def of(
         cls,
-        fitted: Fitted,
+        fitted: Predictor,
         X: Any,
         target: Any,
         reference: Any,
-        prob: float | None,
-        draws: int,
-        seed: int | None,
-    ) -> "Explanation":
+        prob: float | None = None,
+        draws: int = 1000,
+        seed: int | None = None,
+    ) -> Self:
         classes = fitted.classes
         if len(classes) < 2:
             raise ValueError("The model has one class, so there is no other to weigh it against.")
@@ -84,13 +85,18 @@ class Explanation(DropsCaches, Report):
     def __len__(self) -> int:
         return len(self.predictions)
 
+    @property
+    def _model(self) -> Fitted:
+        """The model, or the first member of a stack."""
+        return mixture_of(self.fitted).members[0]
+
     @cached_property
     def _table(self) -> Table:
         return self.fitted.plan.align(self.X)
 
     def _terms(self, rows: slice, prob: float | None) -> Iterator[Weighed]:
         pairs = replace(self.pairs.rows(rows), prob=prob)
-        return terms_of(self.fitted, self._table.rows(rows), pairs)
+        return terms_of(self._model, self._table.rows(rows), pairs)
 
     def _only(self, row: int) -> slice:
         if not (isinstance(row, Integral) and -len(self) <= row < len(self)):
@@ -121,7 +127,7 @@ class Explanation(DropsCaches, Report):
 
     def _check_size(self, per_term: int) -> None:
         """`per_term` is how many numbers a table holds for each term while it is built."""
-        views = zip(self.fitted.blocks, self.fitted.views(self._table), strict=True)
+        views = zip(self._model.blocks, self._model.views(self._table), strict=True)
         size = len(self) * sum(block.width(view) for block, view in views)
         check_size(int(per_term * size), "The weights of evidence", "Explain fewer rows at a time.")
 
@@ -161,7 +167,7 @@ class Explanation(DropsCaches, Report):
         posterior. Under calibration, each P(x | class) is already raised to its exponent. Use
         `log=True` where a long product underflows.
         """
-        self.fitted.require_generative("The working")
+        self._model.require_generative("The working")
         names, parts = [], []
         for terms, _ in self._terms(self._only(row), None):
             self.pairs.rows(self._only(row)).weights(terms)  # it refuses what rounding decides
@@ -191,14 +197,14 @@ class Explanation(DropsCaches, Report):
         sections = []
         for row in range(min(len(self), _ROWS)):
             title = f"Row {row}: {self.headline(row)}"
-            if self.fitted.is_generative:
+            if self._model.is_generative:
                 sections.append(self._working_section(row, title))
                 title = "Weights of evidence, which add up to the log-odds"
             sections.append(self._evidence_section(row, title))
-        notes = [f"{show(name)} is {why}." for name, why in list(self.fitted.left_out.items())[:5]]
-        if len(self.fitted.left_out) > len(notes):
-            notes.append(f"{len(self.fitted.left_out) - len(notes):,} more columns are left out.")
-        if self.fitted.is_tempered:
+        notes = [f"{show(name)} is {why}." for name, why in list(self._model.left_out.items())[:5]]
+        if len(self._model.left_out) > len(notes):
+            notes.append(f"{len(self._model.left_out) - len(notes):,} more columns are left out.")
+        if self._model.is_tempered:
             notes.append("Each likelihood is raised to its exponent from calibration.")
         if len(self) > _ROWS:
             notes.append(f"For the other {len(self) - _ROWS:,} rows, see .table or .working(row).")
@@ -277,7 +283,7 @@ def _from_log(log: float) -> str:
     return f"{10**fraction:.3f}e{power:.0f}"
 
 
-def _positions(fitted: Fitted, name: str, labels: Any, n_rows: int) -> Ints | None:
+def _positions(fitted: Predictor, name: str, labels: Any, n_rows: int) -> Ints | None:
     if labels is None:
         return None
     if np.ndim(labels):

@@ -20,6 +20,7 @@ def feature_relevance(fitted: Fitted, words: bool | None, inclusion: float) -> A
     check_share("inclusion", inclusion)
     if not (fitted.training.class_counts.any() and fitted.blocks):
         raise ValueError("feature_relevance needs rows and columns, but the model has seen none.")
+    fitted = fitted.naive
     words = len(fitted.ignoring_gaps().blocks) == 1 if words is None else words
     frame = pd.concat([_of_block(fitted, block, words) for block in fitted.blocks])
     if fitted.plan.gaps:

@@ -56,7 +56,7 @@ def fitted_tables(fitted: Fitted, features: Names | None = None) -> Tables:
     """The table of each column, or of each tuple of joint columns."""
     if features is None:
         parts = [part for block in fitted.blocks for part in block.by_column()]
-        parts.sort(key=lambda part: fitted.plan.positions[part.columns[0]])
+        parts.sort(key=lambda part: fitted.positions[part.columns[0]])
     else:
         parts = [fitted.block_of(name) for name in features]
     result, index = Tables(), labelled(fitted.classes, "label")

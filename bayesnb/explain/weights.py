@@ -97,6 +97,10 @@ def terms_of(fitted: Fitted, table: Table, pairs: ClassPairs) -> Iterator[Weighe
     }
     values = fitted.ignoring_gaps()
     for block, view in zip(values.blocks, values.views(table), strict=True):
+        if (conditional := fitted.conditional_of(block)) is not None:
+            written = table.select([conditional.edge.child]).column(0).as_written
+            yield _as_one_term([_Factor(block, view)], conditional.edge.name, written, pairs, rng)
+            continue
         fit = FittedTerms(
             layout=block.layout,
             n_classes=len(fitted.classes),

@@ -119,6 +119,11 @@ class Family(Tunable, ABC, Generic[S]):
     # Options.
 
     @property
+    def can_have_parent(self) -> bool:
+        """Whether one column's statistics can be kept for each stratum of another column."""
+        return False
+
+    @property
     def takes_alpha(self) -> bool:
         """Whether a pseudo-count `alpha` may stand in for the prior."""
         return "alpha" in self.options()

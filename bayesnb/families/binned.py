@@ -188,6 +188,10 @@ class Binned(Encoded[BinCounts, DirichletArray]):
     def plausible_range(self, statistics: BinCounts) -> tuple[Floats, Floats]:
         return far_bounds(*np.array([(cuts[0], cuts[-1]) for cuts in statistics.cuts]).T)
 
+    @property
+    def can_have_parent(self) -> bool:
+        return False  # its bins are chosen from tallies of all the rows
+
     def usable(self, statistics: BinCounts) -> BinCounts:
         return replace(statistics, tallies=())
 

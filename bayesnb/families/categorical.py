@@ -162,6 +162,14 @@ class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
         starts = statistics.simplexes
         return DirichletArray(counting.learned_pseudo_counts(statistics.counts, starts), starts)
 
+    def default_prior_by_stratum(self, statistics: LevelCounts) -> DirichletArray:
+        n_classes, starts = len(statistics.counts), statistics.simplexes
+        counts = statistics.counts.reshape(n_classes, len(starts) - 1, -1)
+        by_stratum = counting.stratum_pseudo_counts(counts[:, :-1], counts[:, -1:])
+        overall = counting.learned_pseudo_counts(counts[:, -1].copy(), starts[:2])
+        alpha = np.hstack([by_stratum.reshape(n_classes, -1), overall.repeat(n_classes, axis=0)])
+        return DirichletArray(alpha, starts)
+
     def update(self, prior: DirichletArray, statistics: LevelCounts) -> DirichletArray:
         return DirichletArray(prior.alpha + statistics.counts, statistics.simplexes)
 

@@ -61,6 +61,10 @@ class ConjugateFamily(Family[S], Generic[S, C]):
     def has_simplex(self) -> bool:
         return "simplex" in self.parameters.values()
 
+    @property
+    def can_have_parent(self) -> bool:
+        return not self.joint
+
     def named(self, values: tuple[Floats, ...]) -> Parameters:
         return dict(zip(self.parameters, values, strict=True))
 
@@ -105,6 +109,10 @@ class ConjugateFamily(Family[S], Generic[S, C]):
     @abstractmethod
     def default_prior(self, statistics: S) -> C:
         """A prior learned from the statistics alone."""
+
+    def default_prior_by_stratum(self, statistics: S) -> C:
+        """The default for one variable in each stratum of its parent, and last in all of them."""
+        return self.default_prior(statistics)
 
     @abstractmethod
     def update(self, prior: C, statistics: S) -> C:

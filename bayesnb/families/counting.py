@@ -94,6 +94,21 @@ def learned_pseudo_counts(counts: Floats, starts: Ints) -> Floats:
     return np.asarray(np.repeat(strengths, sizes) * shares)[None]
 
 
+def stratum_pseudo_counts(counts: Floats, overall: Floats, strength: float = 4) -> Floats:
+    """For (classes, strata, levels) counts: the stratum's shares, tilted as each class's are.
+
+    The tilt comes from the other strata alone, so that no row is in its own class's prior.
+    """
+
+    def shares(masses: Floats) -> Floats:
+        return np.asarray(masses / masses.sum(axis=-1, keepdims=True))
+
+    others = np.maximum(overall - counts, 0)
+    usual = shares(others.sum(axis=0) + 1)
+    tilt = shares(others + 2 * usual) / usual
+    return strength * shares(tilt * (counts.sum(axis=0) + 2 * shares(overall.sum(axis=0) + 1)))
+
+
 def most_probable_strengths(
     counts: Floats, shares: Floats, starts: Ints, runs: Ints, medians: Floats
 ) -> Floats:

@@ -33,7 +33,12 @@ def has_closed_form(family: AnyConjugate, columns: Names) -> bool:
 
 
 def resolve(
-    family: AnyConjugate, statistics: Statistics, columns: Names, classes: Array, method: Method
+    family: AnyConjugate,
+    statistics: Statistics,
+    columns: Names,
+    classes: Array,
+    method: Method,
+    by_stratum: bool = False,
 ) -> Conjugate:
     """The family's conjugate prior as the method uses it: given, from `alpha`, or learned."""
     if family.prior is not None:
@@ -42,7 +47,8 @@ def resolve(
         return _PriorReader(family, statistics, columns, classes).read(family.prior)
     prior: Conjugate
     if family.pseudo_count is None:
-        prior = family.default_prior(statistics)
+        default = family.default_prior_by_stratum if by_stratum else family.default_prior
+        prior = default(statistics)
     else:
         alpha = _PriorReader(family, statistics, columns, classes).pseudo_counts(
             family.pseudo_count

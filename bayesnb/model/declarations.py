@@ -7,7 +7,8 @@ from typing import Any
 from bayesnb.arrays import Names
 from bayesnb.data.errors import show
 from bayesnb.data.table import positions_of
-from bayesnb.families.base import Family, LeftOut
+from bayesnb.families.base import CONSTANT, Family, LeftOut
+from bayesnb.printing.by_column import Features
 from bayesnb.priors import ConjugatePrior, Prior
 
 Choice = Family[Any] | LeftOut
@@ -45,6 +46,8 @@ def read_features(names: Names, features: Any) -> dict[Any, Choice]:
         )
     choices: dict[Any, Choice] = {}
     for key, choice in features.items():
+        if isinstance(features, Features) and choice == CONSTANT:
+            choice = features.waiting.get(key, choice)
         if not (
             isinstance(choice, Family | LeftOut) or (isinstance(choice, str) and choice == "drop")
         ):

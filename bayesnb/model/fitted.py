@@ -1,4 +1,4 @@
-"""The immutable fitted model, and the pure function that makes one from its training statistics."""
+"""The immutable fitted model: a class prior and blocks, whose scores add up."""
 
 import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -23,6 +23,7 @@ from bayesnb.inference.posterior import fit_block
 from bayesnb.kernels.normalise import fill_rows, near_ties, normalise
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
 from bayesnb.model.class_prior import ClassPrior
+from bayesnb.model.conditional import Conditional
 from bayesnb.model.declarations import members_of
 from bayesnb.model.plan import Plan, gap_name
 from bayesnb.model.training import Training
@@ -47,6 +48,9 @@ class Settings:
     n_threads: int | None = None
     seed: int | None = None
     repeats: Repeats = "auto"
+    #: Whether a column that has a parent is also scored without it. Only learned exponents can
+    #: share its evidence out between the two.
+    keeps_margins: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,10 +94,22 @@ class Fitted(DropsCaches):
             return np.log(self.class_prior.probabilities())
 
     @cached_property
+    def conditionals(self) -> dict[Hashable, Conditional]:
+        """The edge of each derived column."""
+        return Conditional.among(self.training, self.blocks)
+
+    @cached_property
+    def positions(self) -> dict[Hashable, int]:
+        """The order in which to list the columns, with the derived ones last."""
+        listed = self.plan.positions
+        return listed | {name: len(listed) + j for j, name in enumerate(self.conditionals)}
+
+    @cached_property
     def features(self) -> Features:
         """The family of each column, or why it has none."""
         plan, found = self.plan, self.plan.families | self.left_out
         features = Features((name, found[name]) for name in plan.names)
+        features.waiting = {n: plan.families[n] for n in self.left_out if n in plan.families}
         features.reasons = {
             name: reason
             for reason, keys in plan.reasons.items()
@@ -111,7 +127,7 @@ class Fitted(DropsCaches):
     @cached_property
     def priors(self) -> FittedPriors:
         """The prior of each column as used."""
-        priors, position = FittedPriors(), self.plan.positions
+        priors, position = FittedPriors(), self.positions
         parts = (part for block in self.blocks for part in block.parts())
         for part in sorted(parts, key=lambda part: position[part.columns[0]]):
             key = part.columns[0] if len(part.columns) == 1 else tuple(part.columns)
@@ -127,7 +143,7 @@ class Fitted(DropsCaches):
         for block in self.blocks:
             exponents = np.broadcast_to(block.exponents, len(block.columns))
             found.update(zip(block.columns, exponents.tolist(), strict=True))
-        return ByColumn((name, found[name]) for name in self.plan.positions if name in found)
+        return ByColumn((name, found[name]) for name in self.positions if name in found)
 
     @property
     def is_tempered(self) -> bool:
@@ -147,6 +163,19 @@ class Fitted(DropsCaches):
         class_prior = ClassPrior.read(stated, self.classes, counts, method)
         settings = replace(self.settings, class_prior=stated)
         return replace(self, settings=settings, class_prior=class_prior, set_scores=None)
+
+    def with_exponents_of(self, other: "Fitted", absent: float | None = None) -> "Fitted":
+        """Under another model's exponents. A column that it lacks gets `absent`, or the median."""
+        exponents, blocks = dict(other.exponents), []
+        absent = float(np.median([*exponents.values()] or 1)) if absent is None else absent
+        for block in self.blocks:
+            # Columns that share an exponent may have been joined by new ones, such as strata.
+            if block.family.joint or self.conditional_of(block):
+                each = [next((exponents[n] for n in block.columns if n in exponents), absent)]
+            else:
+                each = [exponents.get(name, absent) for name in block.columns]
+            blocks.append(block.tempered(np.array(each)))
+        return replace(self, blocks=tuple(blocks))
 
     def require_generative(self, what: str) -> None:
         for block in self.blocks:
@@ -176,6 +205,8 @@ class Fitted(DropsCaches):
         for block in self.blocks:
             if column in block.columns:
                 return block, block.columns.index(column)
+        if self.conditionals and column in self.plan.parents:
+            return self.naive.locate(column)
         if column in self.plan.gaps and column not in self.left_out:  # its gaps are all that it has
             return self.locate(gap_name(column))
         if column in self.left_out:
@@ -192,6 +223,25 @@ class Fitted(DropsCaches):
         """Whether a block models whether cells are there, and not their values."""
         return block.columns[0] in self.plan.gap_sources
 
+    def conditional_of(self, block: Block) -> Conditional | None:
+        """The edge that a block models, if it models one."""
+        return self.conditionals.get(block.columns[0])
+
+    @property
+    def naive(self) -> "Fitted":
+        """The model in which no column has a parent, for what concerns one column at a time."""
+        return self._without_edges if self.conditionals else self
+
+    @cached_property
+    def _without_edges(self) -> "Fitted":
+        blocks = []
+        for block in self.blocks:
+            if (conditional := self.conditional_of(block)) is None:
+                blocks.append(block)
+            elif not self.settings.keeps_margins:
+                blocks.append(conditional.margin(block))
+        return replace(self, blocks=tuple(blocks))
+
     def ignoring_gaps(self) -> "Fitted":
         """The model for rows in which a missing cell only means that nobody has asked for it."""
         if not self.plan.gaps:
@@ -201,7 +251,12 @@ class Fitted(DropsCaches):
     def views(self, table: Table, blocks: Sequence[Block] | None = None) -> list[Table]:
         """Each block's columns of an aligned table."""
         blocks = self.blocks if blocks is None else blocks
-        return [self.plan.view(table, block.columns, self.settings.n_threads) for block in blocks]
+        return [self._view(table, block) for block in blocks]
+
+    def _view(self, table: Table, block: Block) -> Table:
+        if (conditional := self.conditional_of(block)) is None:
+            return self.plan.view(table, block.columns, self.settings.n_threads)
+        return conditional.view(self.plan, table, self.settings.n_threads).select(block.columns)
 
     def in_chunks(
         self, table: Table, work: Callable[[slice, list[Table]], R], extra_width: float = 0
@@ -296,47 +351,3 @@ def warn_impossible(n_rows: int) -> None:
             ImpossibleRowWarning,
             stacklevel=4,
         )
-
-
-def fit(training: Training, settings: Settings) -> Fitted:
-    """Apply priors and a method to the statistics. No row is read."""
-    class_prior = ClassPrior.read(
-        settings.class_prior, training.classes, training.class_counts, settings.method
-    )
-    blocks, left_out = [], dict(training.plan.left_out)
-    for group, statistics in zip(training.plan.groups, training.statistics, strict=True):
-        family, columns = group.family, group.columns
-        statistics = family.usable(statistics)
-        if reasons := family.left_out(statistics, columns, settings.method):
-            left_out |= {columns[j]: reason for j, reason in reasons.items()}
-            kept = [j for j in range(len(columns)) if j not in reasons]
-            if not kept:
-                continue
-            statistics, columns = statistics.take(np.array(kept)), tuple(columns[j] for j in kept)
-        block = _fit_block(family, statistics, columns, training.classes, settings)
-        if settings.exponent != 1:
-            block = block.tempered(np.array([settings.exponent]))
-        blocks.append(block)
-    for derived, source in training.plan.gap_sources.items():
-        if left_out.pop(derived, None) is None and left_out.get(source) != NO_VALUES:
-            left_out.pop(source, None)  # its gaps count, even if its values do not
-    return Fitted(training, settings, class_prior, tuple(blocks), left_out)
-
-
-def _fit_block(
-    family: Family[Any], statistics: Statistics, columns: Names, classes: Array, settings: Settings
-) -> Block:
-    if (
-        isinstance(family, ConjugateFamily)
-        and stated.has_closed_form(family, columns)
-        and settings.engine != "pymc"
-    ):
-        return Block.in_closed_form(family, statistics, columns, classes, settings.method)
-    if settings.engine == "exact":
-        raise ValueError(
-            f'{family!r} has no closed form, so engine="exact" cannot fit it. Use engine="auto", '
-            "or a conjugate prior."
-        )
-    return fit_block(
-        family, statistics, columns, classes, settings.method, settings.sampler, settings.seed
-    )

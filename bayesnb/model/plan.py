@@ -26,6 +26,7 @@ from bayesnb.model.declarations import (
     read_features,
     serves_all,
 )
+from bayesnb.model.edges import Edge, Parents
 from bayesnb.model.profile import Profile
 from bayesnb.priors import FittedPriors
 
@@ -53,6 +54,7 @@ class Plan(DropsCaches):
     reasons: dict[str, tuple[Hashable, ...]] = field(default_factory=dict, compare=False)
     #: How the training file was read, if the command line read it.
     reading: Reading | None = field(default=None, compare=False)
+    edges: tuple[Edge, ...] = ()
 
     @cached_property
     def gap_sources(self) -> dict[Hashable, Hashable]:
@@ -65,6 +67,14 @@ class Plan(DropsCaches):
         groups = [group for group in self.groups if group.columns[0] not in self.gap_sources]
         found = {name: group.family.of_column(name) for group in groups for name in group.columns}
         return found | {name: replace(found[name], missing="informative") for name in self.gaps}
+
+    @property
+    def parents(self) -> Parents:
+        return Parents.of(self.edges)
+
+    def group_of(self, column: Hashable) -> Group:
+        """One column with the family of its values."""
+        return Group(_ignoring_gaps(self.families[column]), (column,))
 
     @cached_property
     def positions(self) -> dict[Hashable, int]:

@@ -36,21 +36,27 @@ class Profile:
 
     @classmethod
     def of(
-        cls, examples: Examples, features: Any, n_threads: int | None = None, is_whole: bool = False
+        cls,
+        examples: Examples,
+        features: Any,
+        n_threads: int | None = None,
+        is_whole: bool = False,
+        parents: Any = None,
     ) -> "Profile":
         """The profile of some rows. They are `is_whole` if no others will be merged in."""
         table = examples.table
-        if serves_all(features):
+        parents = _sampled_for(parents, table, features)
+        if serves_all(features) and not parents:
             return cls(table.names, table.named, _dates(table, n_threads))
         check_size(len(table.names), "One row of X", "Use fewer columns.")
         declared = by_column(table.names, features)
         undeclared = tuple(n for n in table.names if n not in declared) if declared else table.names
-        used = (name for name in table.names if not isinstance(declared.get(name), LeftOut))
+        used = (n for n in table.names if n in parents or not isinstance(declared.get(n), LeftOut))
         dates = _dates(table.select(tuple(used)) if declared else table, n_threads)
         are_counts = _are_counts(table.select(undeclared))
         profile = cls(table.names, table.named, dates, undeclared, are_counts)
         learning = {n for n, c in declared.items() if isinstance(c, Family) and c.needs_sample}
-        learning.update(() if are_counts else undeclared)
+        learning.update(() if are_counts else undeclared, parents)
         if not learning:
             return profile
         names = tuple(name for name in table.names if name in learning)
@@ -94,6 +100,14 @@ class Profile:
     @cached_property
     def _values(self) -> dict[Hashable, ColumnSample]:
         return {}
+
+
+def _sampled_for(parents: Any, table: Table, features: Any) -> set[Hashable]:
+    """The columns that are parents, or under "learn" may become so."""
+    if not isinstance(parents, str):
+        return set(parents.values()).intersection(table.names) if parents else set()
+    declared = by_column(table.names, features).items()
+    return {name for name, f in declared if isinstance(f, Family) and f.can_have_parent}
 
 
 def _dates(table: Table, n_threads: int | None) -> tuple[Hashable, ...]:

@@ -18,17 +18,19 @@ from bayesnb.data.table import Table, positions_of
 from bayesnb.families.base import Family
 from bayesnb.families.statistics import Statistics, check_table
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
+from bayesnb.model.edges import ByStratum, Edge
 from bayesnb.model.plan import Group, Plan
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """The weight of each class, and the statistics of each of the plan's groups."""
+    """The weight of each class, and the statistics of each of the plan's groups and edges."""
 
     plan: Plan
     classes: Array
     class_counts: Floats
     statistics: tuple[Statistics, ...]
+    by_stratum: tuple[ByStratum, ...] = ()
 
     def among(self, classes: Array) -> "Training":
         """The same statistics among `classes`, which include all of its own."""
@@ -44,7 +46,8 @@ class Training:
             )
         counts = np.bincount(positions, self.class_counts, len(classes)).astype(float)
         statistics = tuple(part.regroup(positions, len(classes)) for part in self.statistics)
-        return Training(self.plan, classes, counts, statistics)
+        by_stratum = tuple(part.regroup(positions, len(classes)) for part in self.by_stratum)
+        return Training(self.plan, classes, counts, statistics, by_stratum)
 
     def of_column(self, name: Hashable) -> tuple[Family[Any], Statistics]:
         """The family and the statistics of one column, even if it is left out as constant."""
@@ -58,6 +61,12 @@ class Training:
 
     def _arranged_as(self, plan: Plan) -> "Training":
         """The same statistics with its columns in the order of another plan's."""
+        if set(self.plan.edges) != set(plan.edges):
+            raise ValueError(
+                "The models have different parents, or cut a parent's numbers at different "
+                "values, so their statistics do not add up. Fit the second with "
+                "parents=first.parents_."
+            )
         if (self.plan.groups, self.plan.dates) == (plan.groups, plan.dates):
             return self
         parts = zip(self.plan.groups, self.statistics, strict=True)
@@ -73,7 +82,8 @@ class Training:
                 "The models have different columns or families, so their statistics do not add up. "
                 f"{self.plan.difference(plan)}Fit the second with features=first.features_."
             )
-        return replace(self, plan=plan, statistics=tuple(statistics))
+        by_stratum = tuple(self.by_stratum[self.plan.edges.index(edge)] for edge in plan.edges)
+        return replace(self, plan=plan, statistics=tuple(statistics), by_stratum=by_stratum)
 
     def with_families_of(self, fresh: Plan) -> "Training":
         """With the families of a `fresh` plan of some columns, which have had no value so far."""
@@ -96,7 +106,13 @@ class Training:
         reasons = {r: tuple(n for n in names if n not in now) for r, names in plan.reasons.items()}
         reasons |= {r: reasons.get(r, ()) + names for r, names in fresh.reasons.items()}
         plan = replace(plan, groups=groups, dates=dates, reasons=reasons)
-        return replace(self, plan=plan, statistics=statistics)
+        by_stratum = tuple(
+            replace(part, statistics=family.of_no_rows((edge.child,), part.statistics.shape[0]))
+            if (family := moved.get(edge.child))
+            else part
+            for edge, part in zip(plan.edges, self.by_stratum, strict=True)
+        )
+        return replace(self, plan=plan, statistics=statistics, by_stratum=by_stratum)
 
     def merge(self, other: "Training") -> "Training":
         other = other._arranged_as(self.plan)
@@ -105,15 +121,16 @@ class Training:
         statistics = tuple(
             a.merge(b) for a, b in zip(ours.statistics, theirs.statistics, strict=True)
         )
-        return Training(
-            self.plan, ours.classes, ours.class_counts + theirs.class_counts, statistics
-        )
+        by_stratum = tuple(map(ByStratum.merge, ours.by_stratum, theirs.by_stratum, self.plan.edges))
+        counts = ours.class_counts + theirs.class_counts
+        return Training(self.plan, ours.classes, counts, statistics, by_stratum)
 
 
 def summarise(plan: Plan, examples: Examples, n_threads: int | None) -> Training:
     """One pass over the rows, for every method at once."""
     statistics = tuple(_summarise(plan, group, examples, n_threads) for group in plan.groups)
-    return Training(plan, examples.classes, examples.class_counts, statistics)
+    by_stratum = tuple(_summarise_edge(plan, edge, examples, n_threads) for edge in plan.edges)
+    return Training(plan, examples.classes, examples.class_counts, statistics, by_stratum)
 
 
 def summarise_soft(
@@ -136,6 +153,14 @@ def summarise_soft(
     require_weight(memberships)
     parts = chunks(len(table), len(classes) * table.stored_width(), 8 * CHUNK_CELLS)
     return reduce(Training.merge, (summarise_rows(p) for p in parts if memberships[p].any()))
+
+
+def _summarise_edge(plan: Plan, edge: Edge, examples: Examples, n_threads: int | None) -> ByStratum:
+    parent, n_classes = plan.view(examples.table, (edge.parent,), n_threads), len(examples.classes)
+    strata = edge.strata_in(parent)
+    labels = (edge.find(parent, strata) * n_classes + examples.labels).astype(np.int32)
+    paired = replace(examples, classes=np.arange((len(strata) + 1) * n_classes), labels=labels)
+    return ByStratum(strata, _summarise(plan, plan.group_of(edge.child), paired, n_threads))
 
 
 def _summarise(plan: Plan, group: Group, examples: Examples, n_threads: int | None) -> Statistics:

@@ -205,7 +205,7 @@ def decision_regions(
     probability reaches below one half, and `prob=None` leaves it out. So does any method other
     than "posterior", since a point estimate has no interval.
     """
-    fitted, table = fitted_of(model).ignoring_gaps(), model.read_table(X)
+    fitted, table = fitted_of(model).naive.ignoring_gaps(), model.read_table(X)
     model = copy.copy(model)
     model.fitted_ = fitted  # to which the other columns are unknown, rather than missing
     _check_classes(fitted)
@@ -303,7 +303,7 @@ def pixel_maps(
             "shape=(height, width)."
         )
     values = np.full((n_classes, n_pixels), np.nan)
-    for block in fitted.ignoring_gaps().blocks:
+    for block in fitted.naive.ignoring_gaps().blocks:
         name, values[:, positions_of(block.columns, fitted.plan.names)] = _by_pixel(
             block, parameter
         )

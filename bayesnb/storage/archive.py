@@ -12,7 +12,7 @@ from bayesnb import __version__
 from bayesnb.arrays import Array
 from bayesnb.checks import MAX_DESCRIPTION_BYTES, MAX_FILE_BYTES
 from bayesnb.data.atomic import replacing
-from bayesnb.model.fitted import Fitted
+from bayesnb.model.stack import Predictor, Stack
 from bayesnb.storage import consistency, migrations
 from bayesnb.storage.values import Decoder, Encoder, MissingFunctionError
 
@@ -25,7 +25,7 @@ FilePath = str | os.PathLike[str]
 class Saved(NamedTuple):
     estimator: str
     parameters: dict[str, Any]
-    fitted: Fitted
+    fitted: Predictor
 
 
 class ModelFileError(ValueError):
@@ -113,5 +113,7 @@ def _read(
     decoder = Decoder(description, read_array, functions)
     parameters = {name: decoder.decode(value) for name, value in description["parameters"].items()}
     fitted = decoder.decode(description["fitted"])
+    if isinstance(fitted, Stack) != (description["estimator"] == "StackedNB"):
+        raise ValueError("it holds the model of another estimator")
     consistency.check(fitted)
     return Saved(description["estimator"], parameters, fitted)

@@ -17,6 +17,7 @@ from bayesnb.families.statistics import Statistics
 from bayesnb.families.update import Method
 from bayesnb.files.reading import ColumnReading, Reading
 from bayesnb.model.fitted import Fitted
+from bayesnb.model.stack import Predictor, Stack
 
 
 def _require(holds: Any, what: str) -> None:
@@ -31,8 +32,29 @@ def _is_table(array: Any, *shapes: tuple[int, ...], least: float = -np.inf) -> b
     return not array.size or bool(-np.inf < array.min() >= least and array.max() < np.inf)
 
 
-def check(fitted: Fitted) -> None:
+def check(model: Predictor) -> None:
     """Raise a ValueError that names the first part that is out of place."""
+    if isinstance(model, Stack):
+        _check_stack(model)
+    else:
+        _check_fitted(model)
+    if (set_scores := model.set_scores) is not None:
+        lengths = {len(getattr(set_scores, field.name)) for field in fields(set_scores)}
+        known = (set_scores.labels >= 0) & (set_scores.labels < len(model.classes))
+        _require(len(lengths) == 1 and known.all(), "set scores")
+
+
+def _check_stack(stack: Stack) -> None:
+    shape = (len(stack.members),)
+    _require(_is_table(stack.weights, shape, least=0) and stack.weights.any(), "weights")
+    _require(len(stack.names) == len(stack.losses) == len(stack.members), "members")
+    _require(0 < stack.exponent < np.inf, "exponents")
+    for member in stack.members:
+        _check_fitted(member)
+        _require(np.array_equal(member.classes, stack.classes), "classes")
+
+
+def _check_fitted(fitted: Fitted) -> None:
     training, plan, prior = fitted.training, fitted.plan, fitted.class_prior
     n_classes = len(training.classes)
     _require(training.classes.ndim == 1 and 0 < n_classes <= MAX_CLASSES, "classes")
@@ -49,13 +71,14 @@ def check(fitted: Fitted) -> None:
     known = {*known, *plan.gap_sources} if plan.gaps else known
     for group, statistics in zip(plan.groups, training.statistics, strict=True):
         _check_statistics(group.family, statistics, n_classes, group.columns, known)
+    for edge, by_stratum in zip(plan.edges, training.by_stratum, strict=True):
+        _require(edge.parent in known and edge.child in plan.families, "parents")
+        family, n_pairs = plan.families[edge.child], n_classes * (len(by_stratum.strata) + 1)
+        _check_statistics(family, by_stratum.statistics, n_pairs, (edge.child,), known)
+    known = {*known, *fitted.conditionals} if plan.edges else known
     for block in fitted.blocks:
         _check_statistics(block.family, block.statistics, n_classes, block.columns, known)
         _check_block(block)
-    if (set_scores := fitted.set_scores) is not None:
-        lengths = {len(getattr(set_scores, field.name)) for field in fields(set_scores)}
-        labels = set_scores.labels
-        _require(len(lengths) == 1 and ((labels >= 0) & (labels < n_classes)).all(), "set scores")
 
 
 def _is_sound_reading(reading: Reading) -> bool:

@@ -41,8 +41,10 @@ from bayesnb.inference.family_program import FamilyProgram
 from bayesnb.inference.posterior import SampledPosterior
 from bayesnb.inference.solution import Solution
 from bayesnb.model.class_prior import ClassPrior
+from bayesnb.model.edges import ByStratum, Edge
 from bayesnb.model.fitted import Fitted, SetScores, Settings
 from bayesnb.model.plan import Group, Plan
+from bayesnb.model.stack import Stack
 from bayesnb.model.training import Training
 from bayesnb.priors import Beta, ConjugatePrior, Dirichlet, Gamma, NormalInverseGamma
 
@@ -61,19 +63,21 @@ def _record(name: str, kind: type, same: str, **renamed: str) -> Record:
 
 
 _TEXT_OPTIONS = "event unit ngrams min_count vocabulary stop_words lowercase normalize tokenizer"
+_SETTINGS = "method class_prior engine sampler exponent n_threads seed repeats keeps_margins"
 _READING = "names target has_header encoding separator missing not_missing percent columns"
 
 RECORDS = (
     # The model.
     _record("Model", Fitted, "training settings class_prior blocks left_out set_scores"),
-    _record("Training", Training, "plan classes class_counts statistics"),
-    _record("Plan", Plan, "names named dates groups left_out gaps reasons reading"),
+    _record("Stack", Stack, "names members weights exponent losses set_scores notes"),
+    _record("Training", Training, "plan classes class_counts statistics by_stratum"),
+    _record("Plan", Plan, "names named dates groups left_out gaps reasons reading edges"),
     _record("Group", Group, "family columns"),
+    _record("Edge", Edge, "child parent cuts"),
+    _record("ByStratum", ByStratum, "strata statistics"),
     _record("Reading", Reading, _READING),
     _record("ColumnReading", ColumnReading, "format unit latest_year size"),
-    _record(
-        "Settings", Settings, "method class_prior engine sampler exponent n_threads seed repeats"
-    ),
+    _record("Settings", Settings, _SETTINGS),
     _record("ClassPrior", ClassPrior, "counts method concentration fixed"),
     _record("SetScores", SetScores, "labels weights scores counts"),
     # Blocks.

@@ -11,7 +11,8 @@ from bayesnb.data.examples import Examples
 from bayesnb.estimators.estimator import Estimator
 from bayesnb.families.base import Family
 from bayesnb.families.update import Method
-from bayesnb.model.fitted import Fitted, fit
+from bayesnb.model.fitted import Fitted
+from bayesnb.model.fitting import fit
 from bayesnb.model.plan import Group
 from bayesnb.model.training import Training, summarise
 from bayesnb.uncertainty.calibration import calibrate
@@ -36,7 +37,8 @@ class MethodFits:
         self.model, self.examples, self.same_prior = model, examples, same_prior
         settings = model.settings()
         # A study has one progress bar, in place of one for every run of the sampler.
-        self.settings = replace(settings, sampler={"progressbar": False, **(model.sampler or {})})
+        self.settings = replace(
+ settings, sampler={"progressbar": False, **(model.sampler or {})}, keeps_margins=False)
         n_threads = self.settings.n_threads
         plan = model.plan_for(examples)
         self.training = summarise(plan, examples, n_threads)
@@ -59,10 +61,8 @@ class MethodFits:
             return fit(with_families(self.training, self._under_map_prior), settings)
         fitted = fit(self.training, settings)
         blocks = [
-            Block.in_closed_form(exact.family, b.statistics, b.columns, fitted.classes, "map")
-            if (exact := b.posterior.exact)
-            else b
-            for b in fitted.blocks
+            by_map if block.posterior.exact else block
+            for block, by_map in zip(fitted.blocks, self["map"].blocks, strict=True)
         ]
         return rescored(fitted, blocks, method)
 
@@ -77,7 +77,10 @@ class MethodFits:
             fitted, exponent = self[self.settings.method], np.array([self.settings.exponent])
             return replace(fitted, blocks=tuple(b.tempered(exponent) for b in fitted.blocks))
         fitted = self[self.settings.method if self.model.learns_calibration else "posterior"]
-        return calibrate(fitted, self.examples, per_column=asked != "temperature", sets=False)
+        per_column = asked != "temperature"
+        if per_column and fitted.conditionals:
+            fitted = fit(self.training, replace(fitted.settings, keeps_margins=True))
+        return calibrate(fitted, self.examples, per_column, sets=False)
 
 
 def with_families(training: Training, change: Callable[[Family[Any]], Family[Any]]) -> Training:

@@ -19,7 +19,8 @@ from bayesnb.families import stated
 from bayesnb.families.base import Family
 from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.update import Method
-from bayesnb.model.fitted import Fitted, ImpossibleRowWarning, fit
+from bayesnb.model.fitted import Fitted, ImpossibleRowWarning
+from bayesnb.model.fitting import fit
 from bayesnb.plots import studies as plots
 from bayesnb.printing.report import Report, Section
 from bayesnb.printing.words import count, listed, number

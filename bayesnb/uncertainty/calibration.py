@@ -11,9 +11,10 @@ from bayesnb.arrays import Floats, Ints
 from bayesnb.blocks.block import Block
 from bayesnb.data.examples import Examples
 from bayesnb.kernels.threads import chunks, in_threads, one_blas_thread
-from bayesnb.model.fitted import Fitted, ImpossibleRowWarning, SetScores, fit
+from bayesnb.model.fitted import Fitted, ImpossibleRowWarning, SetScores
+from bayesnb.model.fitting import fit
 from bayesnb.model.training import summarise
-from bayesnb.uncertainty.exponents import Problem, separate_exponents, shared_exponent
+from bayesnb.uncertainty.exponents import Exponents, Problem
 from bayesnb.uncertainty.leave_one_out import log_class_masses, loo_proba
 from bayesnb.uncertainty.observations import Observations, effective
 
@@ -67,54 +68,60 @@ def _with_hyperparameters(fitted: Fitted, other: Fitted) -> Fitted:
 
     A column that the other left out gets the exponent 0.
     """
-    exponents, blocks = other.exponents, []
-    posteriors = {(b.columns, b.statistics.shape): b.exact() for b in other.blocks}
+    posteriors, blocks = {(b.columns, b.statistics.shape): b.exact() for b in other.blocks}, []
     for block in fitted.blocks:
-        columns = block.columns[:1] if block.family.joint else block.columns
         theirs = posteriors.get((block.columns, block.statistics.shape))
         if theirs and np.array_equal(theirs.statistics.simplexes, block.statistics.simplexes):
             block = block.with_prior(theirs.prior)
-        blocks.append(block.tempered(np.array([exponents.get(name, 0.0) for name in columns])))
-    return replace(fitted, blocks=tuple(blocks))
+        blocks.append(block)
+    return replace(fitted, blocks=tuple(blocks)).with_exponents_of(other, absent=0.0)
 
 
-def _sample(examples: Examples, most: int, rng: np.random.Generator) -> Ints:
+def sample_rows(examples: Examples, most: int, rng: np.random.Generator) -> Ints:
     """At most so many of the rows that have weight, at random, in their original order."""
     rows = np.flatnonzero(examples.all_weights)
     return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
 
 
+def affordable_rows(fitted: Fitted, per_column: bool) -> int:
+    """From how many rows the model's exponents can be learned."""
+    n_parts = sum(_part_counts(fitted, per_column)) + 3  # 3 for working arrays
+    return min(_MOST_ROWS, max(_MOST_TERMS // (len(fitted.classes) * n_parts), 32))
+
+
 def _temper(
     fitted: Fitted, observations: Observations, per_column: bool, rng: np.random.Generator
 ) -> Fitted:
-    """The model with the exponents that maximise its leave-one-out log score."""
-    blocks, n_classes = fitted.blocks, len(fitted.classes)
-    if not blocks:
+    if not fitted.blocks:
         return fitted
-    most_parts = min(_MOST_PARTS, _MOST_TERMS // (_FEWEST_ROWS * n_classes)) if per_column else 0
-    parts = _split(blocks, most_parts)
-    every_part = [part for of_block in parts for part in of_block]
-    affordable = _MOST_TERMS // (n_classes * (len(every_part) + 3))  # 3 for working arrays
-    rows = _sample(observations.examples, min(_MOST_ROWS, max(affordable, 32)), rng)
-    problem = _problem(
-        fitted, every_part, observations.examples.rows(rows), observations.units[rows]
-    )
+    rows = sample_rows(observations.examples, affordable_rows(fitted, per_column), rng)
+    return temper(fitted, observations.examples.rows(rows), observations.units[rows], per_column)[0]
+
+
+def temper(
+    fitted: Fitted, sample: Examples, removed: Floats, per_column: bool
+) -> tuple[Fitted, Exponents]:
+    """The model with the exponents that maximise the leave-one-out log score of some of its rows."""
+    blocks, counts = fitted.blocks, _part_counts(fitted, per_column)
+    parts = [p for b, n in zip(blocks, counts, strict=True) for p in (b.parts() if n > 1 else [b])]
+    problem = _problem(fitted, parts, sample, removed)
     with one_blas_thread():
-        if per_column:
-            ends = np.cumsum([len(of_block) for of_block in parts])
-            exponents = np.split(separate_exponents(problem), ends[:-1])
-        else:
-            exponents = [np.array([shared_exponent(problem)])] * len(blocks)
-    pairs = zip(blocks, exponents, strict=True)
-    return replace(fitted, blocks=tuple(block.tempered(each) for block, each in pairs))
+        found = Exponents.separate(problem) if per_column else Exponents.shared(problem)
+    by_block = np.split(np.broadcast_to(found.values, len(parts)), np.cumsum(counts)[:-1])
+    tempered = tuple(block.tempered(e.copy()) for block, e in zip(blocks, by_block, strict=False))
+    return replace(fitted, blocks=tempered), found
 
 
-def _split(blocks: Sequence[Block], most_parts: int) -> list[list[Block]]:
-    """Each block's parts. The widest blocks stay whole until there are few enough."""
-    sizes = [1 if block.family.joint else len(block.columns) for block in blocks]
-    while sum(sizes) > max(most_parts, len(blocks)):
-        sizes[sizes.index(max(sizes))] = 1
-    return [b.parts() if size > 1 else [b] for b, size in zip(blocks, sizes, strict=True)]
+def _part_counts(fitted: Fitted, per_column: bool) -> list[int]:
+    """How many exponents each block gets. The widest stay whole until there are few enough."""
+    most = min(_MOST_PARTS, _MOST_TERMS // (_FEWEST_ROWS * len(fitted.classes))) * per_column
+    counts = [
+        1 if block.family.joint or fitted.conditional_of(block) else len(block.columns)
+        for block in fitted.blocks
+    ]
+    while sum(counts) > max(most, len(counts)):
+        counts[counts.index(max(counts))] = 1
+    return counts
 
 
 def _problem(fitted: Fitted, parts: list[Block], sample: Examples, removed: Floats) -> Problem:
@@ -143,7 +150,7 @@ def _folds(
     """
     examples = observations.examples
     weights = examples.all_weights
-    rows = rng.permutation(_sample(examples, most_rows, rng))
+    rows = rng.permutation(sample_rows(examples, most_rows, rng))
     rows = rows[np.argsort(examples.labels[rows], kind="stable")]
     n_folds = math.ceil(_FOLDS * len(rows) / np.count_nonzero(weights))
     cards = np.ceil(observations.counts[rows])

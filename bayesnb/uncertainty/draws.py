@@ -20,6 +20,7 @@ from bayesnb.families.scoring import Scorer
 from bayesnb.kernels.draws import normalise_draws
 from bayesnb.kernels.threads import chunks, in_threads
 from bayesnb.model.fitted import Fitted
+from bayesnb.model.stack import Predictor, mixture_of
 
 Seed = np.random.SeedSequence
 
@@ -31,7 +32,7 @@ _FEW_SCORES, _MANY_SCORES = 2**18, 2**24
 
 
 def over_draws(
-    fitted: Fitted,
+    model: Predictor,
     table: Table,
     n_draws: int,
     seed: int | None,
@@ -40,32 +41,50 @@ def over_draws(
 ) -> None:
     """Call `work(rows, probabilities, entropies)` for chunks of rows, on the threads.
 
-    The probabilities are (rows, classes, draws), and their entropies (rows, draws), in nats.
+    The probabilities are (rows, classes, draws), and their entropies (rows, draws), in nats. A
+    stack's members share the draws by their weights, so that their disagreement counts as doubt.
     """
-    n_classes = len(fitted.classes)
+    n_classes, (members, weights, exponent) = len(model.classes), mixture_of(model)
     width = n_draws * n_classes
     check_size(8 * width, f"Scoring a row under {n_draws:,} draws", "Ask for fewer draws.")
-    first, *seeds = Seed(seed).spawn(len(fitted.blocks) + 1)
-    shares = fitted.class_prior.draw(n_draws, np.random.default_rng(first))
-    log_prior = counting.by_entry(counting.log(shares))
-    views = fitted.views(table)
-    scorers = [_scorer(b, n_draws, each) for b, each in zip(fitted.blocks, seeds, strict=True)]
+    shares = np.diff(np.append(0, np.cumsum(weights) * n_draws).round()).astype(int).tolist()
+    source = Seed(seed)
+    drawn = [_Draws(m, table, n, source) for m, n in zip(members, shares, strict=True) if n]
+    log_prior = counting.by_entry(exponent * np.concatenate([each.log_prior for each in drawn]))
 
     def score(rows: slice) -> None:
-        n_rows = rows.stop - rows.start
-        scores = np.zeros((n_rows, width))
-        for scorer, view in zip(scorers, views, strict=True):
-            scorer(view.rows(rows), scores)
+        n_rows, parts = rows.stop - rows.start, [each.scores(rows) for each in drawn]
+        scores = parts[0] if len(parts) == 1 else np.hstack(parts)
+        if exponent != 1:
+            scores *= exponent
         proba = np.empty((n_rows, n_classes, n_draws))
         entropies = np.empty((n_rows if with_entropy else 0, n_draws))
         normalise_draws(scores.reshape(n_rows, n_draws, n_classes), log_prior, proba, entropies)
         work(rows, proba, entropies)
 
-    redraws = any(_redraws(block, n_draws) for block in fitted.blocks)
+    redraws = any(each.redraws for each in drawn)
     cells = _MANY_SCORES if redraws else min(max(_FEW_SCORES, 64 * width), _MANY_SCORES)
-    read = sum(block.width(view) for block, view in zip(fitted.blocks, views, strict=True))
-    parts = chunks(len(table), width + read, cells)
-    list(in_threads(score, parts, fitted.settings.n_threads))
+    parts = chunks(len(table), width + max(each.cells_read for each in drawn), cells)
+    list(in_threads(score, parts, model.settings.n_threads))
+
+
+class _Draws:
+    """One model's draws of its class prior, and the scores of rows under its other parameters."""
+
+    def __init__(self, fitted: Fitted, table: Table, n_draws: int, source: Seed) -> None:
+        blocks, (first, *seeds) = fitted.blocks, source.spawn(len(fitted.blocks) + 1)
+        shares = fitted.class_prior.draw(n_draws, np.random.default_rng(first))
+        self.log_prior, self.views = counting.log(shares), fitted.views(table)
+        self.scorers = [_scorer(b, n_draws, each) for b, each in zip(blocks, seeds, strict=True)]
+        self.redraws = any(_redraws(block, n_draws) for block in blocks)
+        self.cells_read = sum(b.width(view) for b, view in zip(blocks, self.views, strict=True))
+
+    def scores(self, rows: slice) -> Floats:
+        """(rows, draws * classes) log likelihoods."""
+        scores = np.zeros((rows.stop - rows.start, self.log_prior.size))
+        for scorer, view in zip(self.scorers, self.views, strict=True):
+            scorer(view.rows(rows), scores)
+        return scores
 
 
 def _is_large(block: Block, n_draws: int) -> bool:

@@ -83,7 +83,7 @@ class Problem:
 
 
 def shared_exponent(problem: Problem) -> float:
-    """One exponent for all the parts."""
+    """The most probable exponent, if all the parts have the same."""
     summed = replace(problem, terms=problem.terms.sum(axis=2, keepdims=True))
 
     def slope(log_exponent: float) -> float:
@@ -97,25 +97,66 @@ def shared_exponent(problem: Problem) -> float:
     return float(np.exp(optimize.brentq(slope, low, high, xtol=1e-11)))
 
 
-def separate_exponents(problem: Problem) -> Floats:
-    """One exponent for each part. The problem's terms are rescaled in place."""
-    terms, weights = problem.terms, problem.weights
-    _, n_classes, n_parts = terms.shape
-    if n_parts == 1 or not weights.any():
-        return np.full(n_parts, shared_exponent(problem))
-    squares = weights @ np.einsum("ikj,ikj->ij", terms, terms) / (weights.sum() * n_classes)
-    discounts = 1 / np.sqrt(1 + squares / _CREDIBLE_NATS**2)
-    terms *= discounts
-    shared = shared_exponent(problem)
-    exponents: Floats = np.full(n_parts, shared)
-    variance = guess = (_SPREAD * shared) ** 2 + _TOTAL_SPREAD**2 / n_parts
-    for _ in range(3):
-        exponents, hessian = _minimise(problem, exponents, shared, 1 / variance)
-        # Empirical Bayes under Laplace's approximation: the scatter of the exponents, over how
-        # many of them the rows determine. The guess counts as two more.
-        determined = n_parts - np.linalg.inv(hessian).trace() / variance
-        variance = (2 * guess + np.square(exponents - shared).sum()) / (2 + determined)
-    return np.asarray(np.maximum(discounts * exponents, np.where(problem.vetoing, _NEARLY_ZERO, 0)))
+@dataclass(frozen=True, eq=False)
+class Exponents:
+    """The `mode` of a problem whose terms have been scaled by `discounts`, and the Hessian there."""
+
+    problem: Problem
+    mode: Floats
+    hessian: Floats
+    discounts: Floats
+
+    @classmethod
+    def shared(cls, problem: Problem) -> Self:
+        """One exponent for all the parts."""
+        vetoing = problem.vetoing.any(keepdims=True)
+        summed = replace(problem, terms=problem.terms.sum(axis=2, keepdims=True), vetoing=vetoing)
+        mode = np.array([shared_exponent(summed)])
+        return cls(summed, mode, summed.hessian(summed.predict(mode)[1]) + mode**-2, np.ones(1))
+
+    @classmethod
+    def separate(cls, problem: Problem) -> Self:
+        """One exponent for each part. The problem's terms are rescaled in place."""
+        terms, weights = problem.terms, problem.weights
+        _, n_classes, n_parts = terms.shape
+        if n_parts == 1 or not weights.any():
+            return cls.shared(problem)
+        squares = weights @ np.einsum("ikj,ikj->ij", terms, terms) / (weights.sum() * n_classes)
+        discounts = 1 / np.sqrt(1 + squares / _CREDIBLE_NATS**2)
+        terms *= discounts
+        shared = shared_exponent(problem)
+        mode: Floats = np.full(n_parts, shared)
+        variance = guess = (_SPREAD * shared) ** 2 + _TOTAL_SPREAD**2 / n_parts
+        for _ in range(3):
+            mode, hessian = _minimise(problem, mode, shared, 1 / variance)
+            # Empirical Bayes under Laplace's approximation: the scatter of the exponents, over how
+            # many of them the rows determine. The guess counts as two more.
+            determined = n_parts - np.linalg.inv(hessian).trace() / variance
+            variance = (2 * guess + np.square(mode - shared).sum()) / (2 + determined)
+        return cls(problem, mode, hessian, discounts)
+
+    @property
+    def values(self) -> Floats:
+        least = np.where(self.problem.vetoing, _NEARLY_ZERO, 0)
+        return np.asarray(np.maximum(self.discounts * self.mode, least))
+
+    def held_out(self, leaving: Floats) -> Floats:
+        """Each row's log probabilities under the exponents that the other rows would have given.
+
+        Those are one Newton step from the mode. `leaving` is the share of a row's weight that goes.
+        """
+        problem, free = self.problem, self.mode > 0
+        p = problem.predict(self.mode)[1]
+        gradients = np.matmul(p[:, None], problem.terms)[:, 0]
+        inverse = np.zeros_like(self.hessian)
+        inverse[np.ix_(free, free)] = np.linalg.inv(self.hessian[np.ix_(free, free)])
+        steps = (problem.weights * leaving)[:, None] * (gradients @ inverse)
+        exponents = np.maximum(self.mode + steps, 0)
+        scores: Floats = np.matmul(problem.terms, exponents[..., None])[..., 0] + problem.offsets
+        lost = np.flatnonzero(problem.weights == 0)
+        scores[lost, problem.labels[lost]] = -np.inf
+        normalise(scores, problem.offsets[0], True)
+        return scores
 
 
 def _minimise(

@@ -7,17 +7,18 @@ from scipy import special
 
 from bayesnb.arrays import Floats, Ints
 from bayesnb.data.table import Table
-from bayesnb.model.fitted import Fitted
+from bayesnb.model.stack import Predictor, mixture_of
 from bayesnb.uncertainty.draws import over_draws
 
 
-def require_posterior(fitted: Fitted, what: str) -> None:
-    fitted.require_generative(what)
-    if (method := fitted.settings.method) != "posterior":
-        raise ValueError(
-            f'{what} needs a posterior, but method="{method}" is a point estimate, which has no '
-            'spread. Fit with method="posterior", or call with_params(method="posterior").'
-        )
+def require_posterior(fitted: Predictor, what: str) -> None:
+    for member in mixture_of(fitted).members:
+        member.require_generative(what)
+        if (method := member.settings.method) != "posterior":
+            raise ValueError(
+                f'{what} needs a posterior, but method="{method}" is a point estimate, which has no '
+                'spread. Fit with method="posterior", or call with_params(method="posterior").'
+            )
 
 
 def _equal_tailed(draws: Floats, prob: float) -> Floats:
@@ -35,7 +36,7 @@ def _equal_tailed(draws: Floats, prob: float) -> Floats:
 
 
 def credible_intervals(
-    fitted: Fitted, table: Table, prob: float, n_draws: int, seed: int | None
+    fitted: Predictor, table: Table, prob: float, n_draws: int, seed: int | None
 ) -> Floats:
     """The bounds of each class's probability, as (rows, classes, 2)."""
     out = np.empty((len(table), len(fitted.classes), 2))
@@ -48,7 +49,7 @@ def credible_intervals(
 
 
 def interval_and_entropies(
-    fitted: Fitted, table: Table, labels: Ints, prob: float, n_draws: int, seed: int | None
+    fitted: Predictor, table: Table, labels: Ints, prob: float, n_draws: int, seed: int | None
 ) -> dict[str, Floats]:
     """The bounds of the probability of each row's label, and the row's entropies in bits."""
     bounds, (total, aleatoric) = np.empty((len(table), 2)), np.empty((2, len(table)))

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from bayesnb.arrays import Floats, Ints
+from bayesnb.blocks.block import Block
 from bayesnb.conjugates import DirichletArray
 from bayesnb.data.errors import show
 from bayesnb.data.examples import Examples
@@ -16,6 +17,7 @@ from bayesnb.kernels.normalise import normalise
 from bayesnb.kernels.own_class import own_or_other
 from bayesnb.model.class_prior import ClassPrior
 from bayesnb.model.fitted import Fitted, warn_impossible
+from bayesnb.model.fitting import fit
 from bayesnb.uncertainty.observations import removed_weights
 
 _SAME_ROWS = (
@@ -107,10 +109,18 @@ def log_evidence(fitted: Fitted) -> float:
     """log P(X, y | prior), for the rows in the order that they came."""
     fitted.require_generative("log_evidence")
     fitted.require_exact("log_evidence")
-    blocks, prior = fitted.blocks, fitted.class_prior
+    if fitted.conditionals and fitted.settings.keeps_margins:  # which would count a child twice
+        fitted = fit(fitted.training, replace(fitted.settings, keeps_margins=False))
+    prior = fitted.class_prior
     if (after := prior.posterior()) is None or prior.concentration is None:
         of_labels = special.xlogy(prior.counts, prior.probabilities())
     else:
         before = DirichletArray.over(after.starts, prior.concentration)
         of_labels = after.log_normaliser() - before.log_normaliser()
-    return float(of_labels.sum() + sum(block.log_evidence().sum() for block in blocks))
+    return float(of_labels.sum() + sum(_evidence_of(block, fitted) for block in fitted.blocks))
+
+
+def _evidence_of(block: Block, fitted: Fitted) -> float:
+    if (conditional := fitted.conditional_of(block)) is None:
+        return float(block.log_evidence().sum())
+    return conditional.log_evidence(block)

@@ -4,11 +4,11 @@ import numpy as np
 
 from bayesnb.arrays import Bools, Floats
 from bayesnb.data.table import Table
-from bayesnb.model.fitted import Fitted
+from bayesnb.model.stack import Predictor
 from bayesnb.uncertainty.observations import effective
 
 
-def predict_set(fitted: Fitted, table: Table, coverage: float, by_class: bool) -> Bools:
+def predict_set(fitted: Predictor, table: Table, coverage: float, by_class: bool) -> Bools:
     if (held := fitted.set_scores) is None:
         raise ValueError(
             "predict_set needs the held-out scores that fit keeps when it learns a calibration, "

@@ -40,7 +40,7 @@ class OutOfRangeWarning(UserWarning):
 
 
 def warn_of_unfamiliar(fitted: Fitted, table: Table) -> None:
-    """Look at a sample of an aligned table's rows."""
+    """Look at a sample of an aligned table's rows, beside a model without parents."""
     if (checks := _checks.get(fitted)) is None:
         checks = _checks[fitted] = [_check_of(block, fitted) for block in fitted.blocks]
     for block, check in zip(fitted.blocks, checks, strict=True):

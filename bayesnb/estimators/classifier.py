@@ -1,0 +1,269 @@
+"""What one model and a stack of models both do: predict, say how far to trust it, and save."""
+
+import copy
+import os
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+
+from bayesnb import analysis, storage, uncertainty
+from bayesnb import explain as explaining  # a method has its name
+from bayesnb.arrays import Array, Bools, Floats, Ints
+from bayesnb.checks import check_count, check_share
+from bayesnb.data.examples import Examples
+from bayesnb.data.inputs import as_table
+from bayesnb.data.labels import find_labels, match_labels, read_labels, read_weights
+from bayesnb.data.table import Table
+from bayesnb.deferred import pd
+from bayesnb.estimators.parameters import EstimatorParameters, seed_of, thread_count
+from bayesnb.families.base import Family
+from bayesnb.families.update import Method
+from bayesnb.model.by_type import Chosen, families_by_type
+from bayesnb.model.choosing import families_that_fit
+from bayesnb.model.declarations import by_column
+from bayesnb.model.fitted import Fitted
+from bayesnb.model.fitting import fit
+from bayesnb.model.plan import Plan, make_plan
+from bayesnb.model.profile import Profile
+from bayesnb.model.training import Training, summarise
+from bayesnb.printing.by_column import ByColumn, Features
+from bayesnb.priors import FittedPriors
+from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
+
+from bayesnb.model.stack import Predictor
+from bayesnb.printing.report import Report
+
+P = TypeVar("P", bound=Predictor)
+
+
+class _NotFittedYet:
+    """What `fitted_` is until a fit sets it on the instance."""
+
+    def __get__(self, model: object, owner: type) -> Any:
+        raise NotFittedError(f"This {owner.__name__} instance is not fitted yet. Call fit first.")
+
+
+class Classifier(ClassifierMixin, BaseEstimator, Generic[P]):
+    """The immutable `fitted_` is the only fitted state, so a call that fails changes nothing."""
+
+    random_state: Any
+
+    if TYPE_CHECKING:
+        fitted_: P
+    else:
+        fitted_ = _NotFittedYet()
+
+    def describe(self) -> Report:
+        raise NotImplementedError
+
+    def read_table(self, X: Any) -> Table:
+        """X under the column names of training."""
+        return self.fitted_.plan.align(X, type(self).__name__)
+
+    def _query(self, X: Any) -> Table:
+        """Rows to predict, with a warning if a column is unlike its training values."""
+        table = self.read_table(X)
+        warn_of_unfamiliar(self.fitted_.naive, table)
+        return table
+
+    def _labelled_rows(self, X: Any, y: Any) -> tuple[Table, Ints]:
+        if X is None or y is None:
+            raise ValueError(f"{'X' if X is None else 'y'} is None. Give rows and their labels.")
+        table = self.read_table(X)
+        return table, match_labels(y, len(table), self.fitted_.classes)
+
+    def _seed(self, random_state: Any) -> int | None:
+        return self.fitted_.settings.seed if random_state is None else seed_of(random_state)
+
+    # Predicting.
+
+    def predict(self, X: Any) -> Array:
+        """The most probable class of each row."""
+        return self.fitted_.predict(self._query(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """P(class | row), of shape (rows, classes), in the order of `classes_`."""
+        return self.fitted_.proba(self._query(X))
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """log P(class | row), of shape (rows, classes). It stays exact where P underflows."""
+        return self.fitted_.proba(self._query(X), as_log=True)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. A label that the model never saw counts as a mistake, with a warning."""
+        predicted, classes = self.predict(X), self.classes_
+        labels, unknown = find_labels(y, len(predicted), classes)
+        if unknown:
+            count = f"{np.count_nonzero(labels < 0):,} of {len(labels):,}"
+            warnings.warn(f"{unknown} Such rows ({count}) count as mistakes.", stacklevel=2)
+        right = (labels >= 0) & (classes[labels] == predicted)
+        return float(np.average(right, weights=read_weights(sample_weight, len(labels))))
+
+    # How far to trust a prediction.
+
+    def _seed_for_draws(self, what: str, prob: float, draws: int, random_state: Any) -> int | None:
+        uncertainty.require_posterior(self.fitted_, what)
+        check_share("prob", prob)
+        check_count("draws", draws, 2)
+        return self._seed(random_state)
+
+    def predict_interval(
+        self, X: Any, prob: float = 0.9, *, draws: int = 1000, random_state: Any = None
+    ) -> Floats:
+        """Equal-tailed credible intervals of P(class | row), of shape (rows, classes, 2).
+
+        They show what is unknown about the parameters, and not whether the model is wrong.
+
+        Parameters
+        ----------
+        prob : float, default 0.9
+            The posterior probability that an interval holds.
+        draws : int, default 1000
+            How many sets of parameters to draw.
+        random_state : int, Generator or RandomState, optional
+            By default the model's. With a seed, a row's answer ignores the rows beside it.
+        """
+        seed = self._seed_for_draws("predict_interval", prob, draws, random_state)
+        return uncertainty.credible_intervals(
+            self.fitted_, self._query(X), float(prob), int(draws), seed
+        )
+
+    def predict_uncertainty(
+        self, X: Any, prob: float = 0.9, *, draws: int = 1000, random_state: Any = None
+    ) -> Any:
+        """A DataFrame that says how far to trust each row's prediction.
+
+        The arguments are those of `predict_interval`. The columns are:
+
+        label, probability, lower, upper
+            The prediction, its probability, and the credible interval of that.
+        entropy, aleatoric, epistemic
+            The doubt in bits, split into what more training rows would leave and would remove.
+        used, unseen
+            How many cells or words were evidence, and how many never occurred in training.
+        novelty
+            From 0, as typical as the training rows of that class, to 1, wholly foreign.
+        """
+        seed = self._seed_for_draws("predict_uncertainty", prob, draws, random_state)
+        fitted, table = self.fitted_, self._query(X)
+        proba = fitted.proba(table)
+        labels = proba.argmax(axis=1)
+        columns = {
+            "label": fitted.classes[labels],
+            "probability": proba.max(axis=1),
+            **uncertainty.interval_and_entropies(
+                fitted, table, labels, float(prob), int(draws), seed
+            ),
+            **uncertainty.familiarity(fitted.naive, table, labels),
+        }
+        # A Series may be a column, whose index names the rows, or one row, whose index does not.
+        indexed = isinstance(X, pd.DataFrame | pd.Series) and len(X) == len(table)
+        return pd.DataFrame(columns, X.index if indexed else None)
+
+    def predict_set(self, X: Any, coverage: float = 0.9, *, by_class: bool = False) -> Bools:
+        """Sets of classes that hold the truth as often as asked, as booleans (rows, classes).
+
+        The model must have learned a calibration. Coverage holds on average over rows like those
+        of training, even if the model is wrong. No set is empty.
+
+        Parameters
+        ----------
+        coverage : float, default 0.9
+        by_class : bool, default False
+            Give the coverage to each class, however rare. The sets grow: a class with too few
+            rows to tell (under 9, for 0.9) is in all of them.
+        """
+        check_share("coverage", coverage)
+        return uncertainty.predict_set(self.fitted_, self._query(X), float(coverage), by_class)
+
+    def decide(self, X: Any, costs: Any = None, *, abstain: float | None = None) -> Array:
+        """The action of least expected cost for each row, of shape (rows,).
+
+        Parameters
+        ----------
+        costs : DataFrame, mapping or array, optional
+            A DataFrame with a row for each true class and a column for each action, or a mapping
+            from action to class to cost. In an array of shape (classes, classes), the actions
+            are the classes. By default a wrong class costs 1.
+        abstain : float, optional
+            The cost of one more action, "abstain", whatever the truth.
+        """
+        return uncertainty.cheapest(
+            self.predict_proba(X), *uncertainty.read_costs(costs, self.classes_, abstain)
+        )
+
+    def abstention_table(
+        self, X: Any, y: Any, sample_weight: Any = None, *, steps: int = 10
+    ) -> Any:
+        """Error against the share of rows answered, on labelled rows that `fit` did not see.
+
+        Each of the DataFrame's at most `steps` lines answers the rows whose top probability is
+        `threshold` or more: the share `answered`, their number `rows`, and their `error` rate.
+        """
+        check_count("steps", steps, 1)
+        proba = self.predict_proba(X)
+        wrong = proba.argmax(axis=1) != match_labels(y, len(proba), self.classes_)
+        weights = read_weights(sample_weight, len(proba))
+        return uncertainty.abstention_table(proba.max(axis=1), wrong, weights, int(steps))
+
+    # Saving.
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, atomically, for `bayesnb.load` to open.
+
+        The file holds no code: a `Custom` function or a tokenizer is stored by name only.
+        """
+        # A user's subclass is saved as the estimator that it extends.
+        ours = next(kind for kind in type(self).__mro__ if kind.__module__.startswith("bayesnb."))
+        parameters = self._parameters_to_save(list(ours().get_params(deep=False)))
+        if isinstance(self.random_state, np.random.Generator | np.random.RandomState):
+            parameters["random_state"] = self.fitted_.settings.seed
+        storage.write(path, storage.Saved(ours.__name__, parameters, self.fitted_))
+
+    def _parameters_to_save(self, names: list[str]) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
+    def restore(self, parameters: dict[str, Any], fitted: P) -> Self:
+        """Become the model that `save` wrote."""
+        self.set_params(**parameters)
+        self.fitted_ = fitted
+        return self
+
+    # What was fitted.
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, sorted."""
+        return self.fitted_.classes
+
+    @property
+    def class_count_(self) -> Floats:
+        return self.fitted_.training.class_counts.copy()
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.fitted_.plan.names)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        plan = self.fitted_.plan
+        if not (plan.named and all(isinstance(name, str) for name in plan.names)):
+            raise AttributeError("feature_names_in_ needs a fit on columns named by strings.")
+        return np.array(plan.names, dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        return tags
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In Jupyter, the description follows scikit-learn's diagram."""
+        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
+        if hasattr(self, "fitted_") and "text/html" in bundle:
+            bundle["text/html"] += self.describe()._repr_html_()
+        return bundle

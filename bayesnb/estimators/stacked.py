@@ -1,0 +1,234 @@
+"""The estimator that weighs several models by how well they predict."""
+
+import copy
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+from sklearn.base import clone
+
+from bayesnb import explain as explaining  # a method has its name
+from bayesnb.arrays import Floats
+from bayesnb.data.errors import show
+from bayesnb.data.examples import Examples
+from bayesnb.data.inputs import as_table
+from bayesnb.estimators.classifier import Classifier
+from bayesnb.estimators.estimator import Estimator
+from bayesnb.estimators.naive_bayes import NaiveBayes
+from bayesnb.estimators.parameters import NestedParameters
+from bayesnb.model.fitted import Fitted, Repeats
+from bayesnb.model.fitting import fit
+from bayesnb.model.stack import Stack
+from bayesnb.model.training import Training, summarise
+from bayesnb.printing.by_column import Features
+from bayesnb.stacking.members import default_stack
+from bayesnb.stacking.weighing import weigh
+from bayesnb.uncertainty.held_out import HeldOut, sample_for
+
+
+@dataclass(eq=False, repr=False)
+class StackedNB(Classifier[Stack], NestedParameters):
+    """A weighted mean of generative models, for the best probabilities. It needs no tuning.
+
+    The weights maximise the exact leave-one-out log score. Print the fitted model to see which
+    assumptions the data support.
+
+    Parameters
+    ----------
+    models : list of bayesnb models, or mapping from name to such, optional
+        Each is fitted as it is declared. By default they are calibrated `NaiveBayes` models that
+        suit the table: the naive one, one with learned parents, two with correlated columns, and
+        for texts some that count them in other ways.
+    features : family or mapping, optional
+        As in `NaiveBayes`, for the naive member, from which the other default members start.
+    class_prior, repeats, n_threads, random_state
+        As in `NaiveBayes`. Given `models`, they apply to those that leave them at their defaults.
+
+    Examples
+    --------
+    >>> import bayesnb as bnb
+    >>> X = {"a": [0, 0, 1, 1] * 20, "b": [0, 1, 0, 1] * 20}
+    >>> model = bnb.StackedNB().fit(X, ["same", "differ", "differ", "same"] * 20)
+    >>> model.predict({"a": [1, 1], "b": [0, 1]}).tolist()
+    ['differ', 'same']
+    """
+
+    models: Any = None
+    _: KW_ONLY
+    features: Any = None
+    class_prior: Any = None
+    repeats: Repeats = "auto"
+    n_threads: int | None = None
+    random_state: Any = None
+
+    def __str__(self) -> str:
+        return repr(self.describe() if hasattr(self, "fitted_") else self)
+
+    # Fitting.
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
+        """Choose, fit and weigh the members, forgetting any earlier fit. See `NaiveBayes.fit`."""
+        settings = NaiveBayes(calibrate=True, **self._shared_parameters()).settings()
+        models = None if self.models is None else self._declared_models()
+        examples = Examples.read(as_table(X), y, sample_weight, classes)
+        if models is None:
+            self.fitted_ = default_stack(examples, self.features, settings)
+        else:
+            self.fitted_ = _stack_of(models, examples)
+        return self
+
+    def _shared_parameters(self) -> dict[str, Any]:
+        return {n: getattr(self, n) for n in ("class_prior", "repeats", "n_threads", "random_state")}
+
+    def _declared_models(self) -> dict[str, Estimator]:
+        if self.features is not None:
+            raise ValueError("StackedNB has both models and features. Give each model its own.")
+        given = self.models
+        members = list(given.values()) if isinstance(given, Mapping) else given
+        if not (isinstance(members, Sequence) and members):
+            raise ValueError(f"models must be a list of one or more models, but it is {show(given)}.")
+        if wrong := [model for model in members if not isinstance(model, Estimator)]:
+            raise TypeError(
+                f"models must hold NaiveBayes models or presets, but it holds {show(wrong[0])}. "
+                "For other classifiers, use scikit-learn's StackingClassifier."
+            )
+        names = list(map(str, given)) if isinstance(given, Mapping) else _names_of(members)
+        return dict(zip(names, map(self._with_shared_parameters, members), strict=True))
+
+    def _with_shared_parameters(self, model: Estimator) -> Estimator:
+        model, own = clone(model), model.get_params(deep=False)
+        unset = [n for n in own if own[n] is None or (isinstance(own[n], str) and own[n] == "auto")]
+        return model.set_params(**{n: v for n, v in self._shared_parameters().items() if n in unset})
+
+    def fit_statistics(self, trainings: Sequence[Training]) -> Self:
+        """Replace each member's statistics, keeping all that was learned from the first rows."""
+        self.fitted_ = self.fitted_.with_trainings(trainings)
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add rows to every member. The arguments are those of `fit`.
+
+        The members, their exponents, the weights and the prediction sets are learned at the first
+        call and then kept, so give it a few thousand rows that are like the rest.
+        """
+        if not hasattr(self, "fitted_"):
+            return self.fit(X, y, sample_weight, classes)
+        return self.fit_statistics(
+            [model.statistics_with(X, y, classes, sample_weight) for model in self.models_]
+        )
+
+    def merge(self, other: "StackedNB") -> Self:
+        """A new model on the rows of both, with the exponents and weights of this one.
+
+        The other must have the same members, as `StackedNB(first.models_)` does.
+        """
+        if not isinstance(other, StackedNB):
+            raise TypeError(f"A StackedNB merges with another, but this is a {type(other).__name__}.")
+        ours, theirs = self.fitted_.members, other.fitted_.members
+        try:
+            merged = [a.training.merge(b.training) for a, b in zip(ours, theirs, strict=True)]
+        except ValueError as error:
+            raise ValueError(
+                "The stacks have different members, so their statistics do not add up. Fit the "
+                "second as StackedNB(first.models_)."
+            ) from error
+        return copy.copy(self).fit_statistics(merged)
+
+    # Explaining.
+
+    def explain(
+        self, X: Any, *, target: Any = None, reference: Any = None
+    ) -> "explaining.StackedExplanation":
+        """The weights of evidence of each row's features, which add up exactly to its log-odds.
+
+        Each is a weighted sum of the members' own, in `shares` that differ from row to row. The
+        arguments are those of `NaiveBayes.explain`.
+        """
+        # The tables are computed when asked for, by when the caller may have changed X.
+        return explaining.StackedExplanation.of(self.fitted_, copy.deepcopy(X), target, reference)
+
+    def describe(self) -> "explaining.StackDescription":
+        """The members with their weights, and what those say about the data, ready to print."""
+        return explaining.StackDescription(self.fitted_)
+
+    # Saving. The members stand for any declared models.
+
+    def _parameters_to_save(self, names: list[str]) -> dict[str, Any]:
+        return super()._parameters_to_save(names) | {"models": self.models is not None}
+
+    def restore(self, parameters: dict[str, Any], fitted: Stack) -> Self:
+        members = {n: clone(_as_model(m)) for n, m in zip(fitted.names, fitted.members, strict=True)}
+        return super().restore(parameters | {"models": members if parameters["models"] else None}, fitted)
+
+    # What was fitted.
+
+    @property
+    def models_(self) -> list[NaiveBayes]:
+        """The fitted members, each with its families and parents declared."""
+        return [_as_model(member) for member in self.fitted_.members]
+
+    @property
+    def names_(self) -> list[str]:
+        """What each member is called."""
+        return list(self.fitted_.names)
+
+    @property
+    def weights_(self) -> Floats:
+        """Each member's weight. They sum to 1."""
+        return self.fitted_.weights.copy()
+
+    @property
+    def exponent_(self) -> float:
+        """The power to which the weighted mean is raised, before it is normalised again."""
+        return self.fitted_.exponent
+
+    @property
+    def features_(self) -> Features:
+        """The family that each column has in the first member, or why it was left out."""
+        return copy.copy(self.fitted_.members[0].features)
+
+
+def _names_of(models: Sequence[Estimator]) -> list[str]:
+    seen, names = Counter[str](), []
+    for model in models:
+        seen[kind := type(model).__name__] += 1
+        names.append(kind if seen[kind] == 1 else f"{kind} {seen[kind]}")
+    return names
+
+
+def _stack_of(models: Mapping[str, Estimator], examples: Examples) -> Stack:
+    fits = {}
+    for name, model in models.items():
+        settings = model.settings()
+        fits[name] = fit(summarise(model.plan_for(examples), examples, settings.n_threads), settings)
+        fits[name].require_exact("StackedNB")
+    sample = sample_for(list(fits.values()), examples)
+    return weigh(
+        {
+            name: HeldOut.calibrated(fits[name], sample, model.calibrate != "temperature")
+            if model.learns_calibration
+            else HeldOut.as_it_is(fits[name], sample)
+            for name, model in models.items()
+        }
+    )
+
+
+def _as_model(member: Fitted) -> NaiveBayes:
+    """The estimator that declares just what a member is."""
+    settings = member.settings
+    calibrate: bool | str | float = settings.keeps_margins
+    if member.is_tempered and not calibrate:
+        calibrate = "temperature" if settings.exponent == 1 else settings.exponent
+    model = NaiveBayes(
+        copy.copy(member.features),
+        parents=member.plan.parents or None,
+        class_prior=settings.class_prior,
+        method=settings.method,
+        calibrate=calibrate,
+        repeats=settings.repeats,
+        n_threads=settings.n_threads,
+        random_state=settings.seed,
+    )
+    model.fitted_ = member
+    return model

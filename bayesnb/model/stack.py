@@ -1,0 +1,104 @@
+"""The immutable stacked model: a weighted mean of its members' probabilities."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats
+from bayesnb.data.labels import positions_in
+from bayesnb.data.table import Table
+from bayesnb.kernels.normalise import normalise
+from bayesnb.kernels.threads import chunks
+from bayesnb.model.fitted import Fitted, SetScores, Settings, warn_impossible
+from bayesnb.model.fitting import fit
+from bayesnb.model.plan import Plan
+from bayesnb.model.training import Training
+
+#: Scores that are held at once.
+_SCORES = 2**23
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """P(class | row) is proportional to (the sum of weight * member's P(class | row)) ** exponent.
+
+    `losses` are the members' leave-one-out log-losses, and `notes` say what was too large for them.
+    """
+
+    names: tuple[str, ...]
+    members: tuple[Fitted, ...]
+    weights: Floats
+    exponent: float
+    losses: Floats
+    set_scores: SetScores
+    notes: tuple[str, ...] = ()
+
+    @property
+    def naive(self) -> Fitted:
+        """The model for what concerns one column at a time: the first member."""
+        return self.members[0].naive
+
+    @property
+    def plan(self) -> Plan:
+        return self.members[0].plan
+
+    @property
+    def training(self) -> Training:
+        return self.members[0].training
+
+    @property
+    def settings(self) -> Settings:
+        return self.members[0].settings
+
+    @property
+    def classes(self) -> Array:
+        return self.members[0].classes
+
+    def with_trainings(self, trainings: Sequence[Training]) -> Self:
+        """The stack on other statistics, with all that it has learned from rows kept."""
+        members = tuple(
+            fit(training, member.settings).with_exponents_of(member)
+            for member, training in zip(self.members, trainings, strict=True)
+        )
+        moved = positions_in(members[0].classes, self.classes)[self.set_scores.labels]
+        return replace(self, members=members, set_scores=replace(self.set_scores, labels=moved))
+
+    def proba(self, table: Table, as_log: bool = False) -> Floats:
+        out = np.empty((len(table), len(self.classes)))
+        for rows in chunks(len(table), len(self.members) * len(self.classes), _SCORES):
+            part = table.rows(rows)
+            found = [member.proba_and_impossible(part, as_log=True) for member in self.members]
+            warn_impossible(min(n_impossible for _, n_impossible in found))
+            out[rows] = self.exponent * log_mixture(np.stack([f[0] for f in found]), self.weights)
+            normalise(out[rows], self.members[0].log_prior, as_log)
+        return out
+
+    def predict(self, table: Table) -> Array:
+        parts = chunks(len(table), len(self.classes), _SCORES)
+        return self.classes[np.concatenate([self.proba(table.rows(r)).argmax(axis=1) for r in parts])]
+
+
+def log_mixture(log_proba: Floats, weights: Floats) -> Floats:
+    """From (members, rows, classes) log probabilities, the log of their weighted mean."""
+    peak = np.nan_to_num(log_proba.max(axis=0), neginf=0)
+    with np.errstate(divide="ignore"):
+        return np.asarray(peak + np.log(np.einsum("m,mik->ik", weights, np.exp(log_proba - peak))))
+
+
+#: What a classifier predicts from.
+Predictor = Fitted | Stack
+
+
+class Mixture(NamedTuple):
+    members: tuple[Fitted, ...]
+    weights: Floats
+    exponent: float
+
+
+def mixture_of(model: Predictor) -> Mixture:
+    """Any model as a stack, which may have one member."""
+    if isinstance(model, Stack):
+        return Mixture(model.members, model.weights, model.exponent)
+    return Mixture((model,), np.ones(1), 1.0)

@@ -1,0 +1,1 @@
+"""Choosing the members of a stack, and weighing them."""

@@ -1,0 +1,45 @@
+"""A model together with honest predictions of a bounded sample of its own training rows."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from bayesnb.arrays import Floats
+from bayesnb.model.fitted import Fitted
+from bayesnb.uncertainty.calibration import affordable_rows, sample_rows, temper
+from bayesnb.uncertainty.leave_one_out import loo_proba
+from bayesnb.uncertainty.observations import Observations
+from bayesnb.data.examples import Examples
+
+
+def sample_for(models: list[Fitted], examples: Examples) -> Observations:
+    """As many of the observations as every one of the models can be calibrated on."""
+    observations = Observations.find(models[0], examples)
+    most = min(affordable_rows(model, per_column=True) for model in models)
+    rng = np.random.default_rng(models[0].settings.seed or 0)
+    rows = sample_rows(observations.examples, most, rng)
+    if len(rows) == len(examples.labels):
+        return observations
+    return Observations(observations.examples.rows(rows), observations.units[rows], np.arange(len(rows)))
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """`log_proba` is each row's under the statistics and the exponents of the other rows."""
+
+    fitted: Fitted
+    sample: Observations
+    log_proba: Floats
+
+    @classmethod
+    def as_it_is(cls, fitted: Fitted, sample: Observations) -> Self:
+        return cls(fitted, sample, loo_proba(fitted, sample.examples, True, sample.units))
+
+    @classmethod
+    def calibrated(cls, fitted: Fitted, sample: Observations, per_column: bool = True) -> Self:
+        fitted.require_exact("Leave-one-out")
+        if not fitted.blocks:
+            return cls.as_it_is(fitted, sample)
+        tempered, exponents = temper(fitted, sample.examples, sample.units, per_column)
+        return cls(tempered, sample, exponents.held_out(1 / sample.counts))
