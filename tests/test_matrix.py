@@ -46,6 +46,9 @@ FAMILIES |= {
     "Checklist": FAMILIES["Bernoulli"]._replace(family=bnb.Text(event="bernoulli")),
     "Complement": FAMILIES["Multinomial"]._replace(family=Complement()),
     "Quantiles": FAMILIES["Binned"]._replace(family=bnb.Binned(bins=3)),
+    "Medians": FAMILIES["Nonparametric"]._replace(family=bnb.Nonparametric()),
+    "Ordered": FAMILIES["Categorical"]._replace(family=bnb.Nonparametric(levels=[0, 1, 2])),
+    "Gaps": FAMILIES["Gaussian"]._replace(family=bnb.Gaussian(missing="informative")),
     "Custom": Case(bnb.Custom(gaussian.model), None, FAMILIES["Gaussian"].cells),
 }
 
@@ -86,7 +89,8 @@ class Trial:
 
     def __init__(self, cell, folder):
         case, self.cell, self.path = FAMILIES[cell.family], cell, folder / "model.bnb"
-        self.cells, self.y = case.data(ROWS, classes=CLASSES, missing=0.1 * (cell.form == "gaps"))
+        has_gaps = cell.form == "gaps" or cell.family == "Gaps"
+        self.cells, self.y = case.data(ROWS, classes=CLASSES, missing=0.1 * has_gaps)
         self.is_text = isinstance(case.family, bnb.Text)
         if self.is_text:
             self.cells = np.array([[as_text(row)] for row in self.cells], object)
@@ -284,11 +288,18 @@ def summary(t):
         assert_allclose(found, t.plain.parameter_table(name), atol=t.tolerance, rtol=t.tolerance)
 
 
+def exported(t, name):
+    """A parameter's name in PyMC and ArviZ, which has its family's if the model has several."""
+    if t.cell.family != "Gaps":
+        return name
+    return f"categorical_{name}" if name == "p" else f"gaussian_{name}"
+
+
 def to_arviz(t):
     assert_array_equal(t.draws["observed_data"]["y"], t.y)
     assert ((t.drawn_proba > 0) & (t.drawn_proba <= 1)).all()
     for name in parameters(t):
-        draws = t.draws["posterior"][name].to_numpy().reshape(DRAWS, CLASSES, -1)
+        draws = t.draws["posterior"][exported(t, name)].to_numpy().reshape(DRAWS, CLASSES, -1)
         mean, sd = (by_class(t.summary, name, column) for column in ("mean", "sd"))
         assert (np.abs(draws.mean(axis=0) - mean) < 5 * sd / np.sqrt(DRAWS)).all()
         assert np.median(draws.std(axis=0) / sd) == pytest.approx(1, abs=0.15)
@@ -296,7 +307,8 @@ def to_arviz(t):
 
 def to_pymc(t):
     model = t.model.to_pymc(t.X, t.y, t.weights)
-    assert {rv.name.split("_")[0] for rv in model.free_RVs} == {"class", *parameters(t)}
+    expected = {"class_probability", *(exported(t, name) for name in parameters(t))}
+    assert {re.sub(r"_(above|\d)$", "", rv.name) for rv in model.free_RVs} == expected
     if t.weights is None:
         assert_array_equal(model.rvs_to_values[model["y"]].data, t.y)
     # Densities are slow to build, so by default they are compared for one kind of input.
@@ -321,9 +333,10 @@ def simulate(t):
     X, y, truth = t.model.simulate(6000, return_parameters=True)
     found = bnb.NaiveBayes(t.families, method="mle").fit(np.asarray(X), y)
     assert_allclose(found.class_prior_, truth.pop("class_probability"), atol=0.03)
+    names = {exported(t, name): name for name in parameters(t)}
     assert truth
     for name, values in truth.items():
-        assert_allclose(found.parameter_table(name), values, atol=0.05, rtol=0.15)
+        assert_allclose(found.parameter_table(names.get(name, name)), values, atol=0.05, rtol=0.15)
 
 
 def diagnose(t):
@@ -334,7 +347,8 @@ def diagnose(t):
     diagnosis = t.model.diagnose(INPUTS[t.cell.form](cells), t.y[rows])
     pairs = diagnosis.table.query("check == 'dependence'")
     found = [re.findall(r"\d", pair) for pair in pairs["subject"]]
-    assert found == ([] if t.is_text else [["0", "1"]])
+    copies = 0 if t.is_text else 2 if t.cell.family == "Gaps" else 1  # the gaps are copied too
+    assert found == [["0", "1"]] * copies
     assert ("depend on each other" in str(diagnosis)) == bool(found)
 
 
@@ -354,9 +368,11 @@ def calibrate_and_sets(t):
 
 
 def batches(t):
-    first, rest = t.part(slice(24)), t.part(slice(24, None))
-    model = clone(t.model).fit(**first)
-    t.agrees(model.merge(clone(t.model).fit(**rest)))
+    first, rest, blank = t.part(slice(24)), t.part(slice(24, None)), clone(t.model)
+    if t.cell.family == "Medians":  # otherwise each batch would learn cuts of its own
+        blank.set_params(features=t.model.features_)
+    model = clone(blank).fit(**first)
+    t.agrees(model.merge(blank.fit(**rest)))
     t.agrees(model.partial_fit(**rest))
 
 
