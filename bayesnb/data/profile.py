@@ -159,7 +159,10 @@ def _may_be_identifiers(table: Table, columns: Ints, largest: Floats, is_whole: 
 
 
 def _profile_non_identifiers(table: Table, columns: Ints) -> dict[int, ColumnProfile]:
-    """Profile each column by reading it until a fraction or a third distinct value appears."""
+    """Profile each column by reading it until a fraction or a third distinct value appears.
+
+    Whole numbers past 2**53 may differ although their floats do not, so those get no profile here.
+    """
     low, high = np.full((2, len(table.names)), np.nan)
     profiles = dict.fromkeys(columns.tolist(), _VARIED_NUMBERS)
     first, size = 0, 256
@@ -177,6 +180,9 @@ def _profile_non_identifiers(table: Table, columns: Ints) -> dict[int, ColumnPro
         size *= 8
     for j in columns.tolist():  # these have at most two values
         ends = (low[j].item(), high[j].item())
+        if 2**53 <= abs(ends[0]) < 2**64:
+            del profiles[j]
+            continue
         profiles[j] = ColumnProfile("number", counts=dict.fromkeys(ends, 0), repeats=True)
     return profiles
 

@@ -4,17 +4,18 @@ It holds the distinct rows with the smallest hashes, each with the weight of all
 with very many copies, such as one of zeros, would be all or nothing there, so it is always held.
 """
 
+import math
 import zlib
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesnb.arrays import Array, Bools, Floats, Ints, Names
 from bayesnb.data.cells import for_kernels
-from bayesnb.data.columns import Column
+from bayesnb.data.columns import Column, as_boolean
 from bayesnb.data.examples import Examples
 from bayesnb.data.labels import joined_classes, positions_in
 from bayesnb.data.table import Table
@@ -40,8 +41,8 @@ class ColumnSample(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RowSample:
-    """`x` is (rows, columns), in the order of the `hashes`. A column that holds no numbers has 0
-    for a cell that is present. `total`, `low` and `high` are the weight and range of all rows."""
+    """`x` is (rows, columns), in the order of the `hashes`. A cell that is present but
+    spells no number is 0. `total`, `low` and `high` are the weight and range of all rows."""
 
     hashes: Array
     x: Floats
@@ -98,8 +99,7 @@ class RowSample:
         """
         if (self.weights == 1).all():
             return self.weights
-        n_values = (np.diff(np.sort(self.x, axis=0), axis=0) > 0).sum(axis=0) + 1
-        log_patterns = (self.x > self.low) @ np.log(n_values)
+        log_patterns = (self.x > self.low) @ np.log(count_distinct(self.x))
         n_rows = max(float(self.weights.sum()), len(self.weights))
         is_particular = log_patterns > np.log(100 * n_rows)
         # The other rows are counted in the same unit, whatever the scale of the weights.
@@ -124,6 +124,12 @@ class RowSample:
         return ColumnSample(
             values[firsts], np.add.reduceat(weights, firsts) if len(firsts) else weights
         )
+
+
+def count_distinct(X: Floats) -> Ints:
+    """How many distinct numbers each column has, or 1 if it has none."""
+    X = np.sort(X, axis=0)
+    return np.asarray((X[1:] > X[:-1]).sum(axis=0) + 1)
 
 
 def _size(n_columns: int) -> int:
@@ -202,11 +208,21 @@ class _Cells:
 
 
 def _as_numbers(column: Column) -> Floats | None:
-    """Strings of digits as numbers, and others as 0. None stands for zeros without a gap."""
-    values = column.values or []
-    first = Column("string", np.arange(min(len(values), 8)), values[:8])
-    if len(values) > 2 and not np.isnan(first.numbers()).any():
-        numbers = column.numbers()
-        return np.where(np.isnan(numbers) & ~column.gaps(), 0, numbers)
-    gaps = column.gaps()
-    return np.where(gaps, np.nan, 0) if gaps.any() else None
+    """Strings that spell numbers as those, and others as 0. None stands for zeros without a gap.
+
+    A cell's number must not depend on the other cells, which differ from batch to batch.
+    """
+    numbers = [*map(_spelt_number, column.values or []), np.nan]
+    if not any(numbers[:-1]) and not column.gaps().any():
+        return None
+    return np.array(numbers)[column.data]
+
+
+def _spelt_number(value: Any) -> float:
+    if (truth := as_boolean(value)) is not None:
+        return float(truth)
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        return 0.0
+    return number if math.isfinite(number) else 0.0

@@ -51,18 +51,26 @@ def _by_type(name: Hashable, column: ColumnProfile, alone: bool, bare: bool) -> 
     if column.kind == "string":
         return _for_strings(name, column, bare)
     if column.kind == "number":
-        left_out = as_identifier(name, column, alone)
-        return NUMBERS if left_out is None else Chosen(left_out)
+        if (left_out := as_identifier(name, column, alone)) is not None:
+            return Chosen(left_out)
+        # Codes past 2**53 that floats cannot tell apart are no measurements.
+        if not column.varied and len(set(map(float, column.counts))) < min(len(column.counts), 3):
+            return _CODES if _are_unique(column) else LEVELS
+        return NUMBERS
     # Dates have values of their own only in a pandas categorical.
     return NUMBERS if column.kind == "date" and not column.counts else LEVELS
 
 
+def _are_unique(column: ColumnProfile) -> bool:
+    share = column.distinct / max(column.cells, 1)
+    return (column.cells >= ENOUGH_CELLS and share >= NEARLY_ALL) or (
+        column.distinct >= _MANY_VALUES and share >= _MOST
+    )
+
+
 def _for_strings(name: Hashable, column: ColumnProfile, bare: bool) -> Chosen:
     values, cells, distinct = list(column.counts), column.cells, column.distinct
-    share = distinct / max(cells, 1)
-    unique = (cells >= ENOUGH_CELLS and share >= NEARLY_ALL) or (
-        distinct >= _MANY_VALUES and share >= _MOST
-    )
+    share, unique = distinct / max(cells, 1), _are_unique(column)
     # Levels may be long too, but there are few of them, and each comes back many times.
     varied = share >= NEARLY_ALL or (distinct >= ENOUGH_CELLS and distinct**2 >= cells)
     words = mean_words(list(sorted_levels(values))) if bare or unique or varied else 0

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from bayesnb.arrays import Bools, Floats
-from bayesnb.data.sample import RowSample
+from bayesnb.data.sample import RowSample, count_distinct
 from bayesnb.kernels.gaussian import shape_sums
 
 #: Ties are looked for in so many of the sample's rows.
@@ -75,6 +75,6 @@ def _jarque_bera(within: Floats) -> Floats:
 def _may_have_ties(sample: RowSample) -> Bools:
     """False only where a value cannot be common, which spares sorting most measurements."""
     weights = sample.observations
-    distinct = (np.diff(np.sort(sample.x[:_FIRST_ROWS], axis=0), axis=0) > 0).sum(axis=0) + 1
+    distinct = count_distinct(sample.x[:_FIRST_ROWS])
     is_even = weights.max() * len(weights) < 2 * weights.sum()
     return np.asarray((distinct < 0.9 * min(_FIRST_ROWS, max(len(weights), 12))) | ~is_even)

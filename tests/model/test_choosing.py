@@ -11,6 +11,10 @@ from scipy import sparse, stats
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 import bayesnb as bnb
+from bayesnb.data.examples import Examples
+from bayesnb.data.inputs import as_table
+from bayesnb.model.plan import make_plan
+from bayesnb.model.profile import Profile
 
 
 @pytest.fixture
@@ -224,3 +228,29 @@ def test_a_column_that_was_blank_gets_its_family_from_a_later_batch(rng):
     for features in None, {"skewed": bnb.Nonparametric()}:
         model = fit(X.assign(skewed=np.nan), y, features=features).partial_fit(X, y)
         assert model.features_["skewed"] == fit(X, y).features_["skewed"]
+
+
+@pytest.mark.parametrize("values", [["10", "100"], pd.Categorical([1, 6]), ["no", "yes"]])
+def test_a_tree_cuts_between_two_coded_values(values):
+    y = np.arange(100) % 2
+    X = pd.DataFrame({"dose": pd.Series(values)[y]})
+    assert fit(X, y, features=bnb.Nonparametric()).score(X, y) == 1
+
+
+def test_the_sample_does_not_depend_on_which_strings_a_batch_holds(rng):
+    y = np.arange(20_000) % 2
+    X = pd.DataFrame({"pay": rng.lognormal(y), "year": np.repeat(["1", "2", "3", "4"], 5000)})
+    parts = [
+        Profile.of(Examples.read(as_table(X[rows]), y[rows]), None)
+        for rows in (slice(10_000), slice(10_000, None))
+    ]
+    assert make_plan(parts[0].merge(parts[1]), None) == fit(X, y).fitted_.plan
+
+
+def test_whole_numbers_that_floats_cannot_tell_apart_are_codes():
+    rows, y = np.arange(100), np.arange(100) % 2
+    X = pd.DataFrame({"shop": 2**60 + rows % 4, "id": 2**60 + rows, "same": 2**60})
+    model = fit(X, y)
+    assert model.score(X, y) == 1
+    assert "identifier" in model.features_["id"]
+    assert "constant" in model.features_["same"]
