@@ -41,8 +41,6 @@ class Conjugate(ABC):
     #: The plain prior with the same hyperparameters, and their values for a constant density.
     plain: ClassVar[type[priors.ConjugatePrior]]
     flat: ClassVar[tuple[float, ...]]
-    #: Whether `plain` is the distribution of the entries themselves, and not of parts of them.
-    is_by_entry: ClassVar[bool] = True
 
     @property
     def hyperparameters(self) -> dict[str, Floats]:

@@ -72,12 +72,7 @@ class Statement:
 
     def as_prior(self, classes: Array, strength: float) -> AnyConjugate:
         """The family, under priors whose means are the parameters."""
-        if not self.family.conjugate.is_by_entry:
-            raise ValueError(
-                f"The table of {show(self.columns[0])} cannot have a strength under "
-                f"{self.family}. Give it Binned with the same cuts, or Categorical."
-            )
-        plain, keys = self.family.conjugate.plain, self.empty.layout(self.columns).keys
+        keys = self.empty.layout(self.columns).keys
         priors = {}
         for k, label in enumerate(classes.tolist()):
             means = [
@@ -85,8 +80,7 @@ class Statement:
                 for p in self.parameters.values()
             ]
             try:
-                worth = strength * self.family.strength_of_one_row(means[0])
-                priors[label] = plain.from_means(worth, *means)
+                priors[label] = self.family.prior_from_means(strength, *means)
             except ValueError:
                 raise ValueError(
                     f"The table of {show(self.columns[0])} gives class {show(label)} a probability "

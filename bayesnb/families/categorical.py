@@ -12,6 +12,7 @@ from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
 from bayesnb.checks import MAX_VALUES
 from bayesnb.conjugates import DirichletArray
 from bayesnb.data.cells import for_kernels
+from bayesnb.data.errors import show
 from bayesnb.data.levels import Levels, as_codes, as_levels, canonical, is_infinite, starts_of
 from bayesnb.data.table import Table
 from bayesnb.deferred import pm
@@ -144,7 +145,7 @@ class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
         else:
             declared = Levels((tuple(self.levels),))
             wrong = list(compress(seen, declared.match([seen]) == len(declared)))
-            reason = f"it is not among the levels of {self!r}."
+            reason = f"it is not among the levels {show(list(self.levels))}."
         if wrong:
             row = int(np.argmax(codes == values.index(wrong[0])))
             table.refuse_cell(row, column, wrong[0], f"{reason} Correct it, or mark it as missing.")

@@ -179,6 +179,10 @@ class ConjugateFamily(Family[S], Generic[S, C]):
         no_prior: Any = self.conjugate.over(statistics.simplexes, *[0.0] * len(self.conjugate.flat))
         return self.update(no_prior, statistics)
 
+    def prior_from_means(self, rows: float, *means: Any) -> Any:
+        """The prior of one column in one class that has these means, and is worth so many rows."""
+        return self.conjugate.plain.from_means(rows * self.strength_of_one_row(means[0]), *means)
+
     def strength_of_one_row(self, first_mean: Any) -> Any:
         """The prior `strength` that is worth one row, given the mean of the first parameter."""
         return 1.0

@@ -17,7 +17,7 @@ from bayesnb.data.sample import ColumnSample
 from bayesnb.data.table import ArrayTable, Table
 from bayesnb.deferred import DropsCaches
 from bayesnb.families import counting, information
-from bayesnb.families.base import CONSTANT, NO_VALUES, LeftOut, Reads
+from bayesnb.families.base import NO_VALUES, LeftOut, Reads
 from bayesnb.families.bins import (
     BinLevels,
     Binner,
@@ -39,9 +39,13 @@ from bayesnb.families.polya_tree import PolyaTreeArray, splits_of
 from bayesnb.families.statistics import LevelCounts, check_table
 from bayesnb.families.update import Method, Update
 from bayesnb.kernels.bins import count_bins, halve
+from bayesnb.priors import Beta
 
 #: How many times over the rows are halved, which gives up to 64 bins.
 _HALVINGS = 6
+
+#: Later batches may well vary, but they come too late for a cut.
+_ONE_BIN = LeftOut.because("constant in the rows that set its cuts")
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,6 +210,15 @@ class Nonparametric(Encoded[TreeCounts, PolyaTreeArray]):
         rest = ", ..." if len(cuts) > 3 else ""
         return f"[{', '.join(f'{cut:.4g}' for cut in cuts[:3])}{rest}]"
 
+    def prior_from_means(self, rows: float, *means: Any) -> Beta:
+        """Each split gets the rows that would lie on either side, which makes it a Dirichlet."""
+        counts = rows * np.array([list(means[0].values())])
+        if not counts.all():
+            raise ValueError("A bin of probability 0 has no proper prior.")
+        splits = splits_of(np.array([0, counts.size]))
+        above, below = np.where(splits.is_split, splits.sums(counts), 1)[:, 0].tolist()
+        return Beta(above, below)
+
     # The cuts.
 
     def _cuts_of(self, column: Hashable) -> Cuts | None:
@@ -275,7 +288,7 @@ class Nonparametric(Encoded[TreeCounts, PolyaTreeArray]):
     ) -> dict[int, LeftOut]:
         has_values, sizes = statistics.cells.any(axis=0), np.diff(statistics.simplexes)
         one_bin = np.flatnonzero(sizes < 2).tolist()
-        return {j: CONSTANT if has_values[j] else NO_VALUES for j in one_bin}
+        return {j: _ONE_BIN if has_values[j] else NO_VALUES for j in one_bin}
 
     def seen_levels(self, statistics: TreeCounts) -> LevelCounts | None:
         return None if statistics.cuts else statistics

@@ -88,7 +88,6 @@ def splits_of(starts: Ints) -> Splits:
 class PolyaTreeArray(Conjugate):
     plain = priors.Beta
     flat = (1.0, 1.0)
-    is_by_entry = False
     pseudo_counts = ("alpha", "beta")
 
     alpha: Floats

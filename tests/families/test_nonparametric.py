@@ -119,3 +119,19 @@ def test_bad_options_are_refused(options, message):
 def test_an_infinity_is_refused_by_row():
     with pytest.raises(ValueError, match="holds inf in row 1"):
         model().predict([[1], [np.inf]])
+
+
+def test_a_stated_table_is_worth_its_strength_in_rows():
+    table = {"a": {"lo": 0.5, "mid": 0.3, "hi": 0.2}, "b": {"lo": 0.1, "mid": 0.1, "hi": 0.8}}
+    family = bnb.Nonparametric(levels=["lo", "mid", "hi"])
+    model = bnb.from_tables({"x": table}, features=family, strength=10)
+    model.partial_fit({"x": ["mid", "mid"]}, ["a", "a"])
+    assert_allclose(model.tables()["x"], [[5 / 12, 5 / 12, 2 / 12], [0.1, 0.1, 0.8]])
+
+
+def test_refusals_and_reasons_name_what_the_user_has():
+    model = bnb.NaiveBayes(bnb.Nonparametric(levels=["lo", "mid", "hi"]))
+    with pytest.raises(ValueError, match=r"not among the levels \['lo', 'mid', 'hi'\]"):
+        model.fit({"x": ["lo", "top"]}, [0, 1])
+    model = bnb.NaiveBayes(bnb.Nonparametric()).partial_fit([[1]], [0]).partial_fit([[2]], [1])
+    assert model.features_[0] == "left out: constant in the rows that set its cuts"
