@@ -46,9 +46,15 @@ class Column:
     values: list[Any] | None = None
     #: Whether the user has said that `values` are in a meaningful order.
     ordered: bool = False
+    #: Whether the days of a column of the kind "date" are a length of time.
+    is_duration: bool = False
+
+    @property
+    def is_calendar(self) -> bool:
+        return self.kind == "date" and not self.is_duration
 
     def rows(self, rows: slice | Ints) -> "Column":
-        return Column(self.kind, self.data[rows], self.values, self.ordered)
+        return Column(self.kind, self.data[rows], self.values, self.ordered, self.is_duration)
 
     def coded(self) -> tuple[Ints, list[Any]]:
         """Each cell's position among the values, or -1, and the values."""
@@ -62,7 +68,8 @@ class Column:
     def as_written(self) -> Array:
         """The cells as the user wrote them, with None for missing."""
         codes, values = self.coded()
-        values = list(map(bool, values)) if self.kind == "boolean" else values
+        if self.kind == "boolean" or self.is_calendar:
+            values = list(map(written_date if self.is_calendar else bool, values))
         return np.fromiter([*values, None], object)[codes]
 
     def gaps(self) -> Bools:
@@ -91,6 +98,11 @@ class Column:
             values = list(map(as_boolean, values))
         numbers = pd.to_numeric(np.array([*values, None], dtype=object), errors="coerce")
         return np.asarray(numbers, dtype=float)[self.data]
+
+
+def written_date(days: float) -> str:
+    """Days since 1970 in ISO 8601, to the second, and without the time of a midnight."""
+    return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")
 
 
 def _as_days(series: "pd.Series") -> Array:
@@ -131,7 +143,7 @@ def _from_values(name: Hashable, codes: Ints, values: list[Any]) -> Column:
         return Column("date", _as_days(stamps)[codes])
     if all(issubclass(kind, datetime.timedelta | np.timedelta64) for kind in types):
         durations = pd.to_timedelta(pd.Series([*values, None], dtype=object))
-        return Column("date", _as_days(durations)[codes])
+        return Column("date", _as_days(durations)[codes], is_duration=True)
     scalars = (*_SCALARS, pd.Interval)
     return Column("string", codes, [v if isinstance(v, scalars) else str(v) for v in values])
 
@@ -141,7 +153,7 @@ def _from_categories(name: Hashable, codes: Ints, dtype: "pd.CategoricalDtype") 
     categories = dtype.categories.tolist()
     levels = _from_values(name, np.arange(len(categories)), categories)
     if levels.kind == "date":
-        return Column("date", codes, levels.data.tolist())
+        return Column("date", codes, levels.data.tolist(), is_duration=levels.is_duration)
     return Column("string", codes, levels.values or categories, bool(dtype.ordered))
 
 
@@ -158,7 +170,7 @@ def from_pandas(name: Hashable, series: "pd.Series") -> Column:
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
         return Column(kind, series.to_numpy())
     if dtype.kind in "Mm" and not isinstance(dtype, pd.ArrowDtype):
-        return Column("date", _as_days(series))
+        return Column("date", _as_days(series), is_duration=dtype.kind == "m")
     if dtype.kind in "bf":
         return Column(kind, series.to_numpy(dtype=float, na_value=np.nan))
     if isinstance(dtype, pd.CategoricalDtype):

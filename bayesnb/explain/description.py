@@ -23,7 +23,7 @@ class Description(Report):
             for label, count, share in zip(fitted.classes[:_LINES], counts, shares, strict=False)
         ]
         columns = [
-            [first_few(block.columns, _NAMES), repr(block.family)]
+            [first_few(block.columns, _NAMES), str(block.family)]
             for block in fitted.blocks[:_LINES]
         ]
         reasons = dict.fromkeys(fitted.left_out.values())

@@ -2,15 +2,16 @@
 
 import copy
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 
-from bayesnb.arrays import Floats, Ints
+from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.blocks.block import Block
 from bayesnb.checks import check_choice
-from bayesnb.data.columns import Column
+from bayesnb.data.columns import Column, written_date
 from bayesnb.data.errors import show
 from bayesnb.data.labels import match_labels
 from bayesnb.data.table import ArrayTable, FrameTable, Table, positions_of
@@ -20,7 +21,7 @@ from bayesnb.families.scoring import UNTEMPERED, scores_of
 from bayesnb.model.fitted import Fitted
 from bayesnb.plots import style
 
-_MOST_FEATURES, _MOST_LEVELS, _MOST_CLASSES = 12, 30, 100
+_MOST_FEATURES, _MOST_LEVELS, _MOST_CLASSES, _MOST_BARS = 12, 30, 100, 16
 
 
 def _panels(ax: Any, rows: int, columns: int, each: tuple[float, float], used: int) -> Any:
@@ -62,8 +63,7 @@ def densities(
     _check_classes(fitted)
     labels, n_classes = match_labels(y, len(table), fitted.classes), len(fitted.classes)
     if features is None:
-        usable = {name for b in fitted.blocks if not b.family.joint for name in b.columns}
-        features = [name for name in fitted.plan.names if name in usable][:_MOST_FEATURES]
+        features = list(islice(_drawable(fitted, table), _MOST_FEATURES))
     names = [features] if isinstance(features, str) or not np.iterable(features) else list(features)
     parts = [fitted.block_of(name) for name in names]
     if not parts or any(part.family.joint or len(part.columns) > 1 for part in parts):
@@ -81,11 +81,21 @@ def densities(
             if (cuts := part.family.bin_edges(part.statistics)) is None:
                 _density(panel, fitted, part, view, labels, classes)
             else:
-                _steps(panel, fitted, part, cuts, view.numbers()[:, 0], labels, classes)
-        column[-1].set_xlabel(style.plain(part.columns[0]))
+                _steps(panel, fitted, part, cuts, view, labels, classes)
+        name = part.columns[0]
+        column[-1].set_xlabel(style.plain(fitted.plan.gap_sources.get(name, name)))
     for panel in panels[:, 0]:
         panel.legend(frameon=False, fontsize="small")
     return style.finish(panels[0, 0] if count == 1 else panels if by_class else panels[0])
+
+
+def _drawable(fitted: Fitted, table: Table) -> Iterator[Hashable]:
+    """The columns that have a distribution of their own, and some value to draw under it."""
+    for name in fitted.plan.names:
+        if name in fitted.left_out or fitted.locate(name)[0].family.joint:
+            continue
+        if not table.select([name]).column(0).is_blank():
+            yield name
 
 
 def _density(
@@ -101,9 +111,9 @@ def _density(
     if levels := part.family.level_probabilities(part.statistics, part.estimate(), part.columns[0]):
         keys, fit = levels
         x = np.sort(np.argsort(-fit.sum(axis=0), kind="stable")[:_MOST_LEVELS])
-        fit, ticks = fit[:, x], [style.plain(keys[j], 18) for j in x]
-        slanted = {"rotation": 45, "ha": "right"} if sum(map(len, ticks)) > 30 else {}
-        ax.set_xticks(range(len(x)), ticks, **slanted)
+        fit = fit[:, x]
+        keys = ("present", "missing") if fitted.marks_gaps(part) else keys
+        _name_bars(ax, [style.plain(keys[j], 18) for j in x])
     elif whole and high - low < _MOST_LEVELS:
         x = np.arange(low, high + 1)
         fit, step = _likelihood(part, x), len(x) // 8 + 1
@@ -117,12 +127,27 @@ def _density(
             look = style.series(k) | {"marker": ""}
             ax.plot(x, fit[k], **look, label=style.plain(fitted.classes[k]))
         ax.set_ylabel("density")
+        _scale(ax.xaxis, view.column(0).is_calendar)
         return
     _bars(ax, fitted, x, fit, observed[present], labels[present], classes)
 
 
+def _name_bars(ax: Any, names: list[str]) -> None:
+    slanted = {"rotation": 45, "ha": "right"} if len(names) * max(map(len, names)) > 36 else {}
+    ax.set_xticks(range(len(names)), names, **slanted)
+
+
+def _scale(axis: Any, as_dates: bool) -> None:
+    """Ticks that do not collide. The model holds dates as days since 1970, as Matplotlib does."""
+    if as_dates:
+        axis.set_major_locator(locator := mpl.dates.AutoDateLocator(minticks=3, maxticks=8))
+        axis.set_major_formatter(mpl.dates.ConciseDateFormatter(locator))
+    else:
+        axis.set_major_locator(mpl.ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+
+
 def _bars(
-    ax: Any, fitted: Fitted, x: Any, fit: Floats, observed: Floats, labels: Ints, classes: list[int]
+    ax: Any, fitted: Fitted, x: Any, fit: Floats, observed: Array, labels: Ints, classes: list[int]
 ) -> None:
     """The share of each class's cells that have each value of `x`, and the model's `fit` to it."""
     width = 0.8 / len(classes)
@@ -141,36 +166,64 @@ def _steps(
     fitted: Fitted,
     part: Block,
     cuts: Sequence[float],
-    x: Floats,
+    view: Table,
     labels: Ints,
     classes: list[int],
 ) -> None:
-    """A density that is constant within each bin. Bins of one value each are drawn as bars."""
+    """Runs of the model's bins, as a density or, where that would be spikes, as bars."""
+    x, as_dates = view.numbers()[:, 0], view.column(0).is_calendar
     present, (p,) = np.isfinite(x), part.estimate().values()
     x, labels = x[present], labels[present]
     if not len(x):
         raise ValueError(f"Column {show(part.columns[0])} has no values to draw.")
-    if len(distinct := np.unique(x)) <= min(len(cuts) + 1, _MOST_LEVELS):
-        step = len(distinct) // 8 + 1
-        ax.set_xticks(range(0, len(distinct), step), [f"{v:.4g}" for v in distinct[::step]])
-        bins = np.searchsorted(cuts, distinct, "right")
-        _bars(ax, fitted, distinct, p[:, bins], x, labels, classes)
+    bins, pooled = np.searchsorted(cuts, x, "right"), p.mean(axis=0)
+    if len(pooled) <= _MOST_BARS or pooled.max() > 0.35:
+        firsts = _runs_for_bars(pooled)
+        runs = np.searchsorted(firsts, bins, "right") - 1
+        spans = pairwise([-np.inf, *(cuts[j - 1] for j in firsts[1:]), np.inf])
+        _name_bars(ax, [_run_name(x[runs == i], span, as_dates) for i, span in enumerate(spans)])
+        fit = np.add.reduceat(p, firsts, axis=1)
+        _bars(ax, fitted, np.arange(len(firsts)), fit, runs, labels, classes)
         return
-    # The model's bins are narrow where rows are many, so its mass is spread over the histogram's.
-    low, high = np.quantile(x, [0.01, 0.99], method="inverted_cdf")
-    edges = _edges(x[(x >= low) & (x <= high)])
-    bins, spread = np.searchsorted(cuts, x, "right"), np.ones(len(x))
-    spread /= np.bincount(bins)[bins]
+    # The outer bins are unbounded, so they end where the values do.
+    first, last = min(x.min(), 2 * cuts[0] - cuts[1]), max(x.max(), 2 * cuts[-1] - cuts[-2])
+    ends = np.array([first, *cuts, last])
+    # A far outlier would squeeze all the rest, so the view stops a little beyond the outer cuts.
+    margin = (cuts[-1] - cuts[0]) / 4
+    low, high = max(first, cuts[0] - margin), min(last, cuts[-1] + margin)
+    # Bins are narrow where rows are many, so those join into runs as wide as a histogram's.
+    steps = (ends[:-1] - low) / (high - low) * np.clip(math.sqrt(len(x)), 8, 30)
+    firsts = np.unique(np.floor(steps), return_index=True)[1]
+    firsts = np.union1d(firsts, len(cuts)) if last > high else firsts
+    edges = np.append(ends[firsts], last)
+    heights = np.add.reduceat(p, firsts, axis=1) / np.diff(edges)
     for k in classes:
-        shares = (labels == k) / max(np.count_nonzero(labels == k), 1)
-        seen, modelled = (
-            np.histogram(x, edges, weights=w)[0] for w in (shares, p[k, bins] * spread)
-        )
-        ax.stairs(seen / np.diff(edges), edges, fill=True, color=style.colour(k), alpha=0.3)
+        if (cells := x[labels == k]).size:
+            seen = np.histogram(cells, edges, density=True)[0]
+            ax.stairs(seen, edges, fill=True, color=style.colour(k), alpha=0.3)
         look = style.series(k) | {"marker": "", "drawstyle": "steps-post"}
-        heights = np.append(modelled, modelled[-1]) / (edges[1] - edges[0])
-        ax.plot(edges, heights, **look, label=style.plain(fitted.classes[k]))
-    ax.set_ylabel("density")
+        line = np.append(heights[k], heights[k, -1])
+        ax.plot(edges, line, **look, label=style.plain(fitted.classes[k]))
+    ax.set(ylabel="density", xlim=(low, high))
+    _scale(ax.xaxis, as_dates)
+
+
+def _runs_for_bars(shares: Floats) -> Ints:
+    """The first bin of each run. The fullest stands alone, and the others share a few evenly."""
+    if len(shares) <= _MOST_BARS:
+        return np.arange(len(shares))
+    fullest = int(shares.argmax())
+    others = np.where(np.arange(len(shares)) == fullest, 0, shares)
+    before = (np.cumsum(others) - others) / max(others.sum(), 1e-300)
+    firsts = np.unique(np.floor(6 * before), return_index=True)[1]
+    return np.union1d(firsts, [fullest, min(fullest + 1, len(shares) - 1)])
+
+
+def _run_name(values: Floats, bounds: tuple[float, float], as_dates: bool) -> str:
+    """The values that a run of bins holds, or its bounds if it holds none."""
+    ends = (float(values.min()), float(values.max())) if len(values) else bounds
+    names = [written_date(end) if as_dates and np.isfinite(end) else f"{end:.6g}" for end in ends]
+    return " to ".join(dict.fromkeys(names))
 
 
 def _edges(values: Floats) -> Floats:
@@ -250,6 +303,9 @@ def decision_regions(
         hatched.set(edgecolor=style.GREY, linewidth=0)
         look = {"facecolor": "none", "edgecolor": style.GREY, "hatch": "///"}
         ax.fill([], [], **look, label=f"in doubt ({prob * 100:g}%)")
+    for axis, column in (ax.xaxis, across), (ax.yaxis, up):
+        if column.is_calendar:
+            _scale(axis, as_dates=True)
     ax.set(xlabel=style.plain(features[0]), ylabel=style.plain(features[1]))
     ax.legend(fontsize="small", frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return style.finish(ax)
@@ -297,7 +353,9 @@ def pixel_maps(
     _check_classes(fitted)
     n_classes, n_pixels = len(fitted.classes), len(fitted.plan.names)
     shape = shape or (math.isqrt(n_pixels),) * 2
-    if len(shape) != 2 or math.prod(shape) != n_pixels or not fitted.blocks:
+    if not fitted.ignoring_gaps().blocks:
+        raise ValueError("pixel_maps needs columns whose values vary, but the model has none.")
+    if len(shape) != 2 or math.prod(shape) != n_pixels:
         raise ValueError(
             f"The model has {n_pixels:,} columns, which make no image of shape {shape}. Give "
             "shape=(height, width)."

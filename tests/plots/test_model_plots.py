@@ -1,5 +1,6 @@
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.exceptions import NotFittedError
@@ -110,3 +111,44 @@ def test_only_a_posterior_has_regions_in_doubt(method, hatched):
     rows, labels = bnb.datasets.load("iris")
     ax = bnb.plots.decision_regions(bnb.GaussianNB(method=method).fit(rows, labels), rows, labels)
     assert ("in doubt (90%)" in ax.get_legend_handles_labels()[1]) == hatched
+
+
+def ticks(ax):
+    ax.figure.canvas.draw()
+    return [tick.get_text() for tick in ax.get_xticklabels()]
+
+
+def test_a_column_of_mostly_zeros_shows_its_other_values():
+    y, x = np.arange(4000) % 2, np.zeros(4000)
+    x[1:60:2] = np.arange(1, 31)
+    ax = plots.densities(bnb.NaiveBayes(method="mle").fit(x[:, None], y), x[:, None], y)
+    assert ticks(ax)[0] == "0"
+    assert ticks(ax)[-1].endswith(" to 30")
+    shares = curves(ax)["1"][1]
+    np.testing.assert_allclose([shares[0], shares[1:].sum()], [1970 / 2000, 30 / 2000])
+
+
+@pytest.mark.parametrize("rows", [12, 4000])
+def test_a_tree_s_curve_is_its_density_whichever_rows_lie_under_it(rows):
+    y = np.arange(4000) % 2
+    X = np.random.default_rng(0).exponential(1 + y)[:, None]
+    edges, heights = curves(plots.densities(bnb.NaiveBayes().fit(X, y), X[:rows], y[:rows]))["1"]
+    below = np.cumsum(heights[:-1] * np.diff(edges))
+    assert below[-1] == pytest.approx(1)
+    np.testing.assert_allclose(below[:-1], stats.expon.cdf(edges[1:-1], scale=2), atol=0.04)
+
+
+def test_dates_are_shown_as_dates_and_durations_as_days():
+    y, days = np.arange(200) % 2, pd.to_timedelta(np.arange(200) * 9, "D")
+    X = pd.DataFrame({"on": pd.Timestamp("2020-03-01") + days, "for": days})
+    model = bnb.NaiveBayes().fit(X, y)
+    assert "2022" in ticks(plots.densities(model, X, y, "on"))
+    assert "1000" in ticks(plots.densities(model, X, y, "for"))
+    values = model.explain(X[1:2]).evidence(0)["value"]
+    assert (values["on"], values["for"]) == ("2020-03-10", 9)
+
+
+def test_the_default_densities_skip_a_column_without_values():
+    X, y = bnb.datasets.load("iris")
+    X["size"] = pd.Categorical([None] * len(X), ["s", "m", "l"], ordered=True)
+    assert len(plots.densities(bnb.NaiveBayes().fit(X, y), X, y)) == 4
