@@ -15,6 +15,7 @@ from bayesnb.data.table import did_you_mean
 from bayesnb.families.layout import Layout
 from bayesnb.inference.naming import CLASS_LABEL, Naming
 from bayesnb.model.fitted import Fitted
+from bayesnb.model.plan import gap_name
 
 #: The variable that holds P(class).
 CLASS_PROBABILITY = "class_probability"
@@ -92,9 +93,11 @@ def _narrowed(fitted: Fitted, selections: list[Selection], features: Any) -> lis
     wanted = [features] if is_one else list(features)
     if not wanted:
         raise ValueError("features is empty. Name some columns or words, or give None for all.")
-    found, narrowed = set(), []
+    # A column stands for its informative gaps too, which may be all that it has.
+    found = {name for name in wanted if name in fitted.plan.gaps and name not in fitted.left_out}
+    asked, narrowed = {*wanted, *map(gap_name, found)}, []
     for selection in selections:
-        entries, matched = selection.layout.find(set(wanted))
+        entries, matched = selection.layout.find(asked)
         found |= matched
         if len(entries):
             narrowed.append(replace(selection, entries=entries))

@@ -138,7 +138,7 @@ def _model_table(model: Estimator) -> str:
     rows = [
         (name, family, "")
         if isinstance(family, str)
-        else (name, type(family).__name__, model.prior_[name])
+        else (name, type(family).__name__, model.prior_[model.fitted_.block_of(name).columns[0]])
         for name, family in model.features_.items()
     ]
     classes = ("(classes)", "Categorical", model.prior_.class_prior)

@@ -117,6 +117,11 @@ def _families(features: Any, tables: Mapping[Hashable, Any]) -> list[Any]:
         return [features] * len(tables)
     names = {name for key in tables for name in (key if isinstance(key, tuple) else (key,))}
     for key, family in features.items():
+        if key not in tables and gap_name(key) in tables:
+            raise ValueError(
+                f"Column {show(key)} has a table for its gaps but none for its values. Leave it "
+                f"out of features, and give X a column {show(gap_name(key))} of 0 and 1."
+            )
         # A string says that a column is left out, as `features_` does.
         if key not in tables and key not in names and not isinstance(family, str):
             raise ValueError(f"features names {show(key)}, which has no table. Give it one.")

@@ -31,16 +31,19 @@ def feature_relevance(fitted: Fitted, words: bool | None, inclusion: float) -> A
 
 def _with_gaps_joined(frame: Any, fitted: Fitted) -> Any:
     """One line for a column and its gaps. The values are asked for only where they are present."""
-    for derived, source in fitted.plan.gap_sources.items():
-        if derived not in frame.index:
-            continue
-        if source in frame.index:
-            counts = fitted.block_of(derived).statistics.arrays["counts"].sum(axis=0)
-            gain = frame.at[source, "information_gain"] * counts[0] / counts.sum()
-            frame.at[derived, "information_gain"] += gain
-            frame.at[derived, "log_bayes_factor"] += frame.at[source, "log_bayes_factor"]
-        frame = frame.drop(index=[source], errors="ignore").rename(index={derived: source})
-    return frame
+    sources, present = fitted.plan.gap_sources, {}
+    for part in (p for block in fitted.blocks if fitted.marks_gaps(block) for p in block.parts()):
+        counts = part.statistics.arrays["counts"].sum(axis=0)
+        present[sources[part.columns[0]]] = counts[0] / counts.sum()
+    names = frame.index.tolist()
+    frame["information_gain"] *= [present.get(name, 1) for name in names]
+    # Only gaps are joined: two columns of texts may have lines for the same word.
+    line_of = {name: i for i, name in enumerate(names)}
+    lines = [line_of.get(sources[n], i) if n in sources else i for i, n in enumerate(names)]
+    how = {"information_gain": "sum", "log_bayes_factor": "sum", "prior": "first"}
+    joined = frame.groupby(np.array(lines)).agg(how)
+    kept = [sources.get(names[i], names[i]) for i in joined.index]
+    return joined.set_axis(labelled(kept, "feature"))
 
 
 def _of_block(fitted: Fitted, block: Block, words: bool) -> Any:

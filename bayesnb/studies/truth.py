@@ -1,7 +1,7 @@
 """Known parameters: rows drawn from them, and a fit's errors in finding them again."""
 
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
@@ -45,7 +45,8 @@ class Truth:
     def matching(self, model: Estimator, seed: int | None) -> Estimator:
         """The model on the truth's columns, with its levels, which a small sample may lack."""
         given, features = model.declared_features(), {}
-        for part in (part for block in self.fitted.blocks for part in block.parts()):
+        blocks = self.fitted.ignoring_gaps().blocks
+        for part in (part for block in blocks for part in block.parts()):
             column, true = part.columns[0], part.family
             try:
                 family = given if isinstance(given, Family) else ByColumn(given or {})[column]
@@ -58,6 +59,13 @@ class Truth:
                 )
             key = column if len(part.columns) == 1 else tuple(part.columns)
             features[key] = family.with_entries_of(part.statistics, column)
+        for name in self.fitted.plan.gaps:
+            if name in self.fitted.left_out:
+                continue
+            key = next((k for k in features if isinstance(k, tuple) and name in k), name)
+            # A column that has nothing but its gaps has no block of its own.
+            family = features.get(key, self.fitted.plan.families[name])
+            features[key] = replace(family, missing="informative")
         options = {field.name: getattr(model, field.name) for field in fields(EstimatorParameters)}
         if model.random_state is None:
             options["random_state"] = seed

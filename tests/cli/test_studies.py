@@ -50,6 +50,13 @@ def test_the_report_is_whole_and_users_text_stays_text(cli, write):
     assert "Not available" not in page.text
 
 
+def test_the_report_takes_a_column_of_nothing_but_gaps(cli, write):
+    rows = (f"{i % 7},{'1' * (i % 2)},{'ab'[i % 2]}\n" for i in range(30))
+    data = write("a.csv", "x,box,y\n" + "".join(rows))
+    assert cli("compare", data, "--cv", "2", "--report", "r.html").code == 0
+    assert "Not available" not in Path("r.html").read_text("utf-8")
+
+
 def test_diagnose_finds_a_copied_column(cli, write):
     x = np.random.default_rng(0).normal(size=200)
     data = write("a.csv", "cm,mm,y\n" + "".join(f"{v},{10 * v},{i % 2}\n" for i, v in enumerate(x)))

@@ -81,3 +81,33 @@ def test_declared_gaps_count_from_the_batch_that_first_has_one():
     whole = bnb.NaiveBayes(family).fit(np.vstack([first, second]), y + y)
     assert_allclose(streamed.predict_proba(second), whole.predict_proba(second))
     assert streamed.predict([[np.nan]]) == [1]
+
+
+@pytest.fixture(scope="module")
+def ticked():
+    """A box that is ticked or left empty: in 3 of 4 rows of class 1, and 1 of 4 of class 0."""
+    y = np.arange(400) % 2
+    box = np.where(np.where(y, np.arange(400) % 8 > 1, np.arange(400) % 8 == 0), 1, np.nan)
+    X = pd.DataFrame({"box": box})
+    return bnb.NaiveBayes(method="mle").fit(X, y), X, y
+
+
+def test_a_column_of_nothing_but_gaps_is_stated_summarised_and_drawn(ticked):
+    model, X, y = ticked
+    with pytest.raises(ValueError, match="give X a column 'box is missing'"):
+        bnb.from_tables(model.tables(), features=model.features_)
+    stated = bnb.from_tables(model.tables()).predict_proba({"box is missing": [0, 1]})
+    assert_allclose(stated, [[0.25, 0.75], [0.75, 0.25]])
+    assert_allclose(model.summary(features="box").loc["p", "mle"], [0.25, 0.75, 0.75, 0.25])
+    ax = bnb.plots.densities(model, X, y)
+    assert [tick.get_text() for tick in ax.get_xticklabels()] == ["present", "missing"]
+    assert_allclose(ax.lines[1].get_ydata(), [0.75, 0.25])
+    with pytest.raises(ValueError, match="needs columns whose values vary"):
+        bnb.plots.pixel_maps(model)
+
+
+def test_the_chance_of_a_gap_is_recovered_with_its_binomial_error(ticked, model):
+    for truth in ticked[0], model:
+        table = bnb.recovery(bnb.NaiveBayes(), truth, [200], repeats=60, methods=["mle"]).table
+        rmse = table.set_index("parameter").loc["p", "rmse"]
+        assert rmse == pytest.approx(np.sqrt(0.25 * 0.75 / 100), rel=0.2)
