@@ -24,7 +24,7 @@ class Description(Report):
             for label, count, share in zip(fitted.classes[:_LINES], counts, shares, strict=False)
         ]
         columns = [
-            [self._columns_of(block), repr(block.family)]
+            [self._columns_of(block), str(block.family)]
             for block in fitted.blocks[:_LINES]
         ]
         reasons = dict.fromkeys(fitted.left_out.values())

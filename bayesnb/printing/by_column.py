@@ -62,6 +62,8 @@ class Features(ByColumn):
     """
 
     reasons: dict[Hashable, str]
+    #: The family that a constant column gets once it varies, which it brings when given back.
+    waiting: dict[Hashable, Any]
 
     def _comment(self, key: Hashable) -> str:
         return self.reasons.get(key[0] if isinstance(key, tuple) else key, "")
