@@ -22,6 +22,7 @@ from .families.exponential import Exponential as Exponential
 from .families.gaussian import Gaussian as Gaussian
 from .families.lognormal import LogNormal as LogNormal
 from .families.multinomial import Multinomial as Multinomial
+from .families.multivariate_gaussian import MultivariateGaussian as MultivariateGaussian
 from .families.nonparametric import Nonparametric as Nonparametric
 from .families.poisson import Poisson as Poisson
 from .families.text import Text as Text
@@ -29,6 +30,7 @@ from .priors import Beta as Beta
 from .priors import Dirichlet as Dirichlet
 from .priors import Gamma as Gamma
 from .priors import NormalInverseGamma as NormalInverseGamma
+from .priors import NormalInverseWishart as NormalInverseWishart
 from .priors import Prior as Prior
 from .studies.comparison import compare as compare
 from .studies.learning import learning_curve as learning_curve

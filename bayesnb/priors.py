@@ -7,6 +7,7 @@ from column (or level) to number.
 import math
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -50,6 +51,24 @@ def _check_each(name: str, given: Any, least: float = 0, most: float = math.inf)
     return numbers
 
 
+def _is_nested(value: Any) -> bool:
+    items = value.values() if isinstance(value, dict) else value
+    return isinstance(value, dict | tuple) and any(isinstance(v, dict | tuple) for v in items)
+
+
+def _check_matrix(name: str, value: Any) -> None:
+    with suppress(ValueError, TypeError, LookupError), np.errstate(all="ignore"):
+        rows = [[value[i][j] for j in value] for i in value] if isinstance(value, dict) else value
+        matrix = np.array(rows, float)
+        unit = np.sqrt(np.outer(matrix.diagonal(), matrix.diagonal()))
+        if matrix.shape == unit.shape and (np.abs(matrix - matrix.T) / unit).max() < 1e-9:
+            np.linalg.cholesky(matrix)
+            return
+    raise ValueError(
+        f"{name} must be a symmetric, positive definite matrix, but it is {reprlib.repr(value)}."
+    )
+
+
 def _tail(lower: float, upper: float, prob: float, least: float, most: float) -> float:
     """The probability on either side of a stated interval."""
     check_share("prob", prob)
@@ -73,10 +92,16 @@ class ConjugatePrior(Tunable):
     """A prior that some family updates in closed form."""
 
     signed: ClassVar[tuple[str, ...]] = ()
+    #: The hyperparameters that may be positive definite matrices: lists of lists, or frames.
+    matrices: ClassVar[tuple[str, ...]] = ()
 
     def __post_init__(self) -> None:
         for name, given in self.hyperparameters.items():
             value = _plain(given)
+            if name in self.matrices and _is_nested(value):
+                _check_matrix(f"{type(self).__name__}'s {name}", value)
+                object.__setattr__(self, name, value)
+                continue
             numbers = np.asarray(list(value.values()) if isinstance(value, dict) else value)
             least = -np.inf if name in self.signed else 0
             if not (
@@ -237,6 +262,28 @@ class NormalInverseGamma(ConjugatePrior):
         mu, _, alpha, beta = cls.centred(strength, (lower + upper) / 2, variance)
         scale = (upper - mu) / special.stdtrit(2 * alpha, 1 - tail)
         return cls(mu, beta / (alpha * scale**2), alpha, beta)
+
+
+@dataclass(frozen=True, repr=False)
+class NormalInverseWishart(ConjugatePrior):
+    """covariance ~ InverseWishart(nu, scale) and mean ~ MvNormal(mu, covariance / kappa).
+
+    `scale` is a matrix, or its diagonal as a number, a list or a mapping. For d columns, `nu` must
+    be above d - 1, and the mean of the covariance is scale / (nu - d - 1).
+    """
+
+    signed = ("mu",)
+    matrices = ("scale",)
+
+    mu: Hyperparameter
+    kappa: float
+    nu: float
+    scale: Hyperparameter | Sequence[Sequence[float]] | Mapping[Any, Mapping[Any, float]]
+
+    def __post_init__(self) -> None:
+        check_between("NormalInverseWishart's kappa", self.kappa)
+        check_between("NormalInverseWishart's nu", self.nu)
+        super().__post_init__()
 
 
 @dataclass(frozen=True, init=False, repr=False)

@@ -1,6 +1,5 @@
 """A block: one family fitted to its columns. A model's log likelihood is the sum of its blocks'."""
 
-import math
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -99,7 +98,9 @@ class Block(DropsCaches):
         """Draws from the posterior, provided that it is proper and that they fit in memory."""
         self.require_proper()
         n_classes, n_entries = self.statistics.shape
-        size = math.prod((n, n_classes, n_entries if entries is None else len(entries)))
+        size = n * self.family.size_of_draw(
+            n_classes, n_entries if entries is None else len(entries)
+        )
         check_size(size, f"{n:,} draws of {self.title}", "Ask for fewer draws or features.")
         return self.posterior.draw(n, rng, entries)
 

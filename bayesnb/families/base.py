@@ -116,6 +116,10 @@ class Family(Tunable, ABC, Generic[S]):
         """The one value of a column that is left out as constant, in an array of length 1."""
         return self.decode(statistics, np.zeros((1, max(statistics.shape[1], 1))))[0]
 
+    def size_of_draw(self, n_classes: int, n_entries: int) -> int:
+        """About how many numbers one draw of the parameters holds."""
+        return n_classes * n_entries
+
     # Options.
 
     @property

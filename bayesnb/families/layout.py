@@ -86,3 +86,26 @@ class Layout:
             chosen |= np.fromiter((name in wanted for name in names), bool, len(names))
             found |= wanted.intersection(names)
         return np.flatnonzero(chosen), found
+
+
+@dataclass(frozen=True, kw_only=True)
+class DerivedLayout(Layout):
+    """The `entries` are numbers derived from the columns at `positions`, such as indicators."""
+
+    entries: tuple[Hashable, ...]
+    positions: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @cached_property
+    def keys(self) -> Sequence[Any]:
+        return self.entries
+
+    @cached_property
+    def owners(self) -> Ints:
+        return np.array(self.positions)
+
+    @cached_property
+    def names(self) -> Sequence[Hashable]:
+        return self.entries

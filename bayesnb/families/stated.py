@@ -99,7 +99,10 @@ class _PriorReader:
                     f"The prior of {self.family!r} has no value for the {what} {show(absent[0])}. "
                     f"Give one for every {what}."
                 )
-            return np.array([value[key] for key in keys], float)
+            found = [value[key] for key in keys]
+            if isinstance(found[0], dict):  # a matrix
+                found = [[row[key] for key in keys] for row in found]
+            return np.array(found, float)
         sizes = np.diff(self.statistics.simplexes)
         if (sizes != len(value)).any():
             j = int(np.argmax(sizes != len(value)))
@@ -151,6 +154,12 @@ def as_stated(prior: Conjugate, statistics: Statistics, columns: Names, classes:
         return "flat" if prior.is_flat() else None
 
     def simplest(values: Floats) -> Any:
+        if values.ndim == 2:  # a matrix, or else its diagonal
+            if np.count_nonzero(values) == len(values):
+                return simplest(values.diagonal())
+            keys = statistics.layout(columns).keys
+            rows = (dict(zip(keys, row, strict=True)) for row in values.tolist())
+            return dict(zip(keys, rows, strict=True))
         if (values == values.flat[0]).all():
             return values.flat[0].item()
         return dict(zip(statistics.layout(columns).keys, values.tolist(), strict=True))

@@ -92,7 +92,8 @@ def _check_prior(posterior: ConjugatePosterior) -> None:
     for name, values in prior.hyperparameters.items():
         shapes = [(k, m, *np.shape(values)[2:]) for k in (1, n_classes) for m in (1, n_entries)]
         _require(_is_table(values, *shapes), "priors")
-        _require(name in prior.plain.signed or (values >= 0).all() or prior.is_flat(), "priors")
+        signed = (*prior.plain.signed, *prior.plain.matrices)
+        _require(name in signed or (values >= 0).all() or prior.is_flat(), "priors")
     if isinstance(prior, DirichletArray | PolyaTreeArray):
         _require(prior.starts.dtype.kind == "i", "priors")
         _require(np.array_equal(prior.starts, posterior.statistics.simplexes), "priors")

@@ -29,11 +29,16 @@ from bayesnb.families.exponential import Exponential
 from bayesnb.families.gaussian import Gaussian, Moments
 from bayesnb.families.lognormal import LogNormal
 from bayesnb.families.multinomial import Counts, Multinomial
+from bayesnb.families.multivariate_gaussian import MultivariateGaussian
 from bayesnb.families.nonparametric import Nonparametric, TreeCounts
+from bayesnb.families.normal_scores import NormalScores, ScoreScatter
 from bayesnb.families.poisson import Events, Poisson
 from bayesnb.families.polya_tree import PolyaTreeArray
+from bayesnb.families.scatter import Scatter
+from bayesnb.families.score_maps import LevelMap, NumberMap
 from bayesnb.families.statistics import LevelCounts, Statistics, Totals
 from bayesnb.families.text import Text
+from bayesnb.families.wishart import NormalInverseWishartArray, SharedNormalInverseWishartArray
 from bayesnb.families.words import WordCounts
 from bayesnb.files.reading import ColumnReading, Reading
 from bayesnb.inference.custom_program import CustomProgram
@@ -44,7 +49,14 @@ from bayesnb.model.class_prior import ClassPrior
 from bayesnb.model.fitted import Fitted, SetScores, Settings
 from bayesnb.model.plan import Group, Plan
 from bayesnb.model.training import Training
-from bayesnb.priors import Beta, ConjugatePrior, Dirichlet, Gamma, NormalInverseGamma
+from bayesnb.priors import (
+    Beta,
+    ConjugatePrior,
+    Dirichlet,
+    Gamma,
+    NormalInverseGamma,
+    NormalInverseWishart,
+)
 
 
 class Record(NamedTuple):
@@ -61,6 +73,7 @@ def _record(name: str, kind: type, same: str, **renamed: str) -> Record:
 
 
 _TEXT_OPTIONS = "event unit ngrams min_count vocabulary stop_words lowercase normalize tokenizer"
+_WISHARTS = "mu kappa nu scale pooling pooled_rows"
 _READING = "names target has_header encoding separator missing not_missing percent columns"
 
 RECORDS = (
@@ -95,7 +108,11 @@ RECORDS = (
     _record("Gaussian", Gaussian, "prior ddof missing"),
     _record("LogNormal", LogNormal, "prior missing"),
     _record("Multinomial", Multinomial, "prior alpha missing"),
+    _record("MultivariateGaussian", MultivariateGaussian, "prior covariance missing"),
     _record("Nonparametric", Nonparametric, "prior cuts levels missing"),
+    _record("NormalScores", NormalScores, "prior covariance maps missing"),
+    _record("LevelMap", LevelMap, "column levels share"),
+    _record("NumberMap", NumberMap, "column knots scores marks_gaps"),
     _record("Poisson", Poisson, "prior missing"),
     _record("Text", Text, f"prior alpha {_TEXT_OPTIONS} missing"),
     # Their statistics.
@@ -106,6 +123,8 @@ RECORDS = (
     _record("Levels", Levels, "by_column"),
     _record("Moments", Moments, "n mean squares"),
     _record("Rows", Rows, "x labels weights row_numbers levels n_classes"),
+    _record("Scatter", Scatter, "n mean squares"),
+    _record("ScoreScatter", ScoreScatter, "n mean squares names sources"),
     _record("Tally", Tally, "values labels weights"),
     _record("Totals", Totals, "n total"),
     _record("TreeCounts", TreeCounts, "counts levels sums cuts"),
@@ -115,10 +134,13 @@ RECORDS = (
     _record("Dirichlet", Dirichlet, "alpha"),
     _record("Gamma", Gamma, "alpha beta"),
     _record("NormalInverseGamma", NormalInverseGamma, "mu kappa alpha beta"),
+    _record("NormalInverseWishart", NormalInverseWishart, "mu kappa nu scale"),
     _record("Betas", BetaArray, "alpha beta"),
     _record("Dirichlets", DirichletArray, "alpha starts"),
     _record("Gammas", GammaArray, "alpha beta"),
     _record("NormalInverseGammas", NormalInverseGammaArray, "mu kappa alpha beta"),
+    _record("NormalInverseWisharts", NormalInverseWishartArray, _WISHARTS),
+    _record("SharedNormalInverseWisharts", SharedNormalInverseWishartArray, _WISHARTS),
     _record("PolyaTrees", PolyaTreeArray, "alpha beta starts"),
 )
 

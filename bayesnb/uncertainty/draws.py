@@ -3,7 +3,6 @@
 What is drawn depends on the model and the seed alone, so no row affects another's answer.
 """
 
-import math
 from collections.abc import Callable
 from itertools import pairwise
 
@@ -70,7 +69,7 @@ def over_draws(
 
 def _is_large(block: Block, n_draws: int) -> bool:
     """Whether the block has too many draws to keep. A sampler's are in memory already."""
-    size = n_draws * math.prod(block.statistics.shape)
+    size = n_draws * block.family.size_of_draw(*block.statistics.shape)
     return block.posterior.exact is not None and size > _KEPT
 
 
@@ -94,7 +93,7 @@ def _by_batches_of_draws(block: Block, n_draws: int, seed: Seed) -> Scorer:
 
     def score(table: Table, out: Floats) -> None:
         rng = np.random.default_rng(seed)
-        for batch in chunks(n_draws, n_classes * n_entries):
+        for batch in chunks(n_draws, block.family.size_of_draw(n_classes, n_entries)):
             size = batch.stop - batch.start
             scores = np.zeros((len(table), size * n_classes))
             block.scorer_of_draws(block.draw(size, rng))(table, scores)

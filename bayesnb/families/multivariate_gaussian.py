@@ -1,0 +1,207 @@
+"""The multivariate Gaussian family."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, NoReturn, TypeAlias, get_args
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
+from bayesnb.checks import check_choice
+from bayesnb.data.table import Table
+from bayesnb.families import shrinkage
+from bayesnb.families.base import LeftOut, Support
+from bayesnb.families.conjugate import ConjugateFamily
+from bayesnb.families.downdates import LeaveOneOut, WishartUpdate
+from bayesnb.families.ellipsoids import Ellipsoids, cholesky, log_normal, log_student
+from bayesnb.families.gaussian import Gaussian
+from bayesnb.families.scatter import Scatter
+from bayesnb.families.scoring import LooScorer, Scorer
+from bayesnb.families.update import Method
+from bayesnb.families.wishart import NormalInverseWishartArray, SharedNormalInverseWishartArray
+
+Covariance: TypeAlias = Literal["pooled", "shared", "separate"]
+
+#: Squares of values beyond this leave float64's range.
+_RANGE = 1e140
+
+#: Beyond this squared distance, rounding hides the differences between classes of equal covariance.
+_FARTHEST = 1e24
+
+
+@dataclass(frozen=True, repr=False)
+class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
+    """Measurements that vary together within a class, declared for a tuple of columns.
+
+        covariance[label] ~ InverseWishart(nu, scale)
+        mu[label]         ~ MvNormal(mu, covariance[label] / kappa)
+        x[row]            ~ MvNormal(mu[label[row]], covariance[label[row]])
+
+    After n rows of mean m and scatter matrix S about it, the posterior is of the same form:
+
+        kappa' = kappa + n    mu'    = (kappa mu + n m) / kappa'
+        nu'    = nu + n       scale' = scale + S + (kappa n / kappa') (m - mu)(m - mu)^T
+
+    For d columns, the predictive is the multivariate t with nu' - d + 1 degrees of freedom, centre
+    mu' and shape scale' (1 + 1 / kappa') / (nu' - d + 1).
+
+    A missing cell is marginalised when predicting. In training, each covariance comes from the
+    rows that have both its columns, so with gaps the posterior is an approximation.
+
+    Parameters
+    ----------
+    prior : NormalInverseWishart, "flat" or mapping, optional
+        A mapping gives each class label its own prior. The default is learned from the data and
+        ignores the columns' units and origins.
+    covariance : {"pooled", "shared", "separate"}, default "pooled"
+        "shared" is one covariance for all classes, as in linear discriminant analysis. The others
+        have one for each class, as in quadratic discriminant analysis, and differ in the default
+        prior: "separate" shrinks each towards a diagonal, and "pooled" towards the shared one.
+    """
+
+    joint = True
+    parameters: ClassVar[Mapping[str, Support]] = {"mu": "real", "covariance": "real"}
+
+    covariance: Covariance = "pooled"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_choice("covariance", self.covariance, get_args(Covariance))
+
+    @property
+    def conjugate(self) -> type[NormalInverseWishartArray]:  # type: ignore[override]
+        is_shared = self.covariance == "shared"
+        return SharedNormalInverseWishartArray if is_shared else NormalInverseWishartArray
+
+    @property
+    def dims(self) -> dict[str, tuple[str, ...]]:
+        return {"mu": ("label", "feature"), "covariance": ("label", "feature", "other_feature")}
+
+    def other_coords(self, statistics: Scatter, columns: Names) -> dict[str, Sequence[Any]]:
+        return {"other_feature": statistics.layout(columns).short_names}
+
+    def size_of_draw(self, n_classes: int, n_entries: int) -> int:
+        return n_entries * (n_classes + n_entries * (1 if self.conjugate.is_shared else n_classes))
+
+    def distribution(
+        self,
+        statistics: Scatter,
+        parameters: Mapping[str, Tensor],
+        label: Ints,
+        feature: Ints,
+        x: Floats,
+    ) -> Tensor:
+        raise NotImplementedError
+
+    def log_likelihood(self, statistics: Scatter, parameters: Mapping[str, Tensor]) -> Tensor:
+        raise NotImplementedError
+
+    def sample(
+        self,
+        statistics: Scatter,
+        parameters: Parameters,
+        rng: np.random.Generator,
+        like: Floats | None,
+    ) -> Array:
+        return self.simulate(statistics, parameters, np.arange(len(parameters["mu"])), rng, like)
+
+    def simulate(
+        self,
+        statistics: Scatter,
+        parameters: Parameters,
+        labels: Ints,
+        rng: np.random.Generator,
+        like: Floats | None,
+    ) -> Array:
+        # Class by class, since a matrix for each row would not fit in memory.
+        x = rng.standard_normal((len(labels), parameters["mu"].shape[1]))
+        for k in np.unique(labels).tolist():
+            rows = labels == k
+            x[rows] = parameters["mu"][k] + x[rows] @ cholesky(parameters["covariance"][k]).T
+        return x
+
+    def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Scatter:
+        X = table.numbers()
+        if float(np.fmax.reduce(np.abs(X), axis=None, initial=0)) >= _RANGE:
+            _refuse_extreme(table, np.abs(X))
+        return Scatter.of_rows(X, labels, weights, n_classes)
+
+    def left_out(self, statistics: Scatter, columns: Names, method: Method) -> dict[int, LeftOut]:
+        # A given prior is over all the columns, so it keeps them under every method.
+        kept_by = "posterior" if self.has_given_prior(columns[0]) else method
+        return Gaussian(self.prior).left_out(statistics.moments, columns, kept_by)
+
+    def constant_value(self, statistics: Scatter) -> Array:
+        return Gaussian().constant_value(statistics.moments)
+
+    def plausible_range(self, statistics: Scatter) -> tuple[Floats, Floats]:
+        return Gaussian().plausible_range(statistics.moments)
+
+    def root_mean_square(self, statistics: Scatter) -> Floats | None:
+        return Gaussian().root_mean_square(statistics.moments)
+
+    def default_prior(self, statistics: Scatter) -> NormalInverseWishartArray:
+        return shrinkage.learned_prior(self.conjugate, statistics, self.covariance == "pooled")
+
+    def update(
+        self, prior: NormalInverseWishartArray, statistics: Scatter
+    ) -> NormalInverseWishartArray:
+        return prior.after(statistics.completed())
+
+    def log_base_measure(self, statistics: Scatter) -> Floats:
+        return np.asarray(-statistics.cells / 2 * np.log(2 * np.pi))
+
+    def mle(self, statistics: Scatter) -> Parameters:
+        mu, covariances = shrinkage.maximum_likelihood(statistics, self.conjugate.is_shared)
+        return {"mu": mu, "covariance": np.broadcast_to(covariances, statistics.squares.shape)}
+
+    def likelihood(self, statistics: Scatter, parameters: Parameters, exponents: Floats) -> Scorer:
+        one_draw = {name: parameters[name][None] for name in self.parameters}
+        return self.likelihood_of_draws(statistics, one_draw, exponents)
+
+    def likelihood_of_draws(
+        self, statistics: Scatter, draws: Parameters, exponents: Floats
+    ) -> Scorer:
+        covariances, d = draws["covariance"], draws["mu"].shape[-1]
+        if covariances.strides[1] == 0 or (covariances == covariances[:, :1]).all():
+            covariances = covariances[:, :1]
+        shapes = Ellipsoids.of(draws["mu"].reshape(-1, d), covariances.reshape(-1, d, d))
+        farthest = _FARTHEST if covariances.shape[1] == 1 else np.inf
+        return _scorer(shapes, lambda *parts: log_normal(*parts, np.ones(1)), exponents, farthest)
+
+    def predictive(
+        self, statistics: Scatter, posterior: NormalInverseWishartArray, exponents: Floats
+    ) -> Scorer:
+        nu, scale = posterior.of_covariances
+        freedom, kappa = nu - posterior.size + 1, posterior.kappa[:, 0]
+        shapes = Ellipsoids.of(posterior.mu, scale)
+        return _scorer(shapes, lambda *parts: log_student(*parts, freedom, kappa), exponents)
+
+    def leave_one_out(self, update: WishartUpdate) -> LooScorer:
+        return LeaveOneOut(update, self.scorer)
+
+
+def _scorer(
+    shapes: Ellipsoids,
+    log_density: Callable[[Floats, Floats, Any], Floats],
+    exponents: Floats,
+    farthest: float = np.inf,
+) -> Scorer:
+    def score(table: Table, out: Floats) -> None:
+        X = table.numbers()
+        with np.errstate(over="ignore", invalid="ignore"):
+            distances, log_det, sizes = shapes.measure(X)
+            if not distances.max(initial=0) < farthest:
+                _refuse_extreme(table, np.abs(shapes.standardised(X)))
+        out += exponents * log_density(distances, log_det, sizes)
+
+    return score
+
+
+def _refuse_extreme(table: Table, sizes: Floats) -> NoReturn:
+    row, column = divmod(int(np.nanargmax(sizes)), sizes.shape[1])
+    reason = (
+        "MultivariateGaussian needs finite values that are not too large to square and compare. "
+        "Mark the value as missing, or rescale the column."
+    )
+    table.refuse_cell(row, column, table.numbers()[row, column], reason)
