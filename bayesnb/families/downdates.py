@@ -21,6 +21,7 @@ from bayesnb.families.scatter import Scatter, transposed
 from bayesnb.families.scoring import UNTEMPERED, Scorer, scores_of, tempered
 from bayesnb.families.update import Update
 from bayesnb.families.wishart import NormalInverseWishartArray
+from bayesnb.kernels.threads import one_blas_thread
 
 WishartUpdate: TypeAlias = Update[Scatter, NormalInverseWishartArray]
 
@@ -32,6 +33,7 @@ class LeaveOneOut:
     """A `LooScorer`, by Sherman and Morrison's formula. Where there are gaps, or the MLE's floor
     matters, the row leaves the statistics instead, and `scorer` scores it from what remains."""
 
+    @one_blas_thread()
     def __init__(self, update: WishartUpdate, scorer: Callable[[WishartUpdate], Scorer]) -> None:
         self.update, self.scorer, statistics = update, scorer, update.statistics
         self.rows, self.state, prior = statistics.completed(), update.posterior, update.prior
@@ -48,6 +50,7 @@ class LeaveOneOut:
             )
             self.least_share = max(_LEAST_SHARE, 1 / above_floor)
 
+    @one_blas_thread()
     def __call__(self, table: Table, labels: Ints, removed: Floats) -> Floats:
         X = table.numbers()
         if self.update.statistics.has_gaps or self.least_share >= 1:

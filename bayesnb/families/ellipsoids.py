@@ -10,7 +10,7 @@ from scipy.linalg import lapack
 
 from bayesnb.arrays import Bools, Floats, Ints
 from bayesnb.families.scatter import diagonals, transposed
-from bayesnb.kernels.threads import chunks
+from bayesnb.kernels.threads import chunks, one_blas_thread
 
 #: Numbers in a working array.
 _CELLS = 2**19
@@ -73,6 +73,7 @@ class Ellipsoids:
     log_det: Floats
 
     @classmethod
+    @one_blas_thread()
     def of(cls, centres: Floats, matrices: Floats) -> Self:
         """Each matrix serves an equal run of the (centres, columns)."""
         origin, unit = centres.mean(axis=0), np.sqrt(diagonals(matrices).mean(axis=0))
@@ -90,6 +91,7 @@ class Ellipsoids:
             whiteners = transposed(self.whiteners[run])
             yield run, Z @ whiteners, self.centres[run] @ whiteners
 
+    @one_blas_thread()
     def measure(self, X: Floats) -> tuple[Floats, Floats, Ints | int]:
         """Squared distances, log determinants and sizes, over the cells that each row has."""
         Z, gaps, each = self.standardised(X), np.isnan(X), self.centres.shape[1]

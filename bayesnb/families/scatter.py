@@ -10,6 +10,7 @@ from bayesnb.arrays import Floats, Ints
 from bayesnb.checks import MAX_TABLE, check_size
 from bayesnb.families.gaussian import Moments
 from bayesnb.families.statistics import Statistics
+from bayesnb.kernels.threads import one_blas_thread
 
 
 def check_matrices(n_classes: int, n_columns: int) -> None:
@@ -58,6 +59,7 @@ class Scatter(Statistics):
     squares: Floats
 
     @classmethod
+    @one_blas_thread()
     def of_rows(cls, X: Floats, labels: Ints, weights: Floats, n_classes: int) -> "Scatter":
         d, gaps = X.shape[1], np.isnan(X)
         check_matrices(n_classes, d)
@@ -171,6 +173,7 @@ def _of_pairs(X: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
     return n, (origin[:, None] + offset) * (n > 0), squares
 
 
+@one_blas_thread()
 def _without_negative_directions(squares: Floats) -> Floats:
     """Matrices of the same diagonals that rows without gaps could have given."""
     spread = np.sqrt(diagonals(squares))

@@ -9,6 +9,7 @@ from bayesnb.arrays import Floats
 from bayesnb.families.ellipsoids import cholesky, inverse_of_lower
 from bayesnb.families.scatter import Complete, Scatter, outer, with_eigenvalues
 from bayesnb.families.wishart import NormalInverseWishartArray
+from bayesnb.kernels.threads import one_blas_thread
 
 #: How many rows the prior on a class's mean is worth.
 _KAPPA = 0.5
@@ -32,6 +33,7 @@ def units(statistics: Scatter) -> Floats:
     return outer(np.sqrt(np.where(variance > 0, variance, 1)))
 
 
+@one_blas_thread()
 def learned_prior(
     kind: type[NormalInverseWishartArray], statistics: Scatter, pools: bool
 ) -> NormalInverseWishartArray:
@@ -80,6 +82,7 @@ def sample_covariances(rows: Complete, is_shared: bool) -> Floats:
     return rows.squares / np.maximum(rows.n, 1e-300)[:, None, None]
 
 
+@one_blas_thread()
 def maximum_likelihood(statistics: Scatter, is_shared: bool) -> tuple[Floats, Floats]:
     """Means and covariances. A class with no rows gets those of all the rows."""
     rows, unit = statistics.completed(), units(statistics)

@@ -13,6 +13,7 @@ from bayesnb.conjugates import Conjugate, Dims, ratio
 from bayesnb.deferred import pm
 from bayesnb.families.ellipsoids import cholesky, inverse_of_lower, log_determinant
 from bayesnb.families.scatter import Complete, diagonals, outer, transposed
+from bayesnb.kernels.threads import one_blas_thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +123,7 @@ class NormalInverseWishartArray(Conjugate):
         spread = np.sqrt(diagonals(self.scale) / (freedom * self.kappa))
         return stats.t(freedom, self.mu, spread), None
 
+    @one_blas_thread()
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
         (nu, scale), d = self.of_covariances, self.size
         # Bartlett's decomposition, in the order that makes the covariance's own factor lower.
@@ -135,6 +137,7 @@ class NormalInverseWishartArray(Conjugate):
         noise = (factor @ rng.standard_normal((n, self.n_classes, d, 1)))[..., 0]
         return self.mu + noise / np.sqrt(self.kappa), self.by_class(factor @ transposed(factor))
 
+    @one_blas_thread()
     def log_normaliser(self) -> Floats:
         (nu, scale), d = self.of_covariances, self.size
         of_scale = nu / 2 * (d * np.log(2) - log_determinant(cholesky(scale)))

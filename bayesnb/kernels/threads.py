@@ -4,8 +4,9 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import ExitStack, contextmanager
 from functools import cache
+from threading import Lock
 from typing import TypeVar
 
 import joblib
@@ -44,10 +45,27 @@ if hasattr(os, "register_at_fork"):  # a forked child inherits the pool but not 
 _controller = cache(threadpoolctl.ThreadpoolController)
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """A context for many small matrix products, in which more threads would mostly wait."""
-    limit: AbstractContextManager[object] = _controller().limit(limits=1, user_api="blas")
-    return limit
+_blas_lock, _blas_limit, _blas_users = Lock(), ExitStack(), set[object]()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """A context for many small matrix products, in which more threads would mostly wait.
+
+    The limit is the whole process's, so the first thread to enter sets it and the last lifts it.
+    """
+    user = object()
+    with _blas_lock:
+        if not _blas_users:
+            _blas_limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _blas_users.add(user)
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users.remove(user)
+            if not _blas_users:
+                _blas_limit.close()
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T], n_threads: int | None) -> Iterator[R]:
