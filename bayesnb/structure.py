@@ -18,10 +18,10 @@ from bayesnb.kernels.pairs import score_pairs
 from bayesnb.model.edges import Edge
 from bayesnb.model.fitted import Fitted, Settings
 from bayesnb.model.fitting import fit
-from bayesnb.model.training import summarise
 from bayesnb.model.parents import cuts_of, with_parents
 from bayesnb.model.plan import Plan
 from bayesnb.model.profile import Profile
+from bayesnb.model.training import summarise
 from bayesnb.uncertainty.held_out import HeldOut, sample_for
 
 #: Pairs are sought among so many of the most informative columns, with at most so many strata.
@@ -40,7 +40,9 @@ def by_information(naive: Fitted) -> list[Hashable]:
     return sorted(gains, key=lambda name: (-gains[name], naive.plan.positions[name]))
 
 
-def with_learned_parents(plan: Plan, profile: Profile, examples: Examples, settings: Settings) -> Plan:
+def with_learned_parents(
+    plan: Plan, profile: Profile, examples: Examples, settings: Settings
+) -> Plan:
     """The choice is the posterior's, whatever the method, so that the methods share one graph."""
     settings = replace(settings, method="posterior", engine="auto", exponent=1.0)
     fitted = fit(summarise(plan, examples, settings.n_threads), settings)
@@ -58,7 +60,9 @@ def learn_parents(
     if len(names) < 2:
         return {}
     z = np.zeros((len(names), len(names)))
-    score_pairs(np.array(cells, np.int32), np.array(sizes), sample.labels.astype(np.int32), counts, proba, z)
+    score_pairs(
+        np.array(cells, np.int32), np.array(sizes), sample.labels.astype(np.int32), counts, proba, z
+    )
     # However many pairs there are, about half of one passes by chance.
     z[z < max(1.5, -special.ndtri(1 / (len(z) * (len(z) - 1))))] = 0
     forest = -csgraph.minimum_spanning_tree(-z).toarray()

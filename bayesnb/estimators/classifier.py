@@ -1,42 +1,23 @@
 """What one model and a stack of models both do: predict, say how far to trust it, and save."""
 
-import copy
 import os
 import warnings
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from bayesnb import analysis, storage, uncertainty
-from bayesnb import explain as explaining  # a method has its name
+from bayesnb import storage, uncertainty
 from bayesnb.arrays import Array, Bools, Floats, Ints
 from bayesnb.checks import check_count, check_share
-from bayesnb.data.examples import Examples
-from bayesnb.data.inputs import as_table
-from bayesnb.data.labels import find_labels, match_labels, read_labels, read_weights
+from bayesnb.data.labels import find_labels, match_labels, read_weights
 from bayesnb.data.table import Table
 from bayesnb.deferred import pd
-from bayesnb.estimators.parameters import EstimatorParameters, seed_of, thread_count
-from bayesnb.families.base import Family
-from bayesnb.families.update import Method
-from bayesnb.model.by_type import Chosen, families_by_type
-from bayesnb.model.choosing import families_that_fit
-from bayesnb.model.declarations import by_column
-from bayesnb.model.fitted import Fitted
-from bayesnb.model.fitting import fit
-from bayesnb.model.plan import Plan, make_plan
-from bayesnb.model.profile import Profile
-from bayesnb.model.training import Training, summarise
-from bayesnb.printing.by_column import ByColumn, Features
-from bayesnb.priors import FittedPriors
-from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
-
+from bayesnb.estimators.parameters import seed_of
 from bayesnb.model.stack import Predictor
 from bayesnb.printing.report import Report
+from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
 
 P = TypeVar("P", bound=Predictor)
 

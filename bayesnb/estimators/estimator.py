@@ -1,42 +1,35 @@
 """The methods of every estimator. They check arguments, and leave the work to other modules."""
 
 import copy
-import os
 import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
-from sklearn.exceptions import NotFittedError
 
 from bayesnb import analysis, structure, uncertainty
 from bayesnb import explain as explaining  # a method has its name
-from bayesnb.arrays import Array, Bools, Floats, Ints
-from bayesnb.checks import check_count, check_share
+from bayesnb.arrays import Floats
 from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
-from bayesnb.data.labels import find_labels, match_labels, read_labels, read_weights
-from bayesnb.data.table import Table
-from bayesnb.deferred import pd
+from bayesnb.data.labels import read_labels, read_weights
 from bayesnb.estimators.classifier import Classifier
-from bayesnb.estimators.parameters import EstimatorParameters, seed_of, thread_count
+from bayesnb.estimators.parameters import EstimatorParameters, thread_count
 from bayesnb.families.base import Family
 from bayesnb.families.update import Method
 from bayesnb.model.by_type import Chosen, families_by_type
 from bayesnb.model.choosing import families_that_fit
 from bayesnb.model.declarations import by_column
+from bayesnb.model.edges import Parents
 from bayesnb.model.fitted import Fitted
 from bayesnb.model.fitting import fit
-from bayesnb.model.edges import Parents
 from bayesnb.model.parents import read_parents, with_parents
 from bayesnb.model.plan import Plan, make_plan
 from bayesnb.model.profile import Profile
 from bayesnb.model.training import Training, summarise
 from bayesnb.printing.by_column import ByColumn, Features
 from bayesnb.priors import FittedPriors
-from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
 
 _UNCHANGED: Any = object()
 
@@ -72,7 +65,9 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
     def learns_parents(self) -> bool:
         return isinstance(self.declared_parents(), str)
 
-    def profile_of(self, examples: Examples, n_threads: int | None, is_whole: bool = False) -> Profile:
+    def profile_of(
+        self, examples: Examples, n_threads: int | None, is_whole: bool = False
+    ) -> Profile:
         """What `plan_from` needs to know of some rows."""
         read_parents(parents := self.declared_parents())
         return Profile.of(examples, self.declared_features(), n_threads, is_whole, parents)
@@ -171,7 +166,9 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
         so_far = self.fitted_.learned_training("partial_fit")
         features, table = self.declared_features(), self.read_table(X)
         if not self.learns_parents and read_parents(self.declared_parents()) != so_far.plan.parents:
-            raise ValueError("parents is not what it was at the first call. Call fit to start again.")
+            raise ValueError(
+                "parents is not what it was at the first call. Call fit to start again."
+            )
         weights = read_weights(sample_weight, len(table))
         if weights is not None and not weights.any():
             # Weightless rows add nothing but their classes.
@@ -470,4 +467,3 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
     @property
     def class_log_prior_(self) -> Floats:
         return self.fitted_.log_prior.copy()
-

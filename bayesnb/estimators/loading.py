@@ -6,7 +6,6 @@ from typing import Any
 
 from bayesnb import storage
 from bayesnb.estimators.complement import ComplementNB
-from bayesnb.estimators.estimator import Estimator
 from bayesnb.estimators.naive_bayes import NaiveBayes
 from bayesnb.estimators.presets import (
     BernoulliNB,
@@ -24,9 +23,7 @@ _ESTIMATORS: dict[str, Any] = {
 }
 
 
-def load(
-    path: str | os.PathLike[str], *, functions: Sequence[Callable[..., Any]] = ()
-) -> Any:
+def load(path: str | os.PathLike[str], *, functions: Sequence[Callable[..., Any]] = ()) -> Any:
     """Open a model that `save` wrote. No code in the file is run.
 
     Parameters

@@ -79,7 +79,9 @@ class StackedNB(Classifier[Stack], NestedParameters):
         return self
 
     def _shared_parameters(self) -> dict[str, Any]:
-        return {n: getattr(self, n) for n in ("class_prior", "repeats", "n_threads", "random_state")}
+        return {
+            n: getattr(self, n) for n in ("class_prior", "repeats", "n_threads", "random_state")
+        }
 
     def _declared_models(self) -> dict[str, Estimator]:
         if self.features is not None:
@@ -87,7 +89,9 @@ class StackedNB(Classifier[Stack], NestedParameters):
         given = self.models
         members = list(given.values()) if isinstance(given, Mapping) else given
         if not (isinstance(members, Sequence) and members):
-            raise ValueError(f"models must be a list of one or more models, but it is {show(given)}.")
+            raise ValueError(
+                f"models must be a list of one or more models, but it is {show(given)}."
+            )
         if wrong := [model for model in members if not isinstance(model, Estimator)]:
             raise TypeError(
                 f"models must hold NaiveBayes models or presets, but it holds {show(wrong[0])}. "
@@ -99,7 +103,9 @@ class StackedNB(Classifier[Stack], NestedParameters):
     def _with_shared_parameters(self, model: Estimator) -> Estimator:
         model, own = clone(model), model.get_params(deep=False)
         unset = [n for n in own if own[n] is None or (isinstance(own[n], str) and own[n] == "auto")]
-        return model.set_params(**{n: v for n, v in self._shared_parameters().items() if n in unset})
+        return model.set_params(
+            **{n: v for n, v in self._shared_parameters().items() if n in unset}
+        )
 
     def fit_statistics(self, trainings: Sequence[Training]) -> Self:
         """Replace each member's statistics, keeping all that was learned from the first rows."""
@@ -124,7 +130,9 @@ class StackedNB(Classifier[Stack], NestedParameters):
         The other must have the same members, as `StackedNB(first.models_)` does.
         """
         if not isinstance(other, StackedNB):
-            raise TypeError(f"A StackedNB merges with another, but this is a {type(other).__name__}.")
+            raise TypeError(
+                f"A StackedNB merges with another, but this is a {type(other).__name__}."
+            )
         ours, theirs = self.fitted_.members, other.fitted_.members
         try:
             merged = [a.training.merge(b.training) for a, b in zip(ours, theirs, strict=True)]
@@ -158,8 +166,12 @@ class StackedNB(Classifier[Stack], NestedParameters):
         return super()._parameters_to_save(names) | {"models": self.models is not None}
 
     def restore(self, parameters: dict[str, Any], fitted: Stack) -> Self:
-        members = {n: clone(_as_model(m)) for n, m in zip(fitted.names, fitted.members, strict=True)}
-        return super().restore(parameters | {"models": members if parameters["models"] else None}, fitted)
+        members = {
+            n: clone(_as_model(m)) for n, m in zip(fitted.names, fitted.members, strict=True)
+        }
+        return super().restore(
+            parameters | {"models": members if parameters["models"] else None}, fitted
+        )
 
     # What was fitted.
 
@@ -201,7 +213,9 @@ def _stack_of(models: Mapping[str, Estimator], examples: Examples) -> Stack:
     fits = {}
     for name, model in models.items():
         settings = model.settings()
-        fits[name] = fit(summarise(model.plan_for(examples), examples, settings.n_threads), settings)
+        fits[name] = fit(
+            summarise(model.plan_for(examples), examples, settings.n_threads), settings
+        )
         fits[name].require_exact("StackedNB")
     sample = sample_for(list(fits.values()), examples)
     return weigh(

@@ -23,10 +23,7 @@ class Description(Report):
             [label, f"{count:,.10g}", f"{share:.4f}"]
             for label, count, share in zip(fitted.classes[:_LINES], counts, shares, strict=False)
         ]
-        columns = [
-            [self._columns_of(block), str(block.family)]
-            for block in fitted.blocks[:_LINES]
-        ]
+        columns = [[self._columns_of(block), str(block.family)] for block in fitted.blocks[:_LINES]]
         reasons = dict.fromkeys(fitted.left_out.values())
         columns += [
             [first_few((n for n, why in fitted.left_out.items() if why == reason), _NAMES), reason]

@@ -1,7 +1,7 @@
 """Why a stack predicts what it does, and what its weights say about the data."""
 
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -49,7 +49,9 @@ class StackedExplanation(Explanation):
     def shares(self) -> Any:
         """How much each member counts in each row's log-odds, as (rows, members)."""
         rows, log_proba = np.arange(len(self)), np.maximum(self._log_proba, -1e300)
-        target, reference = (log_proba[rows, :, k] for k in (self.pairs.target, self.pairs.reference))
+        target, reference = (
+            log_proba[rows, :, k] for k in (self.pairs.target, self.pairs.reference)
+        )
         own = target - reference
         mixed = self.predictions["log_odds"].to_numpy()[:, None] / self.fitted.exponent
         # Between the two classes, the stack's probability is a weighted mean of the members'. The
@@ -89,7 +91,9 @@ class StackedExplanation(Explanation):
         mean = special.logsumexp(members, axis=0, b=self.fitted.weights[:, None])
         logs = np.vstack([members, mean, special.log_softmax(self.fitted.exponent * mean)])
         index = [*self.fitted.names, "weighted mean", "posterior"]
-        return pd.DataFrame(logs if log else np.exp(logs), index, labelled(self.fitted.classes, "label"))
+        return pd.DataFrame(
+            logs if log else np.exp(logs), index, labelled(self.fitted.classes, "label")
+        )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,7 +105,12 @@ class StackDescription(Report):
     def _sections(self) -> list[Section]:
         stack = self.stack
         lines = [
-            [stack.names[m], self._assumption(m), f"{stack.weights[m]:.2f}", f"{stack.losses[m]:.3f}"]
+            [
+                stack.names[m],
+                self._assumption(m),
+                f"{stack.weights[m]:.2f}",
+                f"{stack.losses[m]:.3f}",
+            ]
             for m in np.argsort(-stack.weights, kind="stable").tolist()
         ]
         title = f"A stack fitted to {stack.training.class_counts.sum():,.10g} rows"
@@ -123,7 +132,9 @@ class StackDescription(Report):
             return "There is no other model to weigh against this one."
         best = int(losses.argmin())
         if NAIVE in names and losses[names.index(NAIVE)] - losses[best] < _CLEAR_LEAD:
-            return "The naive assumption costs little here: no other member predicts clearly better."
+            return (
+                "The naive assumption costs little here: no other member predicts clearly better."
+            )
         return f'The data support "{names[best]}" most: {self._assumption(best)}.'
 
     def _edges(self) -> list[str]:

@@ -36,7 +36,9 @@ def _log_ratios(counts: Floats, ratios: Floats) -> None:
                 for own in range(2 if counts[p, x, k] > 0 else 1):
                     alone = (max(by_child[x, k] - own, 0) + 2 * share) / (by_class[k] - own + 2)
                     prior = min(alone * max(dependence, 1e-3), 1.0)
-                    given = (max(counts[p, x, k] - own, 0) + 4 * prior) / (by_parent[p, k] - own + 4)
+                    given = (max(counts[p, x, k] - own, 0) + 4 * prior) / (
+                        by_parent[p, k] - own + 4
+                    )
                     ratios[p, x, k, own] = np.log(given / alone)
 
 

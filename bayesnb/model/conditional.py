@@ -29,7 +29,9 @@ class Conditional:
     @classmethod
     def among(cls, training: Training, blocks: Sequence[Block]) -> dict[Hashable, Self]:
         """For each derived column of the blocks, its edge."""
-        modelled = {name for block in blocks for name in block.columns} if training.by_stratum else ()
+        modelled = (
+            {name for block in blocks for name in block.columns} if training.by_stratum else ()
+        )
         found: dict[Hashable, Self] = {}
         for edge, by_stratum in zip(training.plan.edges, training.by_stratum, strict=True):
             names = edge.columns(by_stratum.strata)
@@ -44,7 +46,9 @@ class Conditional:
         return np.asarray(self.owners[self.edge.find(parent, self.by_stratum.strata)])
 
     def view(self, plan: Plan, table: Table, n_threads: int | None) -> Table:
-        child, parent = (plan.view(table, (n,), n_threads) for n in (self.edge.child, self.edge.parent))
+        child, parent = (
+            plan.view(table, (n,), n_threads) for n in (self.edge.child, self.edge.parent)
+        )
         return SpreadTable(child, self.owners_of(parent), self.columns)
 
     def margin(self, block: Block) -> Block:

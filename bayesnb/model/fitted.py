@@ -13,13 +13,9 @@ from bayesnb.blocks.block import Block
 from bayesnb.data.errors import show
 from bayesnb.data.table import Table, did_you_mean
 from bayesnb.deferred import DropsCaches
-from bayesnb.families import stated
-from bayesnb.families.base import NO_VALUES, Family, LeftOut
-from bayesnb.families.conjugate import ConjugateFamily
+from bayesnb.families.base import NO_VALUES, LeftOut
 from bayesnb.families.contrasts import rescore_as_contrasts
-from bayesnb.families.statistics import Statistics
 from bayesnb.families.update import Method
-from bayesnb.inference.posterior import fit_block
 from bayesnb.kernels.normalise import fill_rows, near_ties, normalise
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
 from bayesnb.model.class_prior import ClassPrior

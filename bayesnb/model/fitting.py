@@ -58,7 +58,10 @@ def _fit_edge(edge: Edge, by_stratum: ByStratum, training: Training, settings: S
     family = training.plan.group_of(edge.child).family
     statistics = by_stratum.spread(training.of_column(edge.child)[1])
     names = edge.columns(by_stratum.strata)
-    too_few, has_cells = family.left_out(statistics, names, settings.method), statistics.cells.any(0)
+    too_few, has_cells = (
+        family.left_out(statistics, names, settings.method),
+        statistics.cells.any(0),
+    )
     kept = [j for j in range(len(names) - 1) if has_cells[j] and j not in too_few]
     statistics, columns = _take(statistics, names, [*kept, len(names) - 1])
     return _fit_block(family, statistics, columns, training.classes, settings, by_stratum=True)

@@ -121,7 +121,9 @@ class Training:
         statistics = tuple(
             a.merge(b) for a, b in zip(ours.statistics, theirs.statistics, strict=True)
         )
-        by_stratum = tuple(map(ByStratum.merge, ours.by_stratum, theirs.by_stratum, self.plan.edges))
+        by_stratum = tuple(
+            map(ByStratum.merge, ours.by_stratum, theirs.by_stratum, self.plan.edges)
+        )
         counts = ours.class_counts + theirs.class_counts
         return Training(self.plan, ours.classes, counts, statistics, by_stratum)
 

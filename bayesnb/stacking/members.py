@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable, Iterator
-from dataclasses import replace
 from typing import Any
 
 from bayesnb.data.examples import Examples
@@ -63,7 +62,9 @@ class _Chooser:
         for name, families in self._text_variants().items():
             yield name, self._with(families)
 
-    def _joint(self, name: str, ranked: list[Hashable], levels: set[Hashable]) -> NormalScores | None:
+    def _joint(
+        self, name: str, ranked: list[Hashable], levels: set[Hashable]
+    ) -> NormalScores | None:
         """One Gaussian over as many of the first columns as it can afford."""
         room = min(_MOST_ENTRIES, math.isqrt(_MOST_COVARIANCES[name] // len(self.sample.classes)))
         widths = {n: self.profile.columns[n].distinct if n in levels else 1 for n in ranked}

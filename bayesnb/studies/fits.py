@@ -38,7 +38,8 @@ class MethodFits:
         settings = model.settings()
         # A study has one progress bar, in place of one for every run of the sampler.
         self.settings = replace(
- settings, sampler={"progressbar": False, **(model.sampler or {})}, keeps_margins=False)
+            settings, sampler={"progressbar": False, **(model.sampler or {})}, keeps_margins=False
+        )
         n_threads = self.settings.n_threads
         plan = model.plan_for(examples)
         self.training = summarise(plan, examples, n_threads)

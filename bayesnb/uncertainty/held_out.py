@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from bayesnb.arrays import Floats
+from bayesnb.data.examples import Examples
 from bayesnb.model.fitted import Fitted
 from bayesnb.uncertainty.calibration import affordable_rows, sample_rows, temper
 from bayesnb.uncertainty.leave_one_out import loo_proba
 from bayesnb.uncertainty.observations import Observations
-from bayesnb.data.examples import Examples
 
 
 def sample_for(models: list[Fitted], examples: Examples) -> Observations:
@@ -21,7 +21,9 @@ def sample_for(models: list[Fitted], examples: Examples) -> Observations:
     rows = sample_rows(observations.examples, most, rng)
     if len(rows) == len(examples.labels):
         return observations
-    return Observations(observations.examples.rows(rows), observations.units[rows], np.arange(len(rows)))
+    return Observations(
+        observations.examples.rows(rows), observations.units[rows], np.arange(len(rows))
+    )
 
 
 @dataclass(frozen=True, eq=False)
