@@ -210,38 +210,45 @@ class Tokeniser:
 
     def count(self, texts: list[str]) -> tuple[sparse.csr_array, "pa.Array"]:
         """A (texts, words) CSR matrix of counts, and its words as an Arrow array."""
-        parts = [(first, grams.counts(), grams.words) for first, grams in self._batches(texts)]
-        if not parts:
-            return sparse.csr_array((len(texts), 0)), as_strings([])
-        _, counts, words = parts[0]
-        if len(parts) == 1 and counts.shape[0] == len(texts):
-            return counts, words
-        # Each part numbers its own words, so recode them into one vocabulary.
-        coded = pa.concat_arrays([words for *_, words in parts]).dictionary_encode()
-        codes, cells = coded.indices.to_numpy(), []
-        for first, counts, words in parts:
-            rows = np.repeat(np.arange(counts.shape[0], dtype=np.int32), np.diff(counts.indptr))
-            cells.append((counts.data, rows + first, codes[counts.indices]))
+        batches = [self._count_batch(batch) for batch in self._batches(texts)]
+        if not batches:
+            return sparse.csr_array((0, 0)), as_strings([])
+        if len(batches) == 1 and self.tokenizer is None:
+            return batches[0]
+        # Each batch numbers its own words, so recode them into one vocabulary.
+        coded = pa.concat_arrays([words for _, words in batches]).dictionary_encode()
+        codes, parts = coded.indices.to_numpy(), []
+        for counts, words in batches:
+            shape = (counts.shape[0], len(coded.dictionary))
+            cells = (counts.data, codes[counts.indices], counts.indptr)
+            parts.append(sparse.csr_array(cells, shape))
             codes = codes[len(words) :]
-        values, rows, columns = map(np.concatenate, zip(*cells, strict=True))
-        shape = (len(texts), len(coded.dictionary))
-        return sparse.csr_array((values, (rows, columns)), shape), coded.dictionary
+        counts = sparse.vstack(parts, format="csr")
+        if self.tokenizer is not None and self.ngrams[1] > 1:
+            counts.sum_duplicates()  # its words may hold spaces, and so spell an n-gram
+        return counts, coded.dictionary
 
-    def _batches(self, texts: list[str]) -> Iterator[tuple[int, Tokens]]:
-        """For each batch of texts and each n: the position of its first text, and its n-grams."""
-        shortest, longest = self.ngrams
-        cost = longest * (1 if self.unit == "word" else 4)
+    def _batches(self, texts: list[str]) -> Iterator[list[str]]:
+        cost = self.ngrams[1] * (1 if self.unit == "word" else 4)
         batch = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum() * cost // _BATCH
         firsts = np.flatnonzero(np.diff(batch, prepend=-1)).tolist()
-        for first, last in pairwise([*firsts, len(texts)]):
-            tokens = self._tokens(
-                [normalise_text(text, self.normalize) for text in texts[first:last]]
-            )
-            if self.stop_words or self.tokenizer is not None:
-                stopped = pc.is_in(tokens.words, as_strings(["", *self.stop_words]))
-                tokens = tokens.keep(~np.asarray(stopped)[tokens.codes])
-            for grams in islice(tokens.ngrams(self.separator), shortest - 1, longest):
-                yield first, grams
+        return (texts[first:last] for first, last in pairwise([*firsts, len(texts)]))
+
+    def _count_batch(self, texts: list[str]) -> tuple[sparse.csr_array, "pa.Array"]:
+        """The n-grams of each length side by side, which needs no sorting or hashing."""
+        tokens = self._tokens([normalise_text(text, self.normalize) for text in texts])
+        if self.stop_words or self.tokenizer is not None:
+            stopped = pc.is_in(tokens.words, as_strings(["", *self.stop_words]))
+            tokens = tokens.keep(~np.asarray(stopped)[tokens.codes])
+        shortest, longest = self.ngrams
+        by_length = islice(tokens.ngrams(self.separator), shortest - 1, longest)
+        parts = [(grams.counts(), grams.words) for grams in by_length]
+        if not parts:
+            return sparse.csr_array((len(texts), 0), dtype=tokens.counts().dtype), as_strings([])
+        if len(parts) == 1:
+            return parts[0]
+        counts, words = zip(*parts, strict=True)
+        return sparse.hstack(counts, format="csr"), pa.concat_arrays(words)
 
     def _tokens(self, texts: list[str]) -> Tokens:
         if self.unit == "char":
