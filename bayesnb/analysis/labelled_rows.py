@@ -51,6 +51,9 @@ class LabelledRows:
         scorers = [
             block.scorer_of_draws(own) for block, own in zip(blocks, draws.blocks, strict=True)
         ]
+        if joint:
+            pairs = zip(blocks, scorers, strict=True)
+            scorers = [b.family.without_row_exponents(each, b.statistics) for b, each in pairs]
 
         def score(rows: slice) -> tuple[slice, Floats]:
             scores = np.tile(log_prior.ravel(), (rows.stop - rows.start, 1))

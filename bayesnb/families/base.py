@@ -13,6 +13,7 @@ from bayesnb.checks import check_choice
 from bayesnb.data.errors import show
 from bayesnb.data.sample import ColumnSample
 from bayesnb.data.table import ArrayTable, Table
+from bayesnb.families.scoring import Scorer
 from bayesnb.families.statistics import LevelCounts
 from bayesnb.families.terms import FittedTerms, Terms
 from bayesnb.families.update import Method, S
@@ -192,6 +193,14 @@ class Family(Tunable, ABC, Generic[S]):
     def word_frequencies(self, statistics: S) -> Floats | None:
         """How common each word is, if a row is a bag of words. Otherwise None."""
         return None
+
+    def row_exponents(self, table: Table, statistics: S) -> Floats:
+        """The power to which the family's scorers raise each row's likelihood, as (rows, 1)."""
+        return np.ones((len(table), 1))
+
+    def without_row_exponents(self, score: Scorer, statistics: S) -> Scorer:
+        """One of the family's scorers with the `row_exponents` undone, for use as a density."""
+        return score
 
     def count_cells(self, table: Table, statistics: S) -> tuple[Floats, Floats]:
         """How many cells are evidence, by row and part, and how many a row has that are unseen.

@@ -5,7 +5,7 @@ stored, and one for all the rest.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,13 @@ class Terms:
         rows = np.arange(len(logs))
         blank = values or (lambda: np.full(len(rows), "", object))
         return cls([name], np.zeros(len(rows), np.int32), rows, logs, rows, blank)
+
+    def times(self, row_exponents: Floats) -> "Terms":
+        """The terms under an exponent for each row, given as (rows, 1)."""
+        factors = row_exponents[self.rows]
+        counts = None if self.counts is None else self.counts * factors[:, 0]
+        logs = self.logs[self.index] * factors
+        return replace(self, logs=logs, index=np.arange(len(logs)), counts=counts)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from bayesnb.families.base import LeftOut, Reads
 from bayesnb.families.categorical import evidence_given_levels
 from bayesnb.families.conjugate import AnyConjugate
 from bayesnb.families.encoded import Encoded
-from bayesnb.families.scoring import LooScorer, Scorer
+from bayesnb.families.scoring import LooScorer, Scorer, scores_of
 from bayesnb.families.statistics import check_table
 from bayesnb.families.terms import FittedTerms, Terms
 from bayesnb.families.update import Method, Update
@@ -61,6 +61,11 @@ class Text(Encoded[WordCounts, Conjugate]):
     event : {"counts", "presence", "bernoulli"}, default "counts"
         "presence" counts a word once in each text. "bernoulli" gives each word its own
         probability of appearing, so that its absence is evidence too.
+    length : {"full", "sqrt"}, default "full"
+        "sqrt" divides a text's log likelihood by the square root of its length, which is how many
+        of its words are counted. A long text repeats itself, so its evidence grows more slowly
+        than its length. Like a calibration's exponent, this is no part of the generative model:
+        the posterior, `to_pymc`, `log_evidence`, simulated texts and novelty stay as they are.
     unit : {"word", "char"}, default "word"
         A word is a run of letters and digits, or an emoji. In scripts without spaces, such as
         Chinese, it is one character.
@@ -95,6 +100,7 @@ class Text(Encoded[WordCounts, Conjugate]):
     _: KW_ONLY
     alpha: Hyperparameter | None = None
     event: Literal["counts", "presence", "bernoulli"] = "counts"
+    length: Literal["full", "sqrt"] = "full"
     unit: Literal["word", "char"] = "word"
     ngrams: int | tuple[int, int] = 1
     min_count: float = 1
@@ -108,6 +114,8 @@ class Text(Encoded[WordCounts, Conjugate]):
         super().__post_init__()
         if self.event not in tuple(_EVENTS):
             self._refuse("event", '"counts", "presence" or "bernoulli"')
+        if self.length not in ("full", "sqrt"):
+            self._refuse("length", '"full" or "sqrt"')
         if self.unit not in ("word", "char"):
             self._refuse("unit", '"word" or "char"')
         if not isinstance(self.normalize, bool | np.bool_):
@@ -160,7 +168,7 @@ class Text(Encoded[WordCounts, Conjugate]):
         return self.ngrams if isinstance(self.ngrams, tuple) else (1, self.ngrams)
 
     @property
-    def _tokeniser(self) -> Tokeniser:
+    def word_counter(self) -> Tokeniser:
         stop_words = self.stop_words or ()
         if stop_words == "english":
             stop_words = _sklearn_text.ENGLISH_STOP_WORDS
@@ -201,7 +209,7 @@ class Text(Encoded[WordCounts, Conjugate]):
     def _count(self, table: Table) -> tuple[Any, Any]:
         """A (rows, words) CSR matrix, and its words as an Arrow array."""
         documents = Documents.read(table)
-        counts, words = self._tokeniser.count(documents.texts)
+        counts, words = self.word_counter.count(documents.texts)
         if self.event != "counts":
             counts.data[:] = 1
         return documents.by_row(counts), words
@@ -237,7 +245,7 @@ class Text(Encoded[WordCounts, Conjugate]):
         return observed
 
     def decode(self, statistics: WordCounts, observed: Array) -> list[Array]:
-        words, join = np.array(statistics.words, object), self._tokeniser.separator.join
+        words, join = np.array(statistics.words, object), self.word_counter.separator.join
         texts = (join(words.repeat(row.astype(int))) for row in observed)
         return [np.fromiter(texts, object, len(observed))]
 
@@ -282,11 +290,30 @@ class Text(Encoded[WordCounts, Conjugate]):
     def log_evidence(self, prior: Conjugate, statistics: WordCounts) -> Floats:
         return np.asarray(super().log_evidence(prior, statistics).sum(axis=1, keepdims=True))
 
+    def row_exponents(self, table: Table, statistics: WordCounts) -> Floats:
+        if self.length == "full":
+            return super().row_exponents(table, statistics)
+        return _inverse_root_length(self.word_counts(table, statistics))
+
+    def without_row_exponents(self, score: Scorer, statistics: WordCounts) -> Scorer:
+        if self.length == "full":
+            return score
+
+        def density(table: Table, out: Floats) -> None:
+            out += scores_of(score, table, out.shape[1]) / self.row_exponents(table, statistics)
+
+        return density
+
     def of_raw_cells(self, score: Scorer, statistics: WordCounts, exponents: Floats) -> Scorer:
         def score_texts(table: Table, out: Floats) -> None:
             missing = ~_has_text(table)  # a missing text lacks no word, as an empty one does
             untouched = out[missing]
-            score(self.encode(table, statistics), out)
+            counts = self.word_counts(table, statistics)
+            if self.length == "full":
+                score(SparseTable(counts), out)
+            else:
+                scores = scores_of(score, SparseTable(counts), out.shape[1])
+                out += np.multiply(scores, _inverse_root_length(counts), out=scores)
             out[missing] = untouched
 
         return score_texts
@@ -304,13 +331,24 @@ class Text(Encoded[WordCounts, Conjugate]):
             after = before - np.repeat(removed, np.diff(cells.starts)) * cells.values
             unseen = self._is_rare(after, 1e-12 * before)
             scores = self.inner.without_unseen(update, score_counts, cells, unseen, labels, removed)
+            if self.length == "sqrt":  # as after a refit, the row's unseen words have no length
+                scores *= _inverse_root_length(cells.with_values(cells.values * ~unseen).to_csr())
             return np.where(present[:, None], scores, 0)
 
         return score
 
     def terms(self, fit: FittedTerms, table: Table, statistics: Any) -> Iterator[Terms]:
-        missing = ~_has_text(table)
-        terms = self.inner.terms(fit, self.encode(table, statistics), statistics)
+        counts, missing = self.word_counts(table, statistics), ~_has_text(table)
+        if self.length == "full":
+            return self._terms(fit, counts, missing, statistics)
+        exponents = _inverse_root_length(counts)
+        in_full = replace(fit, totals=lambda: fit.totals() / exponents)
+        return (each.times(exponents) for each in self._terms(in_full, counts, missing, statistics))
+
+    def _terms(
+        self, fit: FittedTerms, counts: Any, missing: Bools, statistics: Any
+    ) -> Iterator[Terms]:
+        terms = self.inner.terms(fit, SparseTable(counts), statistics)
         assert terms is not None  # words are always split
         yield next(terms)
         for of_whole_rows in terms:
@@ -326,6 +364,11 @@ class Text(Encoded[WordCounts, Conjugate]):
         if prior is None:
             return evidence_given_levels(statistics.counts, statistics.simplexes)
         return self.log_evidence(prior, statistics), self.log_evidence(prior, statistics.pooled())
+
+
+def _inverse_root_length(counts: Any) -> Floats:
+    """As (rows, 1), from (rows, words) counts. A text without words gets 1."""
+    return np.asarray(1 / np.sqrt(np.maximum(counts.sum(axis=1, dtype=float), 1)))[:, None]
 
 
 def _has_text(table: Table) -> Bools:

@@ -187,7 +187,10 @@ class FamilyProgram(Program):
         by_class = {
             name: v.swapaxes(0, 1).reshape(-1, 1, *v.shape[2:]) for name, v in draws.items()
         }
+        # Exponents apply to the average, as they do in closed form, and not to each draw.
+        statistics = self._statistics_of(positions)
         score = self.scorer(by_class, positions, UNTEMPERED)
+        score = self.family.without_row_exponents(score, statistics)
 
         def average(table: Table) -> Floats:
             out = np.empty((len(table), n_classes))
@@ -196,7 +199,7 @@ class FamilyProgram(Program):
                 scores = np.zeros((rows.stop - rows.start, n_classes * n_draws))
                 score(table.rows(rows), scores)
                 out[rows] = log_mean_exp(scores.reshape(-1, n_classes, n_draws), axis=2)
-            return out
+            return out * self.family.row_exponents(table, statistics)
 
         return average
 

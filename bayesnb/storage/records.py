@@ -97,7 +97,7 @@ RECORDS = (
     _record("Multinomial", Multinomial, "prior alpha missing"),
     _record("Nonparametric", Nonparametric, "prior cuts levels missing"),
     _record("Poisson", Poisson, "prior missing"),
-    _record("Text", Text, f"prior alpha {_TEXT_OPTIONS} missing"),
+    _record("Text", Text, f"prior alpha {_TEXT_OPTIONS} length missing"),
     # Their statistics.
     _record("BinCounts", BinCounts, "counts levels cuts bins tallies"),
     _record("Counts", Counts, "counts rows"),

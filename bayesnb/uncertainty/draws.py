@@ -126,6 +126,8 @@ def _by_common_and_rare_words(block: Block, n_draws: int, seed: Seed) -> Scorer:
 
     def score(table: Table, out: Floats) -> None:
         counts = block.family.word_counts(table, block.statistics).sorted_indices()
+        by_row = block.family.row_exponents(table, block.statistics)
+        counts.data = counts.data * by_row.repeat(np.diff(counts.indptr))
         merged = (counts.data, place[counts.indices], counts.indptr)
         out += sparse.csr_array(merged, (len(table), len(log_common))) @ log_common
         for row, (first, last) in enumerate(pairwise(counts.indptr)):

@@ -54,7 +54,7 @@ def _surprise(block: Block, classes: Array) -> Callable[[Table, Floats, Ints], F
         family = replace(family, prior=None)
     if family is not block.family:
         block = Block.in_closed_form(family, statistics, block.columns, classes, "posterior")
-    score = block.tempered(UNTEMPERED).score
+    score = family.without_row_exponents(block.tempered(UNTEMPERED).score, statistics)
     # The evidence under the posterior is the predictive density of a replica of the training rows.
     replica, cells = family.log_evidence(block.exact().distribution, statistics), statistics.cells
     overall = replica.sum(axis=0) / np.maximum(cells.sum(axis=0), 1e-300)

@@ -220,11 +220,13 @@ def test_streaming_merging_weights_and_the_fitted_prior_give_the_fit(event, meth
 @every_method
 @pytest.mark.parametrize("options", [{}, {"min_count": 3}, {"vocabulary": ["a", "only", "the"]}])
 @pytest.mark.parametrize("weighted", [False, True])
-def test_leaving_a_row_out_equals_refitting_without_it(event, method, options, weighted):
+@pytest.mark.parametrize("length", ["full", "sqrt"])
+def test_leaving_a_row_out_equals_refitting_without_it(event, method, options, weighted, length):
     texts, y = corpus(14)
     y[0] = 3  # a class of one row, which leaves nothing behind
     weights = np.resize([0.3, 1, 2.5, 0.9], len(y)) if weighted else np.ones(len(y))
-    model = bnb.NaiveBayes(bnb.Text(event=event, **options), method=method, calibrate=0.7)
+    family = bnb.Text(event=event, length=length, **options)
+    model = bnb.NaiveBayes(family, method=method, calibrate=0.7)
     block, removed = model.fit(texts, y, weights).fitted_.blocks[0], np.minimum(weights, 1)
     held_out = block.leave_one_out(model.read_table(texts), y.astype(np.int32), removed)
     for i in range(len(y)):
@@ -363,3 +365,10 @@ def test_the_defaults_classify_spam_and_korean_reviews(data_file):
     reviews = pd.read_csv(data_file("large/nsmc_20k.csv.gz"))
     assert accuracy(bnb.NaiveBayes(), reviews[["text"]], reviews["class"], 5).mean() >= 0.77
     assert accuracy(bnb.NaiveBayes(), *bnb.datasets.load("sms_spam"), 5).mean() >= 0.983
+
+
+def test_a_token_that_spells_a_pair_of_others_is_present_once():
+    family = bnb.Text(event="presence", ngrams=2, tokenizer="[^,]+")
+    model = bnb.NaiveBayes(family).fit(["a,b,a b", "a"], [0, 1])
+    counts = dict(zip(words_of(model), model.fitted_.blocks[0].statistics.counts[0], strict=True))
+    assert counts == {"a": 1, "b": 1, "a b": 1, "b a b": 1}
