@@ -1,0 +1,1 @@
+"""Stacking: a weighted mean of the probabilities of several models."""

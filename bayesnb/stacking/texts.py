@@ -1,0 +1,60 @@
+"""The other ways to read a column of text that a stack tries beside the plain `Text()`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayesnb.data.columns import Column
+from bayesnb.families.text import Text
+
+#: Texts longer than this on average get no character n-grams: four a character are slow to count,
+#: and a long text has most of the common ones, whatever its class.
+_MOST_CHARACTERS = 500
+
+#: The numbers that one variant's counts may take, 256 MiB, and how many a word's spelling is worth.
+_MOST_NUMBERS, _SPELLING = 2**25, 8
+
+#: A sample of so many rows was probably cut from more, so it leaves room for several times as many.
+_FULL_SAMPLE, _ROOM = 20_000, 5
+
+#: A vocabulary's size is foreseen from about so many characters, in at least so many texts.
+_PROBE, _FEWEST_PROBED = 2**18, 10
+
+
+def variants_for(column: Column, n_classes: int) -> dict[str, Text]:
+    """The variants that a column can afford, by name, judged from a sample of its rows."""
+    codes, values = column.coded()
+    texts = [str(values[code]) for code in np.unique(codes[codes >= 0]).tolist()]
+    if not any(texts):
+        return {}
+    # Light smoothing trusts a rare phrase and heavy smoothing doubts it. The stack's weights
+    # choose between them, on either side of the default.
+    usual = 1 / n_classes
+    presence = Text(event="presence", length="sqrt")
+    variants = {
+        "word presence": replace(presence, alpha=2 * usual),
+        "word pairs": replace(presence, ngrams=2, alpha=usual / 5),
+        "word triples": replace(presence, ngrams=3, alpha=2 * usual),
+    }
+    n_characters = sum(map(len, texts))
+    if n_characters <= _MOST_CHARACTERS * len(texts):
+        variants["characters"] = replace(presence, unit="char", ngrams=4)
+    n_probed = min(max(_PROBE * len(texts) // n_characters, _FEWEST_PROBED), len(texts))
+    probe = [texts[i * len(texts) // n_probed] for i in range(n_probed)]
+    growth = len(texts) / n_probed * (_ROOM if len(codes) >= _FULL_SAMPLE else 1)
+    return {
+        name: family
+        for name, family in variants.items()
+        if _vocabulary_size(family, probe, growth) * (n_classes + _SPELLING) <= _MOST_NUMBERS
+    }
+
+
+def _vocabulary_size(family: Text, texts: list[str], growth: float) -> float:
+    """The words in `growth` times as many texts, by Heaps' law.
+
+    Its power is the share of words that only one text has. That falls as texts are added, so the
+    estimate errs on the large side.
+    """
+    counts, words = family.word_counter.count(texts)
+    in_one_text = np.count_nonzero(np.bincount(counts.indices) == 1)
+    return float(len(words) * growth ** (in_one_text / max(len(words), 1)))

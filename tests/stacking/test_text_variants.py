@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+from sklearn.metrics import log_loss
+
+import bayesnb as bnb
+from bayesnb.data.columns import from_array
+from bayesnb.stacking.texts import variants_for
+
+WORDS = ["word presence", "word pairs", "word triples"]
+
+
+def variants(texts, n_classes=2):
+    return variants_for(from_array("text", np.array(texts, object)), n_classes)
+
+
+def random_texts(rows, length):
+    """Texts of 1,000 words, so that there are a million pairs and nearly every triple is new."""
+    words = np.random.default_rng(0).integers(1000, size=(rows, length))
+    return [" ".join(map(str, row)) for row in words.tolist()]
+
+
+def test_short_texts_get_every_variant():
+    assert list(variants(["good film", None, 42, "", "좋은 영화"])) == [*WORDS, "characters"]
+
+
+def test_long_texts_get_no_characters():
+    assert list(variants(random_texts(50, 300))) == WORDS
+
+
+@pytest.mark.parametrize(("n_classes", "n_kept"), [(2, 3), (250, 2), (1000, 1), (50_000, 0)])
+def test_more_classes_afford_smaller_vocabularies(n_classes, n_kept):
+    # 1,000 words, about 86,000 pairs and 89,000 triples, against 33.5 million numbers.
+    assert list(variants(random_texts(300, 300), n_classes)) == WORDS[:n_kept]
+
+
+def test_a_full_sample_leaves_room_for_more_rows():
+    texts = random_texts(20_000, 10)  # about 330,000 words, pairs and triples
+    assert "word triples" in variants(texts[1:], 50)
+    assert "word triples" not in variants(texts, 50)
+
+
+def test_copies_of_a_text_add_no_words():
+    assert list(variants(random_texts(10, 300) * 1000, 1000)) == WORDS
+
+
+@pytest.mark.parametrize("texts", [[], [None, None], ["", None]])
+def test_no_text_gives_no_variants(texts):
+    assert variants(texts) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "texts", "queries"),
+    [
+        ("word pairs", ["dog bites man", "man bites dog"], ["dog bites", "man bites"]),
+        ("characters", ["재미있는 영화", "지루한 영화"], ["재미있다", "지루하다"]),
+    ],
+)
+def test_a_variant_learns_what_single_words_cannot(name, texts, queries):
+    plain = bnb.NaiveBayes(bnb.Text()).fit(texts, [0, 1])
+    assert log_loss([0, 1], plain.predict_proba(queries)) == pytest.approx(np.log(2))
+    model = bnb.NaiveBayes(variants(texts)[name]).fit(texts, [0, 1])
+    assert model.predict(queries).tolist() == [0, 1]
