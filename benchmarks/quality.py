@@ -104,10 +104,10 @@ PEERS = {
 }
 
 
-def read_table(path, about):
+def read_table(path, about, most=2500):
     strings = dict.fromkeys([*about["nominal"], "class"], str)
     frame = pd.read_csv(path, dtype=strings, keep_default_na=False, na_values=[""])
-    frame = frame.drop(columns=about["identifiers"]).sample(frac=1, random_state=0).head(2500)
+    frame = frame.drop(columns=about["identifiers"]).sample(frac=1, random_state=0)[:most]
     return frame.drop(columns="class"), pd.factorize(frame["class"], sort=True)[0]
 
 

@@ -447,7 +447,7 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
 
     @property
     def parents_(self) -> Parents:
-        """The parent of each column that has one. Given back as `parents`, it reproduces the fit."""
+        """Each child column's parent. Given back as `parents`, it reproduces the fit."""
         return self.fitted_.plan.parents
 
     @property

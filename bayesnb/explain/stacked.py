@@ -123,6 +123,8 @@ class StackDescription(Report):
         member = self.stack.members[m]
         if (known := _ASSUMPTIONS.get(self.stack.names[m])) is not None:
             return known
+        if self.stack.names[0] == NAIVE and any(b.layout.words for b in member.blocks):
+            return f"texts are best read by their {self.stack.names[m]}"
         families = listed(list(dict.fromkeys(str(block.family) for block in member.blocks)), 3)
         return f"columns are {families}" + (", some with parents" if member.plan.edges else "")
 

@@ -122,7 +122,7 @@ class ByStratum:
 
 
 class SpreadTable(Table):
-    """A child's derived columns. Each row has its cell in the one at `owners`, or with -1 in none."""
+    """A child's derived columns. A row's cell is in the one at `owners`, or with -1 in none."""
 
     def __init__(self, child: Table, owners: Ints, names: Names) -> None:
         self.child, self.owners = child, owners

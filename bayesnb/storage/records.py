@@ -118,7 +118,7 @@ RECORDS = (
     _record("LevelMap", LevelMap, "column levels share"),
     _record("NumberMap", NumberMap, "column knots scores marks_gaps"),
     _record("Poisson", Poisson, "prior missing"),
-    _record("Text", Text, f"prior alpha {_TEXT_OPTIONS} missing"),
+    _record("Text", Text, f"prior alpha {_TEXT_OPTIONS} length missing"),
     # Their statistics.
     _record("BinCounts", BinCounts, "counts levels cuts bins tallies"),
     _record("Counts", Counts, "counts rows"),

@@ -101,7 +101,7 @@ def _temper(
 def temper(
     fitted: Fitted, sample: Examples, removed: Floats, per_column: bool
 ) -> tuple[Fitted, Exponents]:
-    """The model with the exponents that maximise the leave-one-out log score of some of its rows."""
+    """The model with the exponents that maximise the leave-one-out log score of a sample."""
     blocks, counts = fitted.blocks, _part_counts(fitted, per_column)
     parts = [p for b, n in zip(blocks, counts, strict=True) for p in (b.parts() if n > 1 else [b])]
     problem = _problem(fitted, parts, sample, removed)

@@ -99,7 +99,7 @@ def shared_exponent(problem: Problem) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Exponents:
-    """The `mode` of a problem whose terms have been scaled by `discounts`, and the Hessian there."""
+    """The `mode` of a problem whose terms are scaled by `discounts`, and the Hessian there."""
 
     problem: Problem
     mode: Floats

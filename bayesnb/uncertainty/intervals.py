@@ -16,8 +16,8 @@ def require_posterior(fitted: Predictor, what: str) -> None:
         member.require_generative(what)
         if (method := member.settings.method) != "posterior":
             raise ValueError(
-                f'{what} needs a posterior, but method="{method}" is a point estimate, which has no '
-                'spread. Fit with method="posterior", or call with_params(method="posterior").'
+                f'{what} needs a posterior, but method="{method}" is a point estimate, which has '
+                'no spread. Fit with method="posterior", or call with_params(method="posterior").'
             )
 
 
