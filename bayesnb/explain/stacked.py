@@ -71,7 +71,9 @@ class StackedExplanation(Explanation):
         keys, logs, values = [], [], []
         for member, factor in zip(self.fitted.members, factors.T, strict=True):
             # A child's terms with and without its parent are both that column's evidence.
-            children = {edge.name: edge.child for edge in member.plan.edges}
+            children: dict[Hashable, Hashable] = {
+                edge.name: edge.child for edge in member.plan.edges
+            }
             for terms, _ in terms_of(member, table, pairs):
                 names = (children.get(name, name) for name in terms.names)
                 code = np.array([codes.setdefault(name, len(codes)) for name in names])

@@ -225,7 +225,7 @@ class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
         whole_row = tempered(
             without(np.arange(n_classes)[:, None], np.arange(absent), 1), exponents
         )
-        add_own = _adder(np.pad(whole_row, [(0, 0), (0, 1)]).reshape(1, -1))
+        add_own = _adder(np.hstack([whole_row, np.zeros((n_classes, 1))]).reshape(1, -1))
         pooled = np.append(statistics.counts.sum(axis=0), np.inf)
         rarest = np.inf if self.has_fixed_levels else pooled.min()
 

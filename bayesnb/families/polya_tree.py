@@ -38,7 +38,7 @@ class Splits(NamedTuple):
     def sums(self, counts: Floats) -> tuple[Floats, Floats]:
         """From (classes, bins) counts, those above and below each split."""
         bounds = np.column_stack([self.low, np.arange(len(self.low)), self.high]).ravel()
-        sums = np.add.reduceat(np.pad(counts, [(0, 0), (0, 1)]), bounds, axis=1)
+        sums = np.add.reduceat(np.hstack([counts, np.zeros((len(counts), 1))]), bounds, axis=1)
         return np.where(self.is_split, sums[:, 1::3], 0), np.where(self.is_split, sums[:, ::3], 0)
 
     def products(self, above: Floats, below: Floats) -> Floats:

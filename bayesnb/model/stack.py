@@ -77,9 +77,8 @@ class Stack:
 
     def predict(self, table: Table) -> Array:
         parts = chunks(len(table), len(self.classes), _SCORES)
-        return self.classes[
-            np.concatenate([self.proba(table.rows(r)).argmax(axis=1) for r in parts])
-        ]
+        best: Array = np.concatenate([self.proba(table.rows(r)).argmax(axis=1) for r in parts])
+        return self.classes[best]
 
 
 def log_mixture(log_proba: Floats, weights: Floats) -> Floats:

@@ -107,8 +107,11 @@ class Training:
         reasons |= {r: reasons.get(r, ()) + names for r, names in fresh.reasons.items()}
         plan = replace(plan, groups=groups, dates=dates, reasons=reasons)
         by_stratum = tuple(
-            replace(part, statistics=family.of_no_rows((edge.child,), part.statistics.shape[0]))
-            if (family := moved.get(edge.child))
+            replace(
+                part,
+                statistics=moved[edge.child].of_no_rows((edge.child,), part.statistics.shape[0]),
+            )
+            if edge.child in moved
             else part
             for edge, part in zip(plan.edges, self.by_stratum, strict=True)
         )

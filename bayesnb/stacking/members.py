@@ -19,6 +19,7 @@ from bayesnb.model.training import summarise
 from bayesnb.stacking.texts import variants_for
 from bayesnb.stacking.weighing import weigh
 from bayesnb.structure import by_information, learn_parents
+from bayesnb.uncertainty.calibration import KnownTerms
 from bayesnb.uncertainty.held_out import HeldOut, sample_for
 
 NAIVE, PARENTS, SHARED, POOLED = "naive", "parents", "shared covariance", "class covariances"
@@ -35,11 +36,12 @@ def default_stack(examples: Examples, features: Any, settings: Settings) -> Stac
     profile = Profile.of(examples, features, settings.n_threads, True, parents="learn")
     training = summarise(make_plan(profile, features), examples, settings.n_threads)
     fitted = fit(training, settings)
-    naive = HeldOut.calibrated(fitted, sample_for([fitted], examples))
+    known = KnownTerms()
+    naive = HeldOut.calibrated(fitted, sample_for([fitted], examples), known=known)
     members, chooser = {NAIVE: naive}, _Chooser(naive, profile)
     for name, plan in chooser.plans() if len(fitted.classes) > 1 else ():
         member = fit(summarise(plan, examples, settings.n_threads), settings)
-        members[name] = HeldOut.calibrated(member, naive.sample)
+        members[name] = HeldOut.calibrated(member, naive.sample, known=known)
     return weigh(members, chooser.notes)
 
 

@@ -2,12 +2,13 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesnb.arrays import Floats, Ints
+from bayesnb.arrays import Floats, Ints, Names
 from bayesnb.blocks.block import Block
 from bayesnb.data.examples import Examples
 from bayesnb.kernels.threads import chunks, in_threads, one_blas_thread
@@ -28,6 +29,21 @@ _MOST_TERMS = 2**24
 
 #: Columns share their block's exponent if there are more, or if fewer rows would fit in memory.
 _MOST_PARTS, _FEWEST_ROWS = 1024, 256
+
+
+#: By column: its family and its leave-one-out terms, for models of the same rows to share.
+KnownTerms = dict[Hashable, tuple[Any, Floats]]
+
+
+class _Part(NamedTuple):
+    """What gets one exponent: the column of a block at some position, or else all of it."""
+
+    block: Block
+    position: int | None
+
+    @property
+    def columns(self) -> Names:
+        return self.block.columns if self.position is None else (self.block.columns[self.position],)
 
 
 def calibrate(fitted: Fitted, examples: Examples, per_column: bool, sets: bool = True) -> Fitted:
@@ -99,12 +115,17 @@ def _temper(
 
 
 def temper(
-    fitted: Fitted, sample: Examples, removed: Floats, per_column: bool
+    fitted: Fitted,
+    sample: Examples,
+    removed: Floats,
+    per_column: bool,
+    known: KnownTerms | None = None,
 ) -> tuple[Fitted, Exponents]:
     """The model with the exponents that maximise the leave-one-out log score of a sample."""
     blocks, counts = fitted.blocks, _part_counts(fitted, per_column)
-    parts = [p for b, n in zip(blocks, counts, strict=True) for p in (b.parts() if n > 1 else [b])]
-    problem = _problem(fitted, parts, sample, removed)
+    pairs = zip(blocks, counts, strict=True)
+    parts = [_Part(block, j if n > 1 else None) for block, n in pairs for j in range(n)]
+    problem = _problem(fitted, parts, sample, removed, known)
     with one_blas_thread():
         found = Exponents.separate(problem) if per_column else Exponents.shared(problem)
     by_block = np.split(np.broadcast_to(found.values, len(parts)), np.cumsum(counts)[:-1])
@@ -124,15 +145,27 @@ def _part_counts(fitted: Fitted, per_column: bool) -> list[int]:
     return counts
 
 
-def _problem(fitted: Fitted, parts: list[Block], sample: Examples, removed: Floats) -> Problem:
+def _problem(
+    fitted: Fitted, parts: list[_Part], sample: Examples, removed: Floats, known: KnownTerms | None
+) -> Problem:
     labels, weights = sample.labels, sample.all_weights
     terms = np.empty((len(labels), len(fitted.classes), len(parts)))
-    views = fitted.views(sample.table, parts)
+    views = dict(zip(fitted.blocks, fitted.views(sample.table), strict=True))
+
+    def compute(part: _Part) -> Floats:
+        block = part.block if part.position is None else part.block.column(part.position)
+        view = views[part.block].select(block.columns)
+        each = chunks(len(labels), block.width(view) + terms.shape[1])
+        return np.vstack([block.leave_one_out(view.rows(r), labels[r], removed[r]) for r in each])
 
     def fill(j: int) -> None:
-        for rows in chunks(len(labels), parts[j].width(views[j]) + terms.shape[1]):
-            view = views[j].rows(rows)
-            terms[rows, :, j] = parts[j].leave_one_out(view, labels[rows], removed[rows])
+        if known is None or len(columns := parts[j].columns) > 1:
+            terms[:, :, j] = compute(parts[j])
+            return
+        family = fitted.plan.families.get(columns[0])
+        if columns[0] not in known or known[columns[0]][0] != family:
+            known[columns[0]] = family, compute(parts[j])
+        terms[:, :, j] = known[columns[0]][1]
 
     n_threads = fitted.settings.n_threads if len(labels) > 5000 else 1
     list(in_threads(fill, range(len(parts)), n_threads))

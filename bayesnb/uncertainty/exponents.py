@@ -11,12 +11,13 @@ The variance starts at (0.7 shared)**2 + 3**2 / parts, and the rows then revise 
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import linalg, optimize
 
 from bayesnb.arrays import Bools, Floats, Ints
+from bayesnb.kernels.curvature import hessian_roots
 from bayesnb.kernels.normalise import normalise
 from bayesnb.kernels.threads import chunks
 
@@ -27,6 +28,9 @@ _LOG_RANGE = (-40.0, 4.0)
 
 #: Log likelihood ratios are clipped here, so that their squares leave the Hessian some precision.
 _LARGEST_TERM = 1e6
+
+#: A step that promises less than this share of the loss is the last: it leaves about its square.
+_LAST_GAIN = 1e-6
 
 #: The exponent of a part that is muted but must still rule classes out, as 0 would not.
 _NEARLY_ZERO = 1e-12
@@ -72,13 +76,10 @@ class Problem:
     def hessian(self, p: Floats) -> Floats:
         _, n_classes, n_parts = self.terms.shape
         hessian = np.zeros((n_parts, n_parts))
-        for rows in chunks(len(p), n_classes * n_parts):
-            terms = self.terms[rows]
-            means = np.matmul(p[rows, None], terms)[:, 0]
-            i, k = np.nonzero(p[rows] > 1e-9)  # most classes are too unlikely to bend the loss
-            roots = np.sqrt(p[rows][i, k] * self.weights[rows][i])
-            spread = (terms[i, k] - means[i]) * roots[:, None]
-            hessian += spread.T @ spread
+        for rows in chunks(len(p), n_classes * n_parts, 2**17):
+            roots = np.empty((p[rows].size, n_parts))
+            roots = roots[: hessian_roots(self.terms[rows], p[rows], self.weights[rows], roots)]
+            hessian += roots.T @ roots
         return hessian
 
 
@@ -94,7 +95,7 @@ def shared_exponent(problem: Problem) -> float:
     low, high = _LOG_RANGE
     if slope(low) >= 0 or slope(high) <= 0:
         return float(np.exp(low if slope(low) >= 0 else high))
-    return float(np.exp(optimize.brentq(slope, low, high, xtol=1e-11)))
+    return float(np.exp(optimize.brentq(slope, low, high, xtol=1e-10)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,10 +126,10 @@ class Exponents:
         discounts = 1 / np.sqrt(1 + squares / _CREDIBLE_NATS**2)
         terms *= discounts
         shared = shared_exponent(problem)
-        mode: Floats = np.full(n_parts, shared)
         variance = guess = (_SPREAD * shared) ** 2 + _TOTAL_SPREAD**2 / n_parts
+        at = _Point.of(problem, np.full(n_parts, shared))
         for _ in range(3):
-            mode, hessian = _minimise(problem, mode, shared, 1 / variance)
+            at, mode, hessian = _minimise(problem, at, shared, 1 / variance)
             # Empirical Bayes under Laplace's approximation: the scatter of the exponents, over how
             # many of them the rows determine. The guess counts as two more.
             determined = n_parts - np.linalg.inv(hessian).trace() / variance
@@ -159,31 +160,47 @@ class Exponents:
         return scores
 
 
+class _Point(NamedTuple):
+    """Some exponents, with the log loss there and its derivatives. No prior is in them."""
+
+    exponents: Floats
+    loss: float
+    gradient: Floats
+    hessian: Floats
+
+    @classmethod
+    def of(cls, problem: Problem, exponents: Floats, predicted: Any = None) -> "_Point":
+        loss, p = predicted or problem.predict(exponents)
+        return cls(exponents, loss, problem.gradient(p), problem.hessian(p))
+
+
 def _minimise(
-    problem: Problem, exponents: Floats, centre: float, precision: float
-) -> tuple[Floats, Floats]:
-    """The mode, and the Hessian there. Newton's steps solve their quadratics within the bounds."""
+    problem: Problem, at: _Point, centre: float, precision: float
+) -> tuple[_Point, Floats, Floats]:
+    """The last point visited, the mode, and the Hessian near it.
 
-    def penalised(exponents: Floats) -> tuple[float, Floats]:
-        loss, p = problem.predict(exponents)
-        return loss + precision / 2 * float(np.square(exponents - centre).sum()), p
+    Newton's steps solve their quadratics within the bounds.
+    """
 
-    loss, p = penalised(exponents)
+    def penalty(exponents: Floats) -> float:
+        return precision / 2 * float(np.square(exponents - centre).sum())
+
     for _ in range(50):
-        gradient = problem.gradient(p) + precision * (exponents - centre)
-        hessian = problem.hessian(p)
-        hessian += np.diag(precision + 1e-10 * hessian.diagonal())  # copies make it singular
+        exponents, loss = at.exponents, at.loss + penalty(at.exponents)
+        gradient = at.gradient + precision * (exponents - centre)
+        ridge = precision + 1e-10 * at.hessian.diagonal()  # copies make it singular
+        hessian = at.hessian + np.diag(ridge)
         root = linalg.cholesky(hessian)
         target = root @ exponents - linalg.solve_triangular(root, gradient, trans="T")
         step = optimize.nnls(root, target, maxiter=30 * len(target))[0] - exponents
-        if -(gradient @ step) < 1e-9 * (1 + loss):
-            return exponents + step, hessian
+        if -(gradient @ step) < _LAST_GAIN * (1 + loss):
+            return at, exponents + step, hessian
         for _ in range(40):
-            trial, p = penalised(exponents + step)
-            if trial <= loss + 1e-4 * (gradient @ step):
+            predicted = problem.predict(exponents + step)
+            if predicted[0] + penalty(exponents + step) <= loss + 1e-4 * (gradient @ step):
                 break
             step /= 2
         else:
             break
-        exponents, loss = exponents + step, trial
-    return exponents, hessian
+        at = _Point.of(problem, exponents + step, predicted)
+    return at, at.exponents, hessian

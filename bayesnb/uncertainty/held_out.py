@@ -8,7 +8,7 @@ import numpy as np
 from bayesnb.arrays import Floats
 from bayesnb.data.examples import Examples
 from bayesnb.model.fitted import Fitted
-from bayesnb.uncertainty.calibration import affordable_rows, sample_rows, temper
+from bayesnb.uncertainty.calibration import KnownTerms, affordable_rows, sample_rows, temper
 from bayesnb.uncertainty.leave_one_out import loo_proba
 from bayesnb.uncertainty.observations import Observations
 
@@ -39,9 +39,15 @@ class HeldOut:
         return cls(fitted, sample, loo_proba(fitted, sample.examples, True, sample.units))
 
     @classmethod
-    def calibrated(cls, fitted: Fitted, sample: Observations, per_column: bool = True) -> Self:
+    def calibrated(
+        cls,
+        fitted: Fitted,
+        sample: Observations,
+        per_column: bool = True,
+        known: KnownTerms | None = None,
+    ) -> Self:
         fitted.require_exact("Leave-one-out")
         if not fitted.blocks:
             return cls.as_it_is(fitted, sample)
-        tempered, exponents = temper(fitted, sample.examples, sample.units, per_column)
+        tempered, exponents = temper(fitted, sample.examples, sample.units, per_column, known)
         return cls(tempered, sample, exponents.held_out(1 / sample.counts))
