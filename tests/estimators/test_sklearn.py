@@ -23,6 +23,8 @@ import bayesnb as bnb
     [
         bnb.NaiveBayes(),
         bnb.NaiveBayes(method="mle"),
+        bnb.NaiveBayes(parents="learn"),
+        bnb.StackedNB(),
         bnb.TextbookNB(),
         bnb.GaussianNB(),
         bnb.BernoulliNB(),
