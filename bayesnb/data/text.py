@@ -44,6 +44,9 @@ _WORD_OF_ONE_SCRIPT = (
     f"|{_run_without(_UNSPACED + _KATAKANA + _HANGUL)}|{_EMOJI}"
 )
 
+#: A tokenizer that keeps each punctuation mark and symbol as a word.
+WORDS_AND_MARKS = rf"[\w--[{_UNSPACED}]]+|\S"
+
 #: In Arrow's syntax: common pieces that are one lower-case word under both patterns.
 _PLAIN_WORD = "^(?:[0-9a-zß-öø-ÿά-ώа-џא-תء-ي]+|[0-9ㄱ-ㅣ가-힣]+)$"
 
@@ -208,12 +211,17 @@ class Tokeniser:
     def separator(self) -> str:
         return " " if self.unit == "word" else ""
 
+    @property
+    def _may_repeat(self) -> bool:
+        """Whether two n-grams can have one spelling, because words may hold spaces."""
+        return self.ngrams[1] > 1 and self.tokenizer not in (None, WORDS_AND_MARKS)
+
     def count(self, texts: list[str]) -> tuple[sparse.csr_array, "pa.Array"]:
         """A (texts, words) CSR matrix of counts, and its words as an Arrow array."""
         batches = [self._count_batch(batch) for batch in self._batches(texts)]
         if not batches:
             return sparse.csr_array((0, 0)), as_strings([])
-        if len(batches) == 1 and self.tokenizer is None:
+        if len(batches) == 1 and not self._may_repeat:
             return batches[0]
         # Each batch numbers its own words, so recode them into one vocabulary.
         coded = pa.concat_arrays([words for _, words in batches]).dictionary_encode()
@@ -224,8 +232,8 @@ class Tokeniser:
             parts.append(sparse.csr_array(cells, shape))
             codes = codes[len(words) :]
         counts = sparse.vstack(parts, format="csr")
-        if self.tokenizer is not None and self.ngrams[1] > 1:
-            counts.sum_duplicates()  # its words may hold spaces, and so spell an n-gram
+        if self._may_repeat:
+            counts.sum_duplicates()
         return counts, coded.dictionary
 
     def _batches(self, texts: list[str]) -> Iterator[list[str]]:
@@ -258,6 +266,10 @@ class Tokeniser:
             return Tokens.find(
                 partial(_call_tokenizer, self.tokenizer), self._apply_lowercase(texts)
             )
+        if self.tokenizer == WORDS_AND_MARKS:  # no match spans a space, so see each piece once
+            pieces = Tokens.from_lists(pc.ascii_split_whitespace(as_strings(texts)))
+            distinct = self._apply_lowercase(pieces.words.to_pylist())
+            return pieces.expand(Tokens.find(compile_findall(WORDS_AND_MARKS), distinct))
         if self.tokenizer is not None:
             return Tokens.find(compile_findall(self.tokenizer), self._apply_lowercase(texts))
         # Most pieces between spaces repeat, so the costly steps see each of them only once.

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesnb.data.columns import Column
+from bayesnb.data.text import WORDS_AND_MARKS
 from bayesnb.families.text import Text
 
 #: Texts longer than this on average get no character n-grams: four a character are slow to count,
@@ -31,22 +32,27 @@ def variants_for(column: Column, n_classes: int) -> dict[str, Text]:
     # choose between them, on either side of the default.
     usual = 1 / n_classes
     presence = Text(event="presence", length="sqrt")
+    phrases = replace(presence, tokenizer=WORDS_AND_MARKS)  # "?", "£" and "!" are evidence too
     variants = {
         "word presence": replace(presence, alpha=2 * usual),
-        "word pairs": replace(presence, ngrams=2, alpha=usual / 5),
-        "word triples": replace(presence, ngrams=3, alpha=2 * usual),
+        "word pairs": replace(phrases, ngrams=2, alpha=usual / 5),
+        "word triples": replace(phrases, ngrams=3, alpha=2 * usual),
     }
     n_characters = sum(map(len, texts))
-    if n_characters <= _MOST_CHARACTERS * len(texts):
-        variants["characters"] = replace(presence, unit="char", ngrams=4)
     n_probed = min(max(_PROBE * len(texts) // n_characters, _FEWEST_PROBED), len(texts))
     probe = [texts[i * len(texts) // n_probed] for i in range(n_probed)]
     growth = len(texts) / n_probed * (_ROOM if len(codes) >= _FULL_SAMPLE else 1)
-    return {
-        name: family
-        for name, family in variants.items()
-        if _vocabulary_size(family, probe, growth) * (n_classes + _SPELLING) <= _MOST_NUMBERS
-    }
+
+    def fits(family: Text) -> bool:
+        return _vocabulary_size(family, probe, growth) * (n_classes + _SPELLING) <= _MOST_NUMBERS
+
+    variants = {name: family for name, family in variants.items() if fits(family)}
+    if n_characters <= _MOST_CHARACTERS * len(texts):
+        # Scripts of thousands of characters have the most runs, and say much in short ones.
+        longest_first = (replace(presence, unit="char", ngrams=n) for n in (4, 3, 2))
+        if (characters := next(filter(fits, longest_first), None)) is not None:
+            variants["characters"] = characters
+    return variants
 
 
 def _vocabulary_size(family: Text, texts: list[str], growth: float) -> float:

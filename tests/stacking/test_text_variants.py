@@ -60,3 +60,17 @@ def test_a_variant_learns_what_single_words_cannot(name, texts, queries):
     assert log_loss([0, 1], plain.predict_proba(queries)) == pytest.approx(np.log(2))
     model = bnb.NaiveBayes(variants(texts)[name]).fit(texts, [0, 1])
     assert model.predict(queries).tolist() == [0, 1]
+
+
+def test_more_classes_afford_shorter_runs_of_characters():
+    texts = random_texts(1000, 20)  # 11 characters: about 120 pairs, 1,300 triples, 5,000 fours
+    longest = [variants(texts, n)["characters"].ngrams for n in (2, 15_000, 100_000)]
+    assert longest == [4, 3, 2]
+
+
+def test_phrases_keep_punctuation_and_split_scripts_without_spaces():
+    texts = ["Win £5!", " 好吃\tok ", ""]
+    model = bnb.NaiveBayes(variants(texts)["word pairs"]).fit(texts, [0, 1, 1])
+    single = {"win", "£", "5", "!", "好", "吃", "ok"}
+    pairs = {"win £", "£ 5", "5 !", "好 吃", "吃 ok"}
+    assert set(model.fitted_.blocks[0].statistics.words) == single | pairs
