@@ -1,4 +1,4 @@
-"""Text classification beside scikit-learn: `python benchmarks/text.py [accuracy] [speed]`.
+"""Text classification beside scikit-learn: `python benchmarks/text.py [accuracy] [stacked] [speed]`.
 
 The data are read from the parent of the folder that BAYESNB_DATA names. The exit status is 1 if a
 floor is missed.
@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn import naive_bayes
-from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.model_selection import StratifiedKFold, cross_val_score
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 
 import bayesnb as bnb
@@ -79,6 +80,21 @@ def seconds(model, texts, y):
     return min(runs)
 
 
+def stacked():
+    folds, rows = StratifiedKFold(4, shuffle=True, random_state=0), {}
+    linear = make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), LogisticRegression(C=10))
+    for title, texts, y in corpora():
+        for name, model in ("StackedNB", bnb.StackedNB()), ("tf-idf", linear):
+            found = cross_validate(model, texts, y, cv=folds, scoring=["accuracy", "neg_log_loss"])
+            rows[title, name] = (
+                100 * found["test_accuracy"].mean(),
+                -found["test_neg_log_loss"].mean(),
+            )
+    table = pd.DataFrame.from_dict(rows, "index", columns=["accuracy", "log-loss"])
+    print(table.to_string(float_format="%.3f"))
+    return (table["log-loss"].to_numpy()[::2] < table["log-loss"].to_numpy()[1::2]).all()
+
+
 def speed():
     models = {"scikit-learn": peer(), "bayesnb": bnb.NaiveBayes()}
     rows = {t: {k: seconds(m, X, y) for k, m in models.items()} for t, X, y in corpora()}
@@ -89,6 +105,6 @@ def speed():
 
 
 if __name__ == "__main__":
-    parts = {"accuracy": accuracy, "speed": speed}
+    parts = {"accuracy": accuracy, "stacked": stacked, "speed": speed}
     passed = [parts[name]() for name in sys.argv[1:] or parts]
     sys.exit(0 if all(passed) else "A floor was missed.")

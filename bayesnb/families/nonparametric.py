@@ -4,17 +4,19 @@ import reprlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy import special
 
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
+from bayesnb.checks import check_choice
 from bayesnb.conjugates import DirichletArray, ratio
+from bayesnb.data.columns import Column
 from bayesnb.data.errors import show
 from bayesnb.data.levels import Levels
 from bayesnb.data.sample import ColumnSample
-from bayesnb.data.table import ArrayTable, Table
+from bayesnb.data.table import ArrayTable, FrameTable, Table
 from bayesnb.deferred import DropsCaches
 from bayesnb.families import counting, information
 from bayesnb.families.base import NO_VALUES, LeftOut, Reads
@@ -181,6 +183,8 @@ class Nonparametric(Encoded[TreeCounts, PolyaTreeArray]):
         share a bin. The cuts then stay as they are, and `features_` holds them.
     levels : sequence, optional
         Ordered levels, in place of cuts. An ordered pandas categorical brings its own.
+    others : {"error", "ignore"}, default "error"
+        What training does with a value that is not among the `levels`, such as "Don't know".
     missing : {"ignore", "informative"}, default "ignore"
     """
 
@@ -189,9 +193,11 @@ class Nonparametric(Encoded[TreeCounts, PolyaTreeArray]):
     cuts: Sequence[float] | Mapping[Hashable, Sequence[float]] | None = None
     _: KW_ONLY
     levels: Sequence[Any] | None = None
+    others: Literal["error", "ignore"] = "error"
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        check_choice("others", self.others, ("error", "ignore"))
         if self.levels is not None and self.cuts is not None:
             raise ValueError("Nonparametric takes cuts or levels, but it is given both.")
         if self.levels is not None:
@@ -273,7 +279,10 @@ class Nonparametric(Encoded[TreeCounts, PolyaTreeArray]):
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> TreeCounts:
         if self.levels is not None:
-            found = Categorical(levels=self.levels).summarise(table, labels, weights, n_classes)
+            family, cells = Categorical(levels=self.levels), table
+            if self.others == "ignore":
+                cells = _only(table, Levels((tuple(self.levels),) * len(table.names)))
+            found = family.summarise(cells, labels, weights, n_classes)
             return TreeCounts(found.counts, found.levels, np.zeros(found.shape), ())
         cuts = tuple(self._cuts_of(name) or () for name in table.names)
         binner, X = Binner(cuts), table.numbers()
@@ -315,6 +324,14 @@ class Nonparametric(Encoded[TreeCounts, PolyaTreeArray]):
 
     def bin_edges(self, statistics: TreeCounts) -> Cuts | None:
         return statistics.cuts[0] if statistics.cuts else None
+
+
+def _only(table: Table, levels: Levels) -> Table:
+    """The table with every value that is not among the levels as a missing one."""
+    entries = levels.find(table)
+    codes = np.where(entries < len(levels), entries - levels.starts[:-1], -1)
+    columns = [Column("string", c, list(v)) for c, v in zip(codes.T, levels.by_column, strict=True)]
+    return FrameTable(columns.__getitem__, table.names, len(table), table.named)
 
 
 def _checked(given: Any) -> Cuts:

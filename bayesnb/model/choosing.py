@@ -85,7 +85,8 @@ def _tree(reason: str) -> Chosen:
 
 def _by_order(column: ColumnProfile) -> Chosen:
     if len(order := column.order or likert_order(column.counts)) > 2:
-        return Chosen(Nonparametric(levels=order), "ordered levels")
+        # Nobody declared these levels, so a later batch is not refused for having another.
+        return Chosen(Nonparametric(levels=order, others="ignore"), "ordered levels")
     return LEVELS
 
 
@@ -93,6 +94,8 @@ def _by_values(name: Hashable, profile: Profile) -> Chosen | None:
     """The choice, if the column's ties settle it."""
     values, weights, _ = profile.values_of(name)
     cells = weights.sum()
+    if len(values) == 1 and name in profile.dates:  # later batches will bring later dates
+        return _tree("dates")
     if len(values) < 2 or not np.isfinite(values).all():  # it will be left out, or refused
         return NUMBERS
     if len(values) == 2 and values.tolist() == [0, 1]:

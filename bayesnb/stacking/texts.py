@@ -22,8 +22,8 @@ _FULL_SAMPLE, _ROOM = 20_000, 5
 _PROBE, _FEWEST_PROBED = 2**18, 10
 
 
-def variants_for(column: Column, n_classes: int) -> dict[str, Text]:
-    """The variants that a column can afford, by name, judged from a sample of its rows."""
+def variants_for(column: Column, n_classes: int, n_rows: int = 0) -> dict[str, Text]:
+    """The variants that a column can afford, by name, judged from a sample of its `n_rows`."""
     codes, values = column.coded()
     texts = [str(values[code]) for code in np.unique(codes[codes >= 0]).tolist()]
     if not any(texts):
@@ -41,7 +41,8 @@ def variants_for(column: Column, n_classes: int) -> dict[str, Text]:
     n_characters = sum(map(len, texts))
     n_probed = min(max(_PROBE * len(texts) // n_characters, _FEWEST_PROBED), len(texts))
     probe = [texts[i * len(texts) // n_probed] for i in range(n_probed)]
-    growth = len(texts) / n_probed * (_ROOM if len(codes) >= _FULL_SAMPLE else 1)
+    room = max(n_rows / len(codes), _ROOM if len(codes) >= _FULL_SAMPLE else 1)
+    growth = len(texts) / n_probed * room
 
     def fits(family: Text) -> bool:
         return _vocabulary_size(family, probe, growth) * (n_classes + _SPELLING) <= _MOST_NUMBERS

@@ -113,7 +113,7 @@ RECORDS = (
     _record("LogNormal", LogNormal, "prior missing"),
     _record("Multinomial", Multinomial, "prior alpha missing"),
     _record("MultivariateGaussian", MultivariateGaussian, "prior covariance missing"),
-    _record("Nonparametric", Nonparametric, "prior cuts levels missing"),
+    _record("Nonparametric", Nonparametric, "prior cuts levels others missing"),
     _record("NormalScores", NormalScores, "prior covariance maps missing"),
     _record("LevelMap", LevelMap, "column levels share"),
     _record("NumberMap", NumberMap, "column knots scores marks_gaps"),

@@ -151,7 +151,29 @@ def test_ordered_levels_keep_their_order_and_share_strength(levels, frame):
     assert fit({"x": cells}, y, features=nominal).predict_proba({"x": levels[1]})[0, 0] == (
         pytest.approx(0.5, abs=0.02)
     )
-    assert model.features_["x"] == bnb.Nonparametric(levels=levels)
+    assert model.features_["x"] == bnb.Nonparametric(levels=levels, others="ignore")
+
+
+def test_a_later_answer_outside_a_chosen_scale_counts_as_missing():
+    first, y = {"x": ANSWERS * 8}, [0, 0, 0, 1, 1] * 8
+    with_other = fit(first, y).partial_fit({"x": ["Don't know", "Agree"]}, [0, 1])
+    with_gap = fit(first, y).partial_fit({"x": [None, "Agree"]}, [0, 1])
+    assert (with_other.predict_proba(first) == with_gap.predict_proba(first)).all()
+
+
+def test_a_stream_of_one_day_a_batch_takes_no_evidence_from_later_dates():
+    model, days = bnb.NaiveBayes(), pd.date_range("2020-01-01", periods=30)
+    for number, day in enumerate(days):
+        model.partial_fit({"day": [day] * 30, "x": np.arange(30.0) % 7}, np.arange(30) <= number)
+    proba = model.predict_proba({"day": pd.to_datetime(["2020-01-30", "2021-01-01"]), "x": [1, 1]})
+    assert (proba[0] == proba[1]).all()
+
+
+def test_features_given_back_let_a_model_with_a_constant_column_merge():
+    X, y = pd.DataFrame({"site": ["a"] * 20 + ["b"] * 20, "x": np.arange(40.0) % 9}), [0, 1] * 20
+    first = fit(X[:20], y[:20])
+    merged = first.merge(fit(X[20:], y[20:], features=first.features_))
+    assert merged.tables()["site"].columns.tolist() == ["a", "b"]
 
 
 def test_a_later_date_is_no_more_evidence_than_the_last(rng):

@@ -59,7 +59,9 @@ def test_the_weights_maximise_the_leave_one_out_score_under_their_prior():
         return -np.log(w * first + (1 - w) * second).sum() - stats.beta(3, 3).logpdf(w)
 
     best = optimize.minimize_scalar(loss, bounds=(0, 1), options={"xatol": 1e-10}).x
-    np.testing.assert_allclose(bnb.StackedNB(models).fit(X, y).weights_, [best, 1 - best], atol=1e-6)
+    np.testing.assert_allclose(
+        bnb.StackedNB(models).fit(X, y).weights_, [best, 1 - best], atol=1e-6
+    )
     assert not hasattr(models[0], "fitted_")
 
 

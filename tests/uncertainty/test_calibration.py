@@ -10,7 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import bayesnb as bnb
 from bayesnb.uncertainty import calibration
-from bayesnb.uncertainty.exponents import Problem, _minimise
+from bayesnb.uncertainty.exponents import Problem, _minimise, _Point
 from tests.families.table import every_family, every_method
 
 both = pytest.mark.parametrize("calibrate", ["temperature", True])
@@ -62,7 +62,7 @@ def test_newtons_method_agrees_with_scipy_at_the_bounds():
 
     expected = optimize.minimize(loss, np.ones(6), bounds=[(0, None)] * 6, tol=1e-13).x
     problem = Problem.build(terms.copy(), np.zeros((80, 3)), y, weights)
-    found, _ = _minimise(problem, np.ones(6), 0.5, 2.0)
+    _, found, _ = _minimise(problem, _Point.of(problem, np.ones(6)), 0.5, 2.0)
     assert_allclose(found, expected, atol=1e-5)
     assert (found[4:] == 0).all()
 
