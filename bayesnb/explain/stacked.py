@@ -20,7 +20,7 @@ from bayesnb.printing.words import first_few, listed
 from bayesnb.stacking.members import NAIVE, PARENTS, POOLED, SHARED
 
 _ASSUMPTIONS = {
-    NAIVE: "columns are independent within a class",
+    NAIVE: "columns are independent, given exponents",
     PARENTS: "some columns depend on one other",
     SHARED: "columns are correlated, alike in every class",
     POOLED: "numbers are correlated, differently in each class",
@@ -137,7 +137,7 @@ class StackDescription(Report):
         best = int(losses.argmin())
         if NAIVE in names and losses[names.index(NAIVE)] - losses[best] < _CLEAR_LEAD:
             return (
-                "The naive assumption costs little here: no other member predicts clearly better."
+                "Once calibrated, the naive model will do: no other member predicts clearly better."
             )
         return f'The data support "{names[best]}" most: {self._assumption(best)}.'
 

@@ -105,7 +105,7 @@ def test_independent_columns_are_said_to_be_so():
     rng = np.random.default_rng(0)
     y = rng.integers(0, 2, 1000)
     model = bnb.StackedNB().fit(rng.normal(y[:, None] / 2, 1, (1000, 6)), y)
-    assert "The naive assumption costs little" in str(model)
+    assert "Once calibrated, the naive model will do" in str(model)
     assert str(bnb.StackedNB()) == repr(model) == "StackedNB()"
 
 
