@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special, stats
 
 from bayesnb import priors
-from bayesnb.arrays import Array, Bools, Floats, Ints
+from bayesnb.arrays import Array, Bools, Floats, Ints, Parameters, Tensor
 from bayesnb.deferred import pm
 
 Dims = tuple[str, ...]
@@ -145,6 +145,14 @@ class Conjugate(ABC):
     @abstractmethod
     def declare(self, names: Sequence[str], dims: Sequence[Dims]) -> tuple[Any, ...]:
         """Add the parameters to the current PyMC model, each with its name and dimensions."""
+
+    def log_jacobian(self, names: Sequence[str]) -> Tensor | None:
+        """If `declare` built the parameters from other variables: that of the first by those."""
+        return None
+
+    def variables_at(self, names: Sequence[str], values: Sequence[Floats]) -> Parameters:
+        """Any such variables by name, where the parameters have these values."""
+        return {}
 
 
 @dataclass(frozen=True, eq=False)

@@ -285,6 +285,11 @@ class NormalInverseWishart(ConjugatePrior):
         check_between("NormalInverseWishart's nu", self.nu)
         super().__post_init__()
 
+    @staticmethod
+    def centred(strength: Any, *means: Any) -> tuple[Any, ...]:
+        size = max(len(np.atleast_1d(mean)) for mean in means)
+        return means[0], strength, size + 1 + strength, strength * means[1]
+
 
 @dataclass(frozen=True, init=False, repr=False)
 class Prior(Tunable):

@@ -85,9 +85,7 @@ class _Export:
     def _check_size(self, n_rows: int, row_width: int) -> None:
         """Refuse a result that is too large, with the remedy for its largest part."""
         lengths = defaultdict(int, self.lengths)
-        entries = sum(
-            len(selection.names) * len(selection.posterior.dims) for selection in self.selections
-        )
+        entries = sum(selection.size for selection in self.selections)
         parameters = (self.n + lengths["prior"]) * len(self.fitted.classes) * (entries + 1)
         # Besides the replicates: the observed cells, their coordinates, and working copies.
         copies = lengths["posterior_predictive"] + lengths["prior_predictive"] + 4
@@ -142,7 +140,8 @@ class _Export:
         sampled, classes = self._sampled(self.selections), self.fitted.classes
         for selection in self.selections:
             selection.block.require_proper(classes)
-            for batch in chunks(self.n, len(classes) * len(selection.names), _BATCH):
+            width = selection.block.family.size_of_draw(len(classes), len(selection.names))
+            for batch in chunks(self.n, width, _BATCH):
                 if selection in sampled:
                     values = selection.narrow(self._draw(selection, batch, sampled))
                 else:  # at the cost of the chosen entries alone
@@ -182,8 +181,8 @@ class _Export:
         self.groups["observed_data"]["y"] = (("row",), labels.astype(np.int64))
 
     def _batches(self, n: int) -> list[slice]:
-        entries = sum(block.statistics.shape[1] for block in self.fitted.blocks)
-        size = len(self.fitted.classes) * (entries + 1)
+        size = len(self.fitted.classes)
+        size += sum(b.family.size_of_draw(*b.statistics.shape) for b in self.fitted.blocks)
         return chunks(n, max(size, _BATCH / _BATCH_DRAWS), _BATCH)
 
     def _add_posterior_groups(

@@ -12,7 +12,7 @@ from bayesnb.blocks.block import Block
 from bayesnb.blocks.posterior import Posterior
 from bayesnb.data.errors import show
 from bayesnb.data.table import did_you_mean
-from bayesnb.families.layout import Layout
+from bayesnb.families.layout import ENTRY_DIMS, Layout
 from bayesnb.inference.naming import CLASS_LABEL, Naming
 from bayesnb.model.fitted import Fitted
 
@@ -57,7 +57,14 @@ class Selection:
 
     @property
     def other_coords(self) -> dict[str, Sequence[Any]]:
-        return self.posterior.other_coords(self.block.columns)
+        coords = self.posterior.other_coords(self.block.columns).items()
+        return {dim: self.of_entries(at) if dim in ENTRY_DIMS else at for dim, at in coords}
+
+    @property
+    def size(self) -> int:
+        """About how many numbers the variables hold for each class."""
+        dims = self.posterior.dims.values()
+        return sum(len(self.names) ** (2 if set(ENTRY_DIMS) <= set(own) else 1) for own in dims)
 
     def narrow(self, variables: Parameters) -> Parameters:
         return self.posterior.narrow(variables, self.entries)

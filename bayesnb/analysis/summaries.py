@@ -29,9 +29,7 @@ Figures = dict[str, Array]
 def summary(fitted: Fitted, prob: float = 0.9, features: Any = None) -> pd.DataFrame:
     check_share("prob", prob)
     selections, labels = select(fitted, "summary", features), fitted.classes.tolist()
-    size = sum(
-        len(selection.names) * len(selection.posterior.dims) for selection in selections
-    ) * len(labels)
+    size = sum(selection.size for selection in selections) * len(labels)
     remedy = "Choose some columns or words with features=."
     check_size(size * _NUMBERS_PER_LINE, "The summary", remedy)
     tails, tables = np.array([1 - prob, 1 + prob]) / 2, []

@@ -98,9 +98,8 @@ class Block(DropsCaches):
         """Draws from the posterior, provided that it is proper and that they fit in memory."""
         self.require_proper()
         n_classes, n_entries = self.statistics.shape
-        size = n * self.family.size_of_draw(
-            n_classes, n_entries if entries is None else len(entries)
-        )
+        n_entries = n_entries if entries is None else len(entries)
+        size = n * self.family.size_of_draw(n_classes, n_entries)
         check_size(size, f"{n:,} draws of {self.title}", "Ask for fewer draws or features.")
         return self.posterior.draw(n, rng, entries)
 

@@ -18,6 +18,7 @@ from bayesnb.deferred import DropsCaches, pd
 from bayesnb.families import stated
 from bayesnb.families.base import Family
 from bayesnb.families.conjugate import AnyConjugate
+from bayesnb.families.layout import ENTRY_DIMS
 from bayesnb.families.scoring import UNTEMPERED, Scorer
 from bayesnb.families.statistics import Statistics
 from bayesnb.families.update import Method, Update
@@ -66,8 +67,9 @@ class Posterior(DropsCaches, ABC):
         """Some entries of each variable, whatever axes lead its own."""
         narrowed = dict(variables)
         for name, dims in self.dims.items():
-            if entries is not None and name in variables and "feature" in dims:
-                narrowed[name] = variables[name].take(entries, dims.index("feature") - len(dims))
+            for axis, dim in enumerate(dims, -len(dims)):
+                if entries is not None and name in variables and dim in ENTRY_DIMS:
+                    narrowed[name] = narrowed[name].take(entries, axis)
         return narrowed
 
     # What is known of them.

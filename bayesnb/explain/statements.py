@@ -129,7 +129,7 @@ def _guess(key: Hashable, heads: list[Any]) -> AnyConjugate:
 
 
 def _check_family(key: Hashable, family: Any) -> None:
-    if not (isinstance(family, ConjugateFamily) and family.generative):
+    if not (isinstance(family, ConjugateFamily) and family.generative) or family.multivariate:
         raise ValueError(
             f"Column {show(key)} needs a family whose parameters can be stated, such as "
             f"Gaussian(), but it is given {show(family)}."

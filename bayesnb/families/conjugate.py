@@ -34,6 +34,8 @@ class ConjugateFamily(Family[S], Generic[S, C]):
 
     conjugate: ClassVar[type[Conjugate]]
     alternatives: ClassVar[Mapping[str, Alternative]] = {}
+    #: Whether `distribution` is of whole rows, from which a missing cell is marginalised.
+    multivariate: ClassVar[bool] = False
 
     prior: PriorLike = None
 

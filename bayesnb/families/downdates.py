@@ -45,14 +45,13 @@ class LeaveOneOut:
             self.state = prior.over(statistics.simplexes, 0, 0, 0, 0).after(self.rows)
             covariances = shrinkage.sample_covariances(self.rows, prior.is_shared)
             least = np.linalg.eigvalsh(covariances / shrinkage.units(statistics)).min()
-            above_floor = (
-                max(least / (10 * shrinkage.LEAST_VARIANCE), 1) if self.rows.n.all() else 1
-            )
+            above_floor = max(self.rows.n.all() * least / (10 * shrinkage.LEAST_VARIANCE), 1)
             self.least_share = max(_LEAST_SHARE, 1 / above_floor)
 
     @one_blas_thread()
     def __call__(self, table: Table, labels: Ints, removed: Floats) -> Floats:
         X = table.numbers()
+        scores: Floats
         if self.update.statistics.has_gaps or self.least_share >= 1:
             scores, sound = np.empty((len(X), len(self.rows.n))), np.zeros(len(X), bool)
         else:

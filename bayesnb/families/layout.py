@@ -19,6 +19,9 @@ import numpy as np
 from bayesnb.arrays import Ints, Names
 from bayesnb.data.levels import Levels
 
+#: The dimensions along which the entries lie. A matrix, such as a covariance, has both.
+ENTRY_DIMS = ("feature", "other_feature")
+
 
 @dataclass(frozen=True)
 class Layout:

@@ -2,23 +2,32 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Literal, NoReturn, TypeAlias, get_args
 
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
-from bayesnb.checks import check_choice
+from bayesnb.checks import MAX_TABLE, check_choice, check_size
 from bayesnb.data.table import Table
-from bayesnb.families import shrinkage
+from bayesnb.deferred import pm, pt
+from bayesnb.families import shrinkage, stated
 from bayesnb.families.base import LeftOut, Support
 from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.downdates import LeaveOneOut, WishartUpdate
-from bayesnb.families.ellipsoids import Ellipsoids, cholesky, log_normal, log_student
+from bayesnb.families.ellipsoids import (
+    Ellipsoids,
+    cholesky,
+    inverse_of_lower,
+    log_normal,
+    log_student,
+)
 from bayesnb.families.gaussian import Gaussian
-from bayesnb.families.scatter import Scatter
+from bayesnb.families.scatter import Scatter, outer
 from bayesnb.families.scoring import LooScorer, Scorer
 from bayesnb.families.update import Method
 from bayesnb.families.wishart import NormalInverseWishartArray, SharedNormalInverseWishartArray
+from bayesnb.priors import FittedPriors
 
 Covariance: TypeAlias = Literal["pooled", "shared", "separate"]
 
@@ -59,7 +68,7 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
         prior: "separate" shrinks each towards a diagonal, and "pooled" towards the shared one.
     """
 
-    joint = True
+    joint = multivariate = True
     parameters: ClassVar[Mapping[str, Support]] = {"mu": "real", "covariance": "real"}
 
     covariance: Covariance = "pooled"
@@ -67,6 +76,11 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
     def __post_init__(self) -> None:
         super().__post_init__()
         check_choice("covariance", self.covariance, get_args(Covariance))
+        if not (isinstance(self.prior, FittedPriors) or stated.is_conjugate(self.prior)):
+            raise ValueError(
+                "MultivariateGaussian takes a NormalInverseWishart as its prior, and no Prior. "
+                "For another, give Custom a function that returns pm.MvNormal.dist(...)."
+            )
 
     @property
     def conjugate(self) -> type[NormalInverseWishartArray]:  # type: ignore[override]
@@ -91,10 +105,22 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
         feature: Ints,
         x: Floats,
     ) -> Tensor:
-        raise NotImplementedError
+        mu, covariance = parameters["mu"][label], parameters["covariance"]
+        if self.conjugate.is_shared and not np.isnan(x).any():
+            return pm.MvNormal.dist(mu, covariance[0])
+        remedy = "Call to_pymc() without rows for the same posterior, from the statistics."
+        check_size(x.size * x.shape[1], "A covariance for each row", remedy, MAX_TABLE)
+        return pm.MvNormal.dist(mu, covariance[label])
 
     def log_likelihood(self, statistics: Scatter, parameters: Mapping[str, Tensor]) -> Tensor:
-        raise NotImplementedError
+        rows, d = statistics.completed(), statistics.shape[1]
+        gap = rows.mean - parameters["mu"]
+        squares = rows.squares + rows.n[:, None, None] * outer(gap)
+        factor = pt.linalg.cholesky(parameters["covariance"], lower=True)
+        inverse = pt.linalg.solve_triangular(factor, np.eye(d), lower=True, b_ndim=2)
+        log_det = 2 * pt.log((factor * np.eye(d)).sum(axis=2)).sum(axis=1)
+        distances = (pt.matmul(inverse, squares) * inverse).sum(axis=(1, 2))
+        return -(rows.n * (d * np.log(2 * np.pi) + log_det) + distances)[:, None] / 2
 
     def sample(
         self,
@@ -149,7 +175,31 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
         return prior.after(statistics.completed())
 
     def log_base_measure(self, statistics: Scatter) -> Floats:
-        return np.asarray(-statistics.cells / 2 * np.log(2 * np.pi))
+        rows = statistics.moments.n.max(axis=1, keepdims=True)
+        return np.asarray(-rows * statistics.shape[1] / 2 * np.log(2 * np.pi))
+
+    def log_evidence(self, prior: NormalInverseWishartArray, statistics: Scatter) -> Floats:
+        n_classes, d = statistics.shape
+        if n_classes == 1:  # which has nothing to share, under each class's prior in turn
+            prior = NormalInverseWishartArray(prior.mu, prior.kappa, prior.nu, prior.scale)
+        prior = prior.broadcast((max(n_classes, prior.n_classes), d))
+        evidence = super().log_evidence(prior, statistics)
+        if statistics.has_gaps:
+            # Each cell that the statistics were completed with gives back what one usually costs.
+            n, covariances = statistics.moments.n, self.update(prior, statistics).mean()[1]
+            precisions = (inverse_of_lower(cholesky(covariances)) ** 2).sum(axis=1)
+            absent = n.max(axis=1, keepdims=True) - n
+            evidence += (absent * np.log(2 * np.pi * np.e / precisions)).sum(axis=1)[:, None] / 2
+        return evidence
+
+    def evidence_apart_and_pooled(
+        self, statistics: Scatter, prior: NormalInverseWishartArray | None
+    ) -> tuple[Floats, Floats]:
+        if prior is None:
+            pooled = statistics.pooled()
+            mu, covariance = self.update(self.default_prior(pooled), pooled).mean()
+            prior = self.conjugate.over(pooled.simplexes, mu, 1, mu.size + 2, covariance)
+        return super().evidence_apart_and_pooled(statistics, prior)
 
     def mle(self, statistics: Scatter) -> Parameters:
         mu, covariances = shrinkage.maximum_likelihood(statistics, self.conjugate.is_shared)
@@ -167,7 +217,7 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
             covariances = covariances[:, :1]
         shapes = Ellipsoids.of(draws["mu"].reshape(-1, d), covariances.reshape(-1, d, d))
         farthest = _FARTHEST if covariances.shape[1] == 1 else np.inf
-        return _scorer(shapes, lambda *parts: log_normal(*parts, np.ones(1)), exponents, farthest)
+        return _scorer(shapes, partial(log_normal, divisor=np.ones(1)), exponents, farthest)
 
     def predictive(
         self, statistics: Scatter, posterior: NormalInverseWishartArray, exponents: Floats
@@ -175,7 +225,7 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
         nu, scale = posterior.of_covariances
         freedom, kappa = nu - posterior.size + 1, posterior.kappa[:, 0]
         shapes = Ellipsoids.of(posterior.mu, scale)
-        return _scorer(shapes, lambda *parts: log_student(*parts, freedom, kappa), exponents)
+        return _scorer(shapes, partial(log_student, freedom=freedom, kappa=kappa), exponents)
 
     def leave_one_out(self, update: WishartUpdate) -> LooScorer:
         return LeaveOneOut(update, self.scorer)

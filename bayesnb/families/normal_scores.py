@@ -29,6 +29,10 @@ class ScoreScatter(Scatter):
     names: tuple[Hashable, ...]
     sources: tuple[Hashable, ...]
 
+    @property
+    def cells(self) -> Floats:
+        return self.n[:, 0] * len(set(self.sources))
+
     def layout(self, columns: Names) -> DerivedLayout:
         owners = tuple(positions_of(self.sources, columns))
         return DerivedLayout(columns, entries=self.names, positions=owners)
@@ -51,14 +55,14 @@ class NormalScores(Encoded[ScoreScatter, NormalInverseWishartArray]):
     evidence does not compare with another family's, and it cannot simulate cells.
     """
 
-    joint = True
+    joint = multivariate = True
 
     covariance: Covariance = "pooled"
     maps: tuple[NumberMap | LevelMap, ...] = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        MultivariateGaussian(covariance=self.covariance)  # which checks the option
+        MultivariateGaussian(self.prior, self.covariance)  # which checks the options
 
     @classmethod
     def learn(
@@ -156,6 +160,13 @@ class NormalScores(Encoded[ScoreScatter, NormalInverseWishartArray]):
         self, statistics: ScoreScatter, columns: Names, method: Method
     ) -> dict[int, LeftOut]:
         return {}  # the maps are frozen, and the prior copes with an entry that is constant so far
+
+    def count_cells(self, table: Table, statistics: ScoreScatter) -> tuple[Floats, Floats]:
+        # A gap or a new level has entries like any other cell.
+        return np.full((len(table), 1), float(len(self.maps))), np.zeros(len(table))
+
+    def log_evidence(self, prior: NormalInverseWishartArray, statistics: ScoreScatter) -> Floats:
+        return self.inner.log_evidence(prior, statistics)
 
     def likelihood_of_draws(
         self, statistics: ScoreScatter, draws: Parameters, exponents: Floats

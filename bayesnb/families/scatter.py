@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayesnb.arrays import Floats, Ints
+from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.checks import MAX_TABLE, check_size
 from bayesnb.families.gaussian import Moments
 from bayesnb.families.statistics import Statistics
@@ -19,7 +19,7 @@ def check_matrices(n_classes: int, n_columns: int) -> None:
     check_size(n_classes * n_columns**2, what, remedy, MAX_TABLE // 4)
 
 
-def outer(vectors: Floats) -> Floats:
+def outer(vectors: Array) -> Array:
     return vectors[..., :, None] * vectors[..., None, :]
 
 
@@ -65,7 +65,8 @@ class Scatter(Statistics):
         check_matrices(n_classes, d)
         if has_gaps := bool(gaps.any()):
             kept = ~gaps.all(axis=1)  # a blank row says nothing, and costs no pairwise arrays
-            X, labels, weights, has_gaps = X[kept], labels[kept], weights[kept], gaps[kept].any()
+            X, labels, weights = X[kept], labels[kept], weights[kept]
+            has_gaps = bool(gaps[kept].any())
         n, mean = np.zeros((2, n_classes, d, d if has_gaps else 1))
         squares = np.zeros((n_classes, d, d))
         order, ends = np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()
@@ -77,7 +78,7 @@ class Scatter(Statistics):
 
     @property
     def has_gaps(self) -> bool:
-        return self.n.shape[2] > 1
+        return bool(self.n.shape[2] > 1)
 
     @property
     def moments(self) -> Moments:
@@ -152,9 +153,9 @@ class Scatter(Statistics):
         return Complete(n, mean, _without_negative_directions(self.squares + absent * covariance))
 
 
-def _of_complete(X: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+def _of_complete(X: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
     # Around one of the rows, so that a constant column has exactly no spread.
-    origin, n = X[weights.argmax()].astype(float), weights.sum()
+    origin, n = X[weights.argmax()].astype(float), float(weights.sum())
     centred = X - origin
     offset = weights @ centred / n
     centred -= offset

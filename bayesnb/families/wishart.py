@@ -8,11 +8,13 @@ import numpy as np
 from scipy import special, stats
 
 from bayesnb import priors
-from bayesnb.arrays import Bools, Floats, Ints
+from bayesnb.arrays import Bools, Floats, Ints, Parameters, Tensor
 from bayesnb.conjugates import Conjugate, Dims, ratio
-from bayesnb.deferred import pm
-from bayesnb.families.ellipsoids import cholesky, inverse_of_lower, log_determinant
+from bayesnb.deferred import pm, pt
+from bayesnb.families import bartlett
+from bayesnb.families.ellipsoids import cholesky, log_determinant
 from bayesnb.families.scatter import Complete, diagonals, outer, transposed
+from bayesnb.families.wishart_entry import wishart_entry
 from bayesnb.kernels.threads import one_blas_thread
 
 
@@ -27,6 +29,7 @@ class NormalInverseWishartArray(Conjugate):
     plain = priors.NormalInverseWishart
     #: As for one column. `over` lowers nu by one for each further column.
     flat = (0.0, 0.0, -3.0, 0.0)
+    is_by_entry = False
     #: Whether the classes have one covariance between them.
     is_shared: ClassVar[bool] = False
 
@@ -121,20 +124,20 @@ class NormalInverseWishartArray(Conjugate):
     def marginals(self) -> tuple[Any, Any]:
         freedom = self.nu - self.size + 1
         spread = np.sqrt(diagonals(self.scale) / (freedom * self.kappa))
-        return stats.t(freedom, self.mu, spread), None
+        unit = outer(np.sqrt(diagonals(self.scale)))
+        r = np.where(np.eye(self.size), 1, np.clip(self.scale / unit, -1, 1))
+        return stats.t(freedom, self.mu, spread), wishart_entry(freedom[..., None], r, scale=unit)
+
+    def log_profile(self, parameter: int, at: tuple[int, int], x: Floats) -> Floats | None:
+        mean, n, rows, squares = self.mu[at], self.kappa[at], self.nu[at], self.scale[*at, at[1]]
+        if parameter or not n > 0:
+            return None
+        return np.asarray(-rows / 2 * np.log(squares + n * (x - mean) ** 2))
 
     @one_blas_thread()
     def draw(self, n: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        (nu, scale), d = self.of_covariances, self.size
-        # Bartlett's decomposition, in the order that makes the covariance's own factor lower.
-        bartlett = np.zeros((n, len(nu), d, d))
-        bartlett[..., np.tri(d, k=-1, dtype=bool)] = rng.standard_normal(
-            (n, len(nu), d * (d - 1) // 2)
-        )
-        squares = rng.chisquare(nu[:, None] - np.arange(d)[::-1], (n, len(nu), d))
-        bartlett[..., np.arange(d), np.arange(d)] = np.sqrt(np.maximum(squares, 1e-100))
-        factor = cholesky(scale) @ inverse_of_lower(bartlett)
-        noise = (factor @ rng.standard_normal((n, self.n_classes, d, 1)))[..., 0]
+        factor = bartlett.draw_factors(*self.of_covariances, n, rng)
+        noise = (factor @ rng.standard_normal((n, self.n_classes, self.size, 1)))[..., 0]
         return self.mu + noise / np.sqrt(self.kappa), self.by_class(factor @ transposed(factor))
 
     @one_blas_thread()
@@ -146,7 +149,20 @@ class NormalInverseWishartArray(Conjugate):
         return np.asarray(share * wishart[:, None] + d / 2 * np.log(2 * np.pi / self.kappa[:, :1]))
 
     def declare(self, names: Sequence[str], dims: Sequence[Dims]) -> tuple[Any, Any]:
-        raise NotImplementedError(pm)
+        matrices = bartlett.declare(names[1], *self.of_covariances, self.is_flat())
+        by_class = pt.broadcast_to(matrices, self.scale.shape)
+        covariance = pm.Deterministic(names[1], by_class, dims=dims[1])
+        if self.is_flat():
+            return pm.Flat(names[0], dims=dims[0]), covariance
+        of_mean = covariance / self.kappa[:, :1, None]
+        return pm.MvNormal(names[0], self.mu, of_mean, dims=dims[0]), covariance
+
+    def log_jacobian(self, names: Sequence[str]) -> Tensor:
+        return bartlett.log_jacobian(names[1])
+
+    def variables_at(self, names: Sequence[str], values: Sequence[Floats]) -> Parameters:
+        scale = self.of_covariances[1]
+        return bartlett.variables_at(names[1], values[1][: len(scale)], scale, self.is_flat())
 
 
 @dataclass(frozen=True, eq=False)

@@ -115,7 +115,7 @@ class FamilyProgram(Program):
         label, feature = labels[:, None], np.arange(x.shape[1])
         layout = self.statistics.layout(self.columns)
         dims = naming.dims("row", layout.cell_dim)
-        if self.family.has_simplex and not layout.has_levels:
+        if self.family.multivariate or (self.family.has_simplex and not layout.has_levels):
             label = labels  # the row is one observation
         elif np.isnan(x).any():  # only the cells that are present, end to end
             row, feature = np.nonzero(~np.isnan(x))
@@ -123,7 +123,10 @@ class FamilyProgram(Program):
             weights = None if weights is None else weights[row]
             pm.modelcontext(None).add_coord(dims[0], range(len(x)))
         dist = self.family.distribution(self.statistics, parameters, label, feature, x)
-        if dist.dtype.startswith("int") and (x % 1).any():
+        if self.family.multivariate and np.isnan(x).any():
+            terms = backend.log_marginal(dist, x)
+            pm.Potential(naming(LIKELIHOOD), (terms * (1 if weights is None else weights)).sum())
+        elif dist.dtype.startswith("int") and (x % 1).any():
             # PyMC's counts are whole, so the likelihood of fractions comes from their statistics.
             each = np.ones(len(labels)) if rows.weights is None else rows.weights
             statistics = self.family.summarise(ArrayTable(rows.x), labels, each, len(self.classes))

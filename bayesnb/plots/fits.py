@@ -68,8 +68,9 @@ def densities(
     parts = [fitted.block_of(name) for name in names]
     if not parts or any(part.family.joint or len(part.columns) > 1 for part in parts):
         raise ValueError(
-            "densities needs columns that each have a distribution of their own, which words do "
-            "not. See model.tables() or model.feature_relevance() for those."
+            "densities needs columns that each have a distribution of their own, which words and "
+            "columns modelled together do not. See model.tables() or "
+            "model.feature_relevance() for those."
         )
     across = len(names) if by_class else math.ceil(len(names) / math.ceil(len(names) / 3))
     rows = [[k] for k in range(n_classes)] if by_class else [list(range(n_classes))]
@@ -322,7 +323,7 @@ def pixel_maps(
 def _by_pixel(block: Block, parameter: str | None) -> tuple[str, Floats]:
     estimates, statistics = block.estimate(), block.statistics
     name = next(iter(estimates)) if parameter is None else parameter
-    check_choice("parameter", name, estimates)
+    check_choice("parameter", name, [key for key, v in estimates.items() if v.ndim <= 2])
     if block.layout.levels is None:
         return name, estimates[name]
     try:

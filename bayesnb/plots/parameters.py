@@ -44,12 +44,17 @@ def prior_posterior(
     names, labels, layout = list(exact.family.parameters), fitted.classes.tolist(), part.layout
     k = len(labels) - 1 if label is None else check_choice("label", label, labels)
     which = 0 if parameter is None else check_choice("parameter", parameter, names)
+    if len(exact.dims[names[which]]) > 2:
+        raise ValueError(
+            f"{names[which]} has several numbers for each column, and prior_posterior draws one. "
+            "Use plots.intervals(model.summary())."
+        )
     if level is not None:
         entry = check_choice("level", level, layout.keys)
     elif layout.levels is not None:
         entry = len(layout) - 1
     else:
-        entry = position if len(part.columns) > 1 else 0
+        entry = int(np.argmax(layout.owners == position)) if len(part.columns) > 1 else 0
     name, shape = names[which], part.statistics.shape
 
     def of_entry(values: Any) -> Any:

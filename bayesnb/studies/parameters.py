@@ -59,6 +59,8 @@ def namer(block: Block, classes: Array) -> Callable[[str, tuple[int, ...]], Key]
         at = dict(zip(block.posterior.dims[name], position, strict=True))
         label = labels[at.pop("label")] if "label" in at else ""
         feature = features[at.pop("feature")] if "feature" in at else ""
+        if "other_feature" in at:  # as the summary names it
+            feature = f"{feature}, {features[at.pop('other_feature')]}"
         return f"{name}{list(at.values()) or ''}", label, feature
 
     return name_of

@@ -314,7 +314,15 @@ class WorkingDeclarer(Declarer):
             self.start |= family.named(guess.mean())
         for name, alternative in family.alternatives.items():
             self.start[name] = alternative.from_replaced(self.start[alternative.replaces])
-        return super().declare(prior)
+        parameters = super().declare(prior)
+        if isinstance(prior, Conjugate):
+            prior, names = prior.broadcast(self.shape), list(family.parameters)
+            self.start |= prior.variables_at(names, [self.start[name] for name in names])
+            # The mode is the parameters', whatever variables they are built from.
+            if (volume := prior.log_jacobian(names)) is not None:
+                pm.Potential("in_parameters", -volume)
+                pm.Potential(VOLUME, volume.copy())
+        return parameters
 
     def dirichlet(self, name: str, concentration: Tensor) -> Tensor:
         # p is weights over their sum. That sum is free to follow any distribution, and under

@@ -4,8 +4,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+
+from bayesnb.arrays import Floats
 
 
 def _quadratic_form(x: Any, present: Any, mean: Any, matrix: Any) -> tuple[Any, Any]:
@@ -41,3 +44,9 @@ MARGINALS: dict[str, Callable[..., Any]] = {
     "multivariate_normal": _normal,
     "multivariate_studentt": _student_t,
 }
+
+
+def log_marginal(dist: Any, x: Floats) -> Any:
+    """The log density of each row of `x` under one of those, with NaN for a missing cell."""
+    op, cells = dist.owner.op, map(pt.as_tensor, (np.nan_to_num(x), 1.0 - np.isnan(x)))
+    return MARGINALS[op.name](*cells, *op.dist_params(dist.owner))
