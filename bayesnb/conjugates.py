@@ -107,6 +107,11 @@ class Conjugate(ABC):
         wrong: Bools = np.any(np.broadcast_arrays(*by_entry), axis=0)
         return wrong
 
+    def scaled(self, factor: float) -> Self:
+        """With the same centre, and so many times the weight."""
+        values = self.hyperparameters.items()
+        return replace(self, **{k: v * factor for k, v in values if k not in self.plain.signed})
+
     def plus_one(self) -> Self:
         """With each pseudo-count one higher, which puts the mode where the mean was."""
         return replace(

@@ -77,11 +77,10 @@ def _best_strength(scatters: Floats, counts: Floats, target: Floats) -> float:
 
 def sample_covariances(rows: Complete, is_shared: bool) -> Floats:
     """The scatter over the number of rows, for each class or for all of them."""
+    n, squares = rows.n[:, None, None], rows.squares
     if is_shared:
-        return np.asarray(
-            rows.squares.sum(axis=0, keepdims=True) / np.maximum(rows.n.sum(), 1e-300)
-        )
-    return rows.squares / np.maximum(rows.n, 1e-300)[:, None, None]
+        n, squares = n.sum(axis=0, keepdims=True), squares.sum(axis=0, keepdims=True)
+    return np.asarray(squares / np.maximum(n, 1e-300))
 
 
 @one_blas_thread()

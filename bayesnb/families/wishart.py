@@ -94,6 +94,12 @@ class NormalInverseWishartArray(Conjugate):
         nu, scale = self.nu[:, :1] - (self.size - len(entries)), self.scale[:, entries]
         return replace(self, mu=mu, kappa=self.kappa[:, :1], nu=nu, scale=scale[..., entries])
 
+    def scaled(self, factor: float) -> Self:
+        # The weight is what nu has beyond the least that gives a mean, or else a density.
+        least = np.where(self.nu > self.size + 1, self.size + 1, self.size - 1)
+        nu = least + factor * (self.nu - least)
+        return replace(super().scaled(factor), nu=nu, pooling=factor * self.pooling)
+
     def is_flat(self) -> bool:
         return bool((self.kappa == 0).all() and (self.nu < 0).all())
 

@@ -213,14 +213,11 @@ def _at_strength(base: Fitted, strength: float, method: Method, same_prior: bool
         return fit(base.training, replace(base.settings, method=method))
     blocks = []
     for block in base.blocks:
-        prior, values = block.exact().prior, []
-        for name, value in prior.hyperparameters.items():
-            if block.family.takes_alpha:
-                value = np.full((1, 1), strength)
-            elif name not in prior.plain.signed:
-                value = value * strength
-            values.append(value)
-        prior = prior.over(block.statistics.simplexes, *values)
+        prior, starts = block.exact().prior, block.statistics.simplexes
+        if block.family.takes_alpha:
+            prior = prior.over(starts, *[strength] * len(prior.flat))
+        else:
+            prior = prior.scaled(strength)
         blocks.append(
             block.with_prior(prior.plus_one() if same_prior or method == "map" else prior)
         )
