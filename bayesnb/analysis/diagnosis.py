@@ -38,6 +38,9 @@ def diagnose(adviser: Adviser, table: Table, labels: Ints, rng: np.random.Genera
     samples = [
         CheckedCells.of(*pair, labels) for pair in zip(selections, fitted.views(table), strict=True)
     ]
+    samples = [sample for sample in samples if not sample.selection.layout.is_derived]
+    unchecked = (block.title for block in fitted.blocks if block.layout.is_derived)
+    notes += [f"The fit of {title} was not checked." for title in unchecked]
     for sample in samples:
         if len(sample.cells) < len(sample.selection.cells):
             title = sample.selection.block.title

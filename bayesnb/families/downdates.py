@@ -43,10 +43,8 @@ class LeaveOneOut:
         self.least_share = _LEAST_SHARE
         if update.is_mle:
             self.state = prior.over(statistics.simplexes, 0, 0, 0, 0).after(self.rows)
-            covariances = shrinkage.sample_covariances(self.rows, prior.is_shared)
-            least = np.linalg.eigvalsh(covariances / shrinkage.units(statistics)).min()
-            above_floor = max(self.rows.n.all() * least / (10 * shrinkage.LEAST_VARIANCE), 1)
-            self.least_share = max(_LEAST_SHARE, 1 / above_floor)
+            room = shrinkage.room_above_floors(statistics, prior.is_shared)
+            self.least_share = max(_LEAST_SHARE, 2 / max(room, 1))
 
     @one_blas_thread()
     def __call__(self, table: Table, labels: Ints, removed: Floats) -> Floats:

@@ -12,7 +12,7 @@ Statistics and parameters have a row for each class and a column for each *entry
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -26,6 +26,9 @@ ENTRY_DIMS = ("feature", "other_feature")
 @dataclass(frozen=True)
 class Layout:
     """Without `levels`, an entry is a column. If they are `words`, a cell holds many of them."""
+
+    #: Whether the entries are numbers made from the cells, which are not expected to fit.
+    is_derived: ClassVar[bool] = False
 
     columns: Names
     levels: Levels | None = None
@@ -94,6 +97,8 @@ class Layout:
 @dataclass(frozen=True, kw_only=True)
 class DerivedLayout(Layout):
     """The `entries` are numbers derived from the columns at `positions`, such as indicators."""
+
+    is_derived = True
 
     entries: tuple[Hashable, ...]
     positions: tuple[int, ...]

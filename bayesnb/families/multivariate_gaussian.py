@@ -54,7 +54,7 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
     For d columns, the predictive is the multivariate t with nu' - d + 1 degrees of freedom, centre
     mu' and shape scale' (1 + 1 / kappa') / (nu' - d + 1).
 
-    A missing cell is marginalised when predicting. In training, each covariance comes from the
+    A missing cell is marginalised when predicting. In training, each correlation comes from the
     rows that have both its columns, so with gaps the posterior is an approximation.
 
     Parameters

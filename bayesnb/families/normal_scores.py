@@ -154,12 +154,15 @@ class NormalScores(Encoded[ScoreScatter, NormalInverseWishartArray]):
         self, table: Table, labels: Ints, weights: Floats, n_classes: int
     ) -> ScoreScatter:
         found = self.inner.summarise(self.encode(table), labels, weights, n_classes)
-        return ScoreScatter(found.n, found.mean, found.squares, *self._entries)
+        return ScoreScatter(found.n, found.mean, found.spread, found.squares, *self._entries)
 
     def left_out(
         self, statistics: ScoreScatter, columns: Names, method: Method
     ) -> dict[int, LeftOut]:
         return {}  # the maps are frozen, and the prior copes with an entry that is constant so far
+
+    def with_entries_of(self, statistics: ScoreScatter, column: Any) -> Self:
+        return self
 
     def count_cells(self, table: Table, statistics: ScoreScatter) -> tuple[Floats, Floats]:
         # A gap or a new level has entries like any other cell.

@@ -7,7 +7,7 @@ from scipy import special
 
 from bayesnb.arrays import Floats
 from bayesnb.families.ellipsoids import cholesky, inverse_of_lower
-from bayesnb.families.scatter import Complete, Scatter, outer, with_eigenvalues
+from bayesnb.families.scatter import Complete, Scatter, diagonals, outer, with_eigenvalues
 from bayesnb.families.wishart import NormalInverseWishartArray
 from bayesnb.kernels.threads import one_blas_thread
 
@@ -17,20 +17,15 @@ _KAPPA = 0.5
 #: The numbers of rows that the prior on a covariance may be worth.
 _STRENGTHS = 2.0 ** np.arange(-2, 13)
 
-#: Under maximum likelihood, the variance in any direction is at least this share of the columns'.
-LEAST_VARIANCE = 1e-9
+#: Under maximum likelihood, a class's variance is at least this share of its column's, and no
+#: eigenvalue of its correlations is below the second. Less would leave the scores to rounding.
+_LEAST_VARIANCE, _LEAST_EIGENVALUE = 1e-9, 1e-7
 
 
 def overall(statistics: Scatter) -> tuple[Floats, Floats]:
     """Each column's mean and variance over all the classes."""
     pooled = statistics.moments.pooled()
     return pooled.mean, (pooled.squares / np.where(pooled.n > 0, pooled.n, 1))[0]
-
-
-def units(statistics: Scatter) -> Floats:
-    """What divides a covariance to leave it without units."""
-    variance = overall(statistics)[1]
-    return outer(np.sqrt(np.where(variance > 0, variance, 1)))
 
 
 @one_blas_thread()
@@ -75,7 +70,7 @@ def _best_strength(scatters: Floats, counts: Floats, target: Floats) -> float:
     return float(_STRENGTHS[terms.sum(axis=(1, 2)).argmax()])
 
 
-def sample_covariances(rows: Complete, is_shared: bool) -> Floats:
+def _sample_covariances(rows: Complete, is_shared: bool) -> Floats:
     """The scatter over the number of rows, for each class or for all of them."""
     n, squares = rows.n[:, None, None], rows.squares
     if is_shared:
@@ -86,11 +81,32 @@ def sample_covariances(rows: Complete, is_shared: bool) -> Floats:
 @one_blas_thread()
 def maximum_likelihood(statistics: Scatter, is_shared: bool) -> tuple[Floats, Floats]:
     """Means and covariances. A class with no rows gets those of all the rows."""
-    rows, unit = statistics.completed(), units(statistics)
-    covariances, empty = sample_covariances(rows, is_shared), rows.n == 0
+    rows, (centre, variance) = statistics.completed(), overall(statistics)
+    covariances, empty = _sample_covariances(rows, is_shared), rows.n == 0
     if empty.any() and not is_shared:
-        covariances[empty] = sample_covariances(statistics.pooled().completed(), True)
+        covariances[empty] = _sample_covariances(statistics.pooled().completed(), True)
+    unit = _raise_variances(covariances, variance)
     values, vectors = np.linalg.eigh(covariances / unit)
-    low = values[:, 0] < LEAST_VARIANCE
-    covariances[low] = unit * with_eigenvalues(vectors[low], values[low].clip(LEAST_VARIANCE))
-    return np.where(empty[:, None], overall(statistics)[0], rows.mean), covariances
+    low = values[:, 0] < _LEAST_EIGENVALUE
+    raised = with_eigenvalues(vectors[low], values[low].clip(_LEAST_EIGENVALUE))
+    covariances[low] = unit[low] * raised
+    return np.where(empty[:, None], centre, rows.mean), covariances
+
+
+def _raise_variances(covariances: Floats, overall: Floats) -> Floats:
+    """Put the floor under the diagonals, and give what divides them into correlations."""
+    at = np.arange(len(overall))
+    least = np.where(overall > 0, _LEAST_VARIANCE * overall, 1)
+    covariances[:, at, at] = np.maximum(diagonals(covariances), least)
+    return outer(np.sqrt(diagonals(covariances)))
+
+
+def room_above_floors(statistics: Scatter, is_shared: bool) -> float:
+    """By what factor the MLE's covariances could shrink, in any direction, and meet no floor."""
+    rows, variance = statistics.completed(), overall(statistics)[1]
+    if not (rows.n.all() and variance.all()):
+        return 0.0
+    covariances = _sample_covariances(rows, is_shared)
+    of_variances = (diagonals(covariances) / variance).min() / _LEAST_VARIANCE
+    least = np.linalg.eigvalsh(covariances / _raise_variances(covariances, variance)).min()
+    return float(min(of_variances, least / _LEAST_EIGENVALUE))

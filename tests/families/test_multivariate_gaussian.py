@@ -110,7 +110,6 @@ def test_the_evidence_follows_the_chain_rule(kind):
 @both_models
 def test_with_gaps_the_evidence_is_near_that_of_the_cells_that_are_there(kind):
     X, y = data(rows=300)
-    # With gaps in the last column only, the others have a marginal prior and an exact evidence.
     gapped = X.copy()
     gapped[::10, 2] = np.nan
     whole = model(kind, PRIOR).fit(X, y)
@@ -234,6 +233,14 @@ def test_gaps_in_training_leave_correlations_whole():
     X[rng.random(X.shape) < 0.4] = np.nan
     found = model("shared").fit(X, y).parameter_table("covariance").iloc[0]
     np.testing.assert_allclose(found, truth.ravel(), atol=0.06)
+
+
+def test_a_near_copy_stays_one_despite_gaps():
+    rng, y = np.random.default_rng(0), np.arange(300) % 3
+    X = rng.normal(size=(300, 1)) + 0.1 * rng.normal(size=(300, 2))
+    X[rng.random(X.shape) < 0.2] = np.nan
+    a, ab, _, b = model("shared").fit(X, y).parameter_table("covariance").loc[0]
+    assert ab / np.sqrt(a * b) == pytest.approx(1 / 1.01, abs=0.01)
 
 
 def test_pairs_that_contradict_each_other_still_give_a_covariance():

@@ -99,6 +99,12 @@ def test_it_streams_merges_and_is_saved(tmp_path):
     np.testing.assert_allclose(explanation.weights.sum(axis=1), explanation.predictions["log_odds"])
 
 
+def test_diagnose_does_not_expect_indicators_to_be_gaussian():
+    X, y = data()
+    found = model(learn(X)).fit(X, y).diagnose(X, y)
+    assert found.ok and "was not checked" in str(found)
+
+
 def test_what_it_cannot_do_is_refused():
     X, y = data()
     family = learn(X)
