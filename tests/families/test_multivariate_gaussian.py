@@ -109,14 +109,14 @@ def test_the_evidence_follows_the_chain_rule(kind):
 
 @both_models
 def test_with_gaps_the_evidence_is_near_that_of_the_cells_that_are_there(kind):
-    X, y = data(rows=300)
+    X, y = data(rows=300, seed=1)  # mildly correlated: the error grows with collinearity
     gapped = X.copy()
     gapped[::10, 2] = np.nan
     whole = model(kind, PRIOR).fit(X, y)
     own = np.arange(len(y)), y
     lost = (log_likelihood(whole, X) - log_likelihood(whole, gapped))[own].sum()
     found = model(kind, PRIOR).fit(gapped, y).log_evidence()
-    assert found == pytest.approx(whole.log_evidence() - lost, abs=6)
+    assert found == pytest.approx(whole.log_evidence() - lost, abs=2)
 
 
 @every_kind
