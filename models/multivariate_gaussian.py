@@ -18,8 +18,9 @@ def model(data):
     freedom = nu - np.arange(d)[::-1]
     squares = pm.Gamma("squares", alpha=freedom / 2, beta=0.5, dims=("label", "feature"))
     below = pm.Normal("below", shape=(data.n_classes, d * (d - 1) // 2))
-    rows, columns = np.tril_indices(d, -1)
-    lower = (pt.sqrt(squares)[..., None] * np.eye(d))[:, rows, columns].set(below)
+    slots = np.eye(d * d)[np.flatnonzero(np.tri(d, k=-1))]  # where each of those goes
+    lower = (below @ slots).reshape((data.n_classes, d, d))
+    lower += pt.sqrt(squares)[..., None] * np.eye(d)
     factor = data.sd[:, None] * pt.linalg.solve_triangular(lower, np.eye(d), lower=True, b_ndim=2)
     covariance = pt.matmul(factor, factor.mT)
     mu = pm.MvNormal("mu", data.mean, covariance / 0.1, dims=("label", "feature"))

@@ -39,10 +39,13 @@ def declare(name: str, nu: Floats, scale: Floats, is_flat: bool) -> Tensor:
         pm.Potential(f"{name}_flat", log_jacobian(name))
     else:
         squares = pm.Gamma(f"{name}_squares", alpha=_freedom(nu, d) / 2, beta=0.5, shape=(m, d))
-    lower = pt.sqrt(squares)[..., None] * np.eye(d)
+    parts = [np.zeros((m, 1)), pt.sqrt(squares)]
     if d > 1:
-        below = (pm.Flat if is_flat else pm.Normal)(f"{name}_below", shape=(m, len(rows)))
-        lower = lower[:, rows, columns].set(below)
+        parts.append((pm.Flat if is_flat else pm.Normal)(f"{name}_below", shape=(m, len(rows))))
+    # Gathered by position, since PyMC 5 cannot vectorise an assignment to part of a tensor.
+    places = np.diag(1 + np.arange(d))
+    places[rows, columns] = 1 + d + np.arange(len(rows))
+    lower = pt.concatenate(parts, axis=1).T[places.ravel()].T.reshape((m, d, d))
     inverse = pt.linalg.solve_triangular(lower, np.eye(d), lower=True, b_ndim=2)
     factor = inverse if is_flat else pt.matmul(cholesky(scale), inverse)
     return pt.matmul(factor, factor.mT)

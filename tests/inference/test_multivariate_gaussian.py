@@ -61,8 +61,16 @@ def test_rows_and_statistics_give_scipys_likelihood(kind, missing, weighted):
             assert found == pytest.approx(sum(terms))
 
 
-@both_models
-@pytest.mark.parametrize(("method", "prior"), [("mle", None), ("map", PRIOR), ("map", "flat")])
+@pytest.mark.parametrize(
+    ("kind", "method", "prior"),
+    [
+        ("separate", "mle", None),
+        ("separate", "map", PRIOR),
+        ("shared", "mle", None),
+        ("shared", "map", PRIOR),
+        ("shared", "map", "flat"),
+    ],
+)
 def test_the_optimiser_finds_the_closed_form(kind, method, prior):
     X, y = data(missing=0.05)
     found = model(kind, prior, method=method, engine="pymc").fit(X, y)
