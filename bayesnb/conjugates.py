@@ -14,7 +14,7 @@ import numpy as np
 from scipy import special, stats
 
 from bayesnb import priors
-from bayesnb.arrays import Array, Bools, Floats, Ints
+from bayesnb.arrays import Array, Bools, Floats, Ints, Parameters, Tensor
 from bayesnb.deferred import pm
 
 Dims = tuple[str, ...]
@@ -105,6 +105,11 @@ class Conjugate(ABC):
         wrong: Bools = np.any(np.broadcast_arrays(*by_entry), axis=0)
         return wrong
 
+    def scaled(self, factor: float) -> Self:
+        """With the same centre, and so many times the weight."""
+        values = self.hyperparameters.items()
+        return replace(self, **{k: v * factor for k, v in values if k not in self.plain.signed})
+
     def plus_one(self) -> Self:
         """With each pseudo-count one higher, which puts the mode where the mean was."""
         return replace(
@@ -143,6 +148,14 @@ class Conjugate(ABC):
     @abstractmethod
     def declare(self, names: Sequence[str], dims: Sequence[Dims]) -> tuple[Any, ...]:
         """Add the parameters to the current PyMC model, each with its name and dimensions."""
+
+    def log_jacobian(self, names: Sequence[str]) -> Tensor | None:
+        """If `declare` built the parameters from other variables: that of the first by those."""
+        return None
+
+    def variables_at(self, names: Sequence[str], values: Sequence[Floats]) -> Parameters:
+        """Any such variables by name, where the parameters have these values."""
+        return {}
 
 
 @dataclass(frozen=True, eq=False)
