@@ -29,6 +29,10 @@ class Variable:
     def all_of(cls, sample: CheckedCells) -> list["Variable"]:
         return [cls(name, sample, j) for j, name in enumerate(sample.names)]
 
+    @property
+    def has_strings(self) -> bool:
+        return self.sample.table.kinds()[self.sample.cells[self.position]] == "string"
+
     @cached_property
     def numbers(self) -> dict[str, Floats]:
         """The values by their caption. Strings give 1 or 0 for each of their commonest levels."""

@@ -1,6 +1,7 @@
 """Pairs of columns that break the naive assumption: independence within a class."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 from scipy import special, stats
@@ -11,6 +12,9 @@ from bayesnb.analysis.misfit import CheckedCells
 from bayesnb.analysis.remedies import Adviser
 from bayesnb.arrays import Floats, Ints
 from bayesnb.data.errors import show
+from bayesnb.data.table import Table
+from bayesnb.model.fitted import Fitted
+from bayesnb.model.parents import ancestors
 
 MOST_COLUMNS = 200
 _MOST_PAIRS, _MOST_GROUPS = 100, 6
@@ -55,13 +59,18 @@ def _between_columns(samples: list[CheckedCells]) -> tuple[list[Variable], Float
         changes = (abs(np.diff(x, axis=0)) > 0).sum(axis=0)
         kept = np.sort(np.argsort(-changes, kind="stable")[:MOST_COLUMNS])
         x, variables, ordered = x[:, kept], [variables[j] for j in kept], [ordered[j] for j in kept]
-    totals = np.zeros((3, len(variables), len(variables)))
+    return variables, *_within(x, ordered, labels)
+
+
+def _within(x: Floats, ordered: list[bool], labels: Ints) -> tuple[Floats, Floats]:
+    """The strength and the p-value of each pair's dependence among rows of one label."""
+    totals = np.zeros((3, len(ordered), len(ordered)))
     for k in np.flatnonzero(np.bincount(labels) >= FEWEST_ROWS):
         totals += _g_test(x[labels == k], ordered)
     g, freedom, n = totals
     # The correlation of two Gaussians that share as much information.
     strength = np.sqrt(-np.expm1(-np.maximum(g - freedom, 0) / np.maximum(n, 1)))
-    return variables, strength, stats.chi2.sf(g, np.maximum(freedom, 1))
+    return strength, stats.chi2.sf(g, np.maximum(freedom, 1))
 
 
 def _between_counts(sample: CheckedCells) -> tuple[list[Variable], Floats, Floats]:
@@ -79,7 +88,29 @@ def _between_counts(sample: CheckedCells) -> tuple[list[Variable], Floats, Float
     return Variable.all_of(sample), products / np.outer(lengths, lengths), stats.norm.sf(z)
 
 
-def dependent_pairs(samples: list[CheckedCells], adviser: Adviser) -> Iterator[Finding]:
+def _is_modelled(pair: Sequence[Variable], fitted: Fitted, table: Table, level: float) -> bool:
+    """Whether an edge joins the two, or a path of edges accounts for their dependence."""
+    edges = {each.edge.child: each for each in fitted.conditionals.values()}
+    parents = {child: each.edge.parent for child, each in edges.items()}
+    lines = [[each.name, *ancestors(each.name, parents)] for each in pair]
+    if lines[0][-1] != lines[1][-1]:
+        return False
+    higher, lower = sorted(lines, key=len)
+    if lower[1] == higher[0]:
+        return True
+    # Given its parent and the class, a column is independent of all but its descendants.
+    strata = edges[lower[0]].owners_of(fitted.plan.view(table, (lower[1],), 1))
+    known = strata < len(edges[lower[0]].columns) - 1
+    x = np.column_stack([each.sample.x[known, each.position] for each in pair])
+    labels = (strata * len(fitted.classes) + pair[0].sample.labels)[known]
+    strength, p = _within(x, [not each.has_strings for each in pair], labels)
+    return not (strength[0, 1] > _LEAST_STRENGTH and p[0, 1] < level)
+
+
+def dependent_pairs(
+    samples: list[CheckedCells], adviser: Adviser, table: Table
+) -> Iterator[Finding]:
+    """The `samples` are the `table` as the model without parents sees it."""
     separate = [sample for sample in samples if sample.selection.posterior.separable]
     results = [_between_columns(separate)] if separate else []
     # Any other distribution of the whole row is in neither list: it models dependence itself.
@@ -90,16 +121,18 @@ def dependent_pairs(samples: list[CheckedCells], adviser: Adviser) -> Iterator[F
         for variables, strength, p in results
         for i, j in np.argwhere(np.triu((strength > _LEAST_STRENGTH) & (p < level), 1))
     ]
-    strongest = sorted(pairs, key=lambda pair: -pair[0])[:_MOST_PAIRS]
-    findings = [_finding(first, second, adviser) for _, first, second in strongest]
+    strongest = (pair for _, *pair in sorted(pairs, key=lambda pair: -pair[0]))
+    left = (pair for pair in strongest if not _is_modelled(pair, adviser.fitted, table, level))
+    findings = [_finding(first, second, adviser) for first, second in islice(left, _MOST_PAIRS)]
     yield from sorted(findings, key=lambda finding: -abs(finding.value))
 
 
 def _remedies(first: Variable, second: Variable, adviser: Adviser) -> tuple[Remedy, ...]:
     pair = f"{show(first.name)} and {show(second.name)}"
     tempering = adviser.calibration(f"Temper the evidence that {pair} give twice")
+    joining = None if second.sample.are_words else adviser.joined(first.name, second.name)
     dropping = None if second.sample.selection.layout.words else adviser.without(second.name)
-    remedies = tuple(remedy for remedy in (tempering, dropping) if remedy)
+    remedies = tuple(remedy for remedy in (tempering, joining, dropping) if remedy)
     return remedies or (Remedy(f"Keep the calibration, which allows for {pair}"),)
 
 

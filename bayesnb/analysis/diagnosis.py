@@ -1,6 +1,7 @@
 """What to worry about in a fit. The checks of the sampler and of the prior are here."""
 
 from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from bayesnb.blocks.posterior import ConjugatePosterior, Posterior
 from bayesnb.data.errors import show
 from bayesnb.data.table import Table
 from bayesnb.families.conjugate import ConjugateFamily, as_conjugate
+from bayesnb.model.fitted import Fitted
 
 #: More rows would only find departures too small to matter.
 MOST_ROWS = 3000
@@ -28,16 +30,15 @@ _FEW_OBSERVATIONS = 5
 
 def diagnose(adviser: Adviser, table: Table, labels: Ints, rng: np.random.Generator) -> Diagnosis:
     fitted, whole = adviser.fitted, table
-    selections, notes = select(fitted, "diagnose"), []
-    sentinels = find_sentinels(adviser, table, labels)
+    fitted.require_generative("diagnose")
+    notes, of_columns = [], replace(adviser, fitted=fitted.naive)
+    sentinels = find_sentinels(of_columns, table, labels)
     gaps = list(telling_gaps(adviser, table, labels))
     if len(table) > MOST_ROWS:
         notes.append(f"Zeros, fit and dependence were checked on {MOST_ROWS:,} random rows.")
         rows = np.sort(rng.choice(len(table), MOST_ROWS, replace=False))
         table, labels = table.rows(rows), labels[rows]
-    samples = [
-        CheckedCells.of(*pair, labels) for pair in zip(selections, fitted.views(table), strict=True)
-    ]
+    samples = _cells_of(fitted.naive, table, labels)
     for sample in samples:
         if len(sample.cells) < len(sample.selection.cells):
             title = sample.selection.block.title
@@ -48,22 +49,37 @@ def diagnose(adviser: Adviser, table: Table, labels: Ints, rng: np.random.Genera
         notes.append(
             f"Dependence was checked among the {MOST_COLUMNS} columns that vary most often."
         )
-    with_priors = [block for block in fitted.blocks if block.method != "mle"]
+    # A learned prior is meant to decide in a small stratum, so a child's is judged on all the rows.
+    with_priors = [b for b in fitted.naive.blocks if b.method != "mle" and _is_learned(b)]
+    with_priors += [b for b in fitted.blocks if b.method != "mle" and not _is_learned(b)]
+    with_priors.sort(key=lambda block: fitted.positions[block.columns[0]])
     of_blocks = [
         *(found for block in fitted.blocks for found in _computation(block, adviser)),
         *(found for block in with_priors for found in _prior(block, adviser, rng)),
     ]
     # A sentinel explains its column's misfit, except that a far 0 may be one of many real zeros.
     explained = {each.column for each in sentinels if each.does_harm and each.value != 0}
-    shapes = list(misfits(samples, adviser, whole, explained, rng))
+    by_stratum = _cells_of(fitted, table, labels) if fitted.conditionals else samples
+    shapes = list(misfits(by_stratum, adviser, whole, explained, rng))
     zeros = [found for found in shapes if found.check == "zeros"]
     spiked = {found.subject for found in zeros}
     sentinels = [each for each in sentinels if str(each.column) not in spiked]
-    lone = list(sentinel_findings(sentinels, adviser, whole))
+    lone = list(sentinel_findings(sentinels, of_columns, whole))
     named = {found.subject for found in [*lone, *zeros]}
     others = [found for found in shapes if found.subject not in named]
-    pairs = dependent_pairs(samples, adviser)
+    pairs = dependent_pairs(samples, adviser, table)
     return Diagnosis((*of_blocks, *lone, *zeros, *gaps, *others, *pairs), tuple(notes))
+
+
+def _cells_of(fitted: Fitted, table: Table, labels: Ints) -> list[CheckedCells]:
+    pairs = zip(select(fitted, "diagnose"), fitted.views(table), strict=True)
+    return [CheckedCells.of(*pair, labels) for pair in pairs]
+
+
+def _is_learned(block: Block) -> bool:
+    family = block.family
+    is_default = isinstance(family, ConjugateFamily) and family.prior is None
+    return is_default and family.options().get("alpha") is None
 
 
 def _computation(block: Block, adviser: Adviser) -> Iterator[Finding]:
@@ -168,6 +184,7 @@ def _prior_remedy(block: Block, subject: Hashable, place: str, adviser: Adviser)
     if not isinstance(block.family, ConjugateFamily):
         return Remedy(f"Widen the prior of {place} in the function of {block.family!r}")
     columns = block.columns if subject == block.title else (subject,)
+    columns = tuple(dict.fromkeys(map(adviser.fitted.source_of, columns)))
     return adviser.learned_prior(columns) or Remedy(
         f"Add rows with values for {place}: its prior is already learned from the data"
     )

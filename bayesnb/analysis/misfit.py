@@ -145,7 +145,7 @@ def _is_lognormal(x: Floats, labels: Ints) -> bool:
 
 
 def _column_remedy(sample: CheckedCells, j: int, adviser: Adviser, whole: Table) -> Remedy:
-    name, block = sample.names[j], sample.selection.block
+    name, block = adviser.fitted.source_of(sample.names[j]), sample.selection.block
     if not block.posterior.separable:
         return Remedy(f"Change the distribution that {block.family!r} gives {show(name)}")
     if sample.is_as_given(j):
@@ -184,6 +184,7 @@ def _spike_finding(name: Hashable, spike: Spike, block: Block, adviser: Adviser)
         f"Column {show(name)} is {show(spike.value)} in {spike.share:.1%} of its cells, where "
         f"{type(block.family).__name__} expects {spike.expected:.1%}."
     )
+    name = adviser.fitted.source_of(name)
     return Finding("zeros", str(name), spike.share, finding, (adviser.any_shape(name),))
 
 
@@ -209,6 +210,17 @@ def misfits(
 ) -> Iterator[Finding]:
     """At most one finding for each column that is not `explained`. `whole` has all the rows."""
     level = FALSE_ALARM / max(1, sum(len(sample.cells) for sample in samples))
+    fitted = adviser.fitted
+    # A child is judged within its strata, where it may have one peak although it has several in all.
+    margins = {each.edge.child for each in fitted.conditionals.values()}
+    explained = set(explained)
+
+    def is_new(name: Hashable) -> bool:
+        if name in margins or (source := fitted.source_of(name)) in explained:
+            return False
+        explained.add(source)
+        return True
+
     for sample in samples:
         block, names, replicates = sample.selection.block, sample.names, _replicates(sample, rng)
         ranks = _ranks(sample, replicates, rng)
@@ -224,14 +236,14 @@ def misfits(
             continue
         spikes = _spikes(sample, replicates, level)
         for j, spike in spikes.items():
-            if names[j] not in explained:
+            if is_new(names[j]):
                 yield _spike_finding(names[j], spike, block, adviser)
         for gap, shape, j in failed:
-            if j in spikes or names[j] in explained:
+            if not is_new(names[j]):
                 continue
             finding = (
                 f"Column {show(names[j])} {shape}. {type(block.family).__name__} misplaces at "
                 f"least {gap:.0%} of its values."
             )
             remedy = _column_remedy(sample, j, adviser, whole)
-            yield Finding("fit", str(names[j]), gap, finding, (remedy,))
+            yield Finding("fit", str(fitted.source_of(names[j])), gap, finding, (remedy,))

@@ -12,9 +12,12 @@ from bayesnb.blocks.block import Block
 from bayesnb.data.errors import show
 from bayesnb.families.base import Family
 from bayesnb.families.conjugate import ConjugateFamily
+from bayesnb.families.gaussian import Gaussian
 from bayesnb.families.nonparametric import Nonparametric
 from bayesnb.model.declarations import by_column
+from bayesnb.model.edges import MOST_STRATA
 from bayesnb.model.fitted import Fitted
+from bayesnb.model.parents import ancestors
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +73,8 @@ class Adviser:
         """Leaving out a column, or the derived one that marks its gaps."""
         if (source := self.fitted.plan.gap_sources.get(column)) is not None:
             return self.adjust(f"Skip the gaps of {show(source)}", (source,), missing="ignore")
+        if column in self.fitted.plan.parents:
+            return Remedy(f"Leave out {show(column)}, and take it out of parents")
         sentence = f"Leave out {show(column)}{self._caveat((column,))}"
         if self._key(together := self.fitted.locate(column)[0].columns) == tuple(together):
             python = f"'drop', with {column!r} taken out of its tuple in features"
@@ -108,6 +113,46 @@ class Adviser:
             return Remedy(sentence, f"features={features}", flags)
         sentence += f", with NaiveBayes in place of {self.preset}"
         return Remedy(sentence, f"NaiveBayes({features})", flags)
+
+    # Dependence.
+
+    def joined(self, first: Hashable, second: Hashable) -> Remedy | None:
+        """A declaration that models the dependence of two columns, if there is one."""
+        plan, pair = self.fitted.plan, (first, second)
+        if any(name in plan.gap_sources for name in pair):
+            return None
+        parents = plan.parents
+        # A stated prior or informative gaps would be lost in a joint family, but a child keeps them.
+        if all(plan.families[name] == Gaussian() and name not in parents for name in pair):
+            return self._as_multivariate(pair)
+        # Levels make better strata than ranges of numbers do.
+        orders = sorted([pair, pair[::-1]], key=lambda p: plan.families[p[0]].reads != "levels")
+        for parent, child in orders:
+            is_free = child not in parents and child not in ancestors(parent, parents)
+            if is_free and plan.families[child].can_have_parent and self._has_few_strata(parent):
+                return self._with_parent(child, parent)
+        return None
+
+    def _has_few_strata(self, column: Hashable) -> bool:
+        levels = self.fitted.block_of(column).layout.levels
+        return levels is None or len(levels) <= MOST_STRATA
+
+    def _as_multivariate(self, pair: Names) -> Remedy:
+        sentence = f"Let {show(pair[0])} and {show(pair[1])} vary together"
+        python = f"{{{pair!r}: MultivariateGaussian()}}"
+        if self.features is not None:  # the other columns keep their families
+            python = f"{{k: f for k, f in model.features_.items() if k not in {pair!r}}} | {python}"
+        flags = flag("family", f"{pair[0]},{pair[1]}=MultivariateGaussian")
+        return self._as_features(sentence, python, flags)
+
+    def _with_parent(self, child: Hashable, parent: Hashable) -> Remedy:
+        sentence = f"Let {show(child)} depend on {show(parent)}"
+        earlier = "model.parents_ | " if self.fitted.plan.edges else ""
+        python = f"parents={earlier}{ {child: parent}!r}"
+        if self.preset is not None:
+            sentence += f", with NaiveBayes in place of {self.preset}"
+            python = f"NaiveBayes(model.features_, {python})"
+        return Remedy(sentence, python, flag("parent", f"{child}={parent}"))
 
     # Cells.
 

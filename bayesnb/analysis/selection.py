@@ -96,6 +96,9 @@ def _narrowed(fitted: Fitted, selections: list[Selection], features: Any) -> lis
     # A column stands for its informative gaps too, which may be all that it has.
     found = {name for name in wanted if name in fitted.plan.gaps and name not in fitted.left_out}
     asked, narrowed = {*wanted, *map(gap_name, found)}, []
+    # And a child stands for each of its strata.
+    strata = {name for name in fitted.conditionals if fitted.source_of(name) in asked}
+    found, asked = found | set(map(fitted.source_of, strata)), asked | strata
     for selection in selections:
         entries, matched = selection.layout.find(asked)
         found |= matched

@@ -24,7 +24,7 @@ from bayesnb.model.declarations import by_column
 from bayesnb.model.edges import Parents
 from bayesnb.model.fitted import Fitted
 from bayesnb.model.fitting import fit
-from bayesnb.model.parents import read_parents, with_parents
+from bayesnb.model.parents import cuts_of, read_parents, with_parents
 from bayesnb.model.plan import Plan, make_plan
 from bayesnb.model.profile import Profile
 from bayesnb.model.training import Training, summarise
@@ -180,6 +180,9 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
             kept = {n: declared[n] for n in blank if isinstance(declared.get(n), Family)}
             profile = Profile.of(examples.select(blank), kept, is_whole=True)
             so_far = so_far.with_families_of(make_plan(profile, kept, self._choose))
+        if waiting := so_far.blank_parents:
+            profile = self.profile_of(examples, thread_count(self.n_threads), is_whole=True)
+            so_far = so_far.with_cuts({n: cuts_of(n, so_far.plan, profile) for n in waiting})
         return so_far.merge(summarise(so_far.plan, examples, self.settings().n_threads))
 
     def merge(self, other: "Estimator") -> Self:

@@ -58,7 +58,7 @@ def fitted_tables(fitted: Fitted, features: Names | None = None) -> Tables:
         parts = [part for block in fitted.blocks for part in block.by_column()]
         parts.sort(key=lambda part: fitted.positions[part.columns[0]])
     else:
-        parts = [fitted.block_of(name) for name in features]
+        parts = [fitted.block_of(each) for name in features for each in _with_strata(fitted, name)]
     result, index = Tables(), labelled(fitted.classes, "label")
     for part in parts:
         key = part.columns[0] if len(part.columns) == 1 else tuple(part.columns)
@@ -66,6 +66,12 @@ def fitted_tables(fitted: Fitted, features: Names | None = None) -> Tables:
         values = np.hstack([v.reshape(len(v), -1) for v in part.estimate().values()])
         result[key] = pd.DataFrame(values, index, heads)
     return result
+
+
+def _with_strata(fitted: Fitted, name: Hashable) -> list[Hashable]:
+    """The columns that have tables for a column: a child has one in each stratum of its parent."""
+    strata = [each for each in fitted.conditionals if fitted.source_of(each) == name]
+    return [name, *strata] if fitted.settings.keeps_margins or not strata else strata
 
 
 def _heads(part: Block) -> Iterator[Hashable]:

@@ -190,7 +190,7 @@ class Binned(Encoded[BinCounts, DirichletArray]):
 
     @property
     def can_have_parent(self) -> bool:
-        return False  # its bins are chosen from tallies of all the rows
+        return not isinstance(self.bins, int)  # learned bins move with tallies of all the rows
 
     def usable(self, statistics: BinCounts) -> BinCounts:
         return replace(statistics, tallies=())

@@ -94,10 +94,13 @@ def learned_pseudo_counts(counts: Floats, starts: Ints) -> Floats:
     return np.asarray(np.repeat(strengths, sizes) * shares)[None]
 
 
-def stratum_pseudo_counts(counts: Floats, overall: Floats, strength: float = 4) -> Floats:
-    """For (classes, strata, levels) counts: the stratum's shares, tilted as each class's are.
+def stratum_pseudo_counts(
+    counts: Floats, overall: Floats, strength: Any = 4, smoothing: Any = 2
+) -> Floats:
+    """For (classes, strata, ..., levels) counts: the stratum's shares, tilted as each class's are.
 
-    The tilt comes from the other strata alone, so that no row is in its own class's prior.
+    The tilt comes from the other strata alone, so that no row is in its own class's prior. It and
+    the stratum's shares are each drawn towards the pooled ones by `smoothing` rows.
     """
 
     def shares(masses: Floats) -> Floats:
@@ -105,8 +108,9 @@ def stratum_pseudo_counts(counts: Floats, overall: Floats, strength: float = 4) 
 
     others = np.maximum(overall - counts, 0)
     usual = shares(others.sum(axis=0) + 1)
-    tilt = shares(others + 2 * usual) / usual
-    return strength * shares(tilt * (counts.sum(axis=0) + 2 * shares(overall.sum(axis=0) + 1)))
+    tilt = shares(others + smoothing * usual) / usual
+    own = counts.sum(axis=0) + smoothing * shares(overall.sum(axis=0) + 1)
+    return np.asarray(strength * shares(tilt * own))
 
 
 def most_probable_strengths(

@@ -83,6 +83,10 @@ class Encoded(ConjugateFamily[S, C]):
         prior: C = self.inner.default_prior(statistics)
         return prior
 
+    def default_prior_by_stratum(self, statistics: S) -> C:
+        prior: C = self.inner.default_prior_by_stratum(statistics)
+        return prior
+
     def update(self, prior: C, statistics: S) -> C:
         posterior: C = self.inner.update(prior, statistics)
         return posterior

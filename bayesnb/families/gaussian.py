@@ -14,7 +14,7 @@ from bayesnb.data.cells import for_kernels
 from bayesnb.data.errors import show
 from bayesnb.data.table import ArrayTable, Table
 from bayesnb.deferred import pm
-from bayesnb.families import information
+from bayesnb.families import additive, information
 from bayesnb.families.base import CONSTANT, NO_VALUES, LeftOut, Support
 from bayesnb.families.conjugate import Alternative, ConjugateFamily
 from bayesnb.families.contrasts import ROUNDING, Contrast, Contrasting
@@ -180,16 +180,32 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         # The within-class variance, with the overall variance as one more observation.
         within = statistics.squares.sum(axis=0) + pooled.squares / pooled.n
         spread = within / (np.maximum(pooled.n - (statistics.n > 0).sum(axis=0), 0) + 1)
-        gaps = np.where(statistics.n > 0, statistics.mean - pooled.mean, 0) ** 2
-        n, gaps = np.ascontiguousarray(statistics.n), np.ascontiguousarray(gaps / spread)
-        squares = np.ascontiguousarray(statistics.squares / spread)
-        best = np.empty((2, pooled.n.size))
-        kernels.best_kappa_alpha(n, gaps, squares, _KAPPAS, _ALPHAS, _LOG_HYPERPRIOR, best)
-        # Equal values throughout a class mean rounded or mostly-zero data. Their evidence grows
-        # without bound as the prior weakens, so it is no guide to the strength.
-        tied = ((statistics.n >= 2) & (statistics.squares == 0)).any(axis=0)
-        kappa, alpha = best[:1], np.where(tied, np.maximum(best[1:], 8), best[1:])
+        kappa, alpha = _most_probable_strengths(statistics, pooled.mean, spread)
         return NormalInverseGammaArray(pooled.mean, kappa, alpha, alpha * spread)
+
+    def default_prior_by_stratum(self, statistics: Moments) -> NormalInverseGammaArray:
+        """Centred on additive means, with a kappa that says how well they hold in all strata."""
+        n_classes, n_strata = statistics.shape[0], statistics.shape[1] - 1
+        if n_strata < 2:
+            return self.default_prior(statistics)
+        whole = self.default_prior(statistics.take(np.array([n_strata])))
+        # In the column's own units, where precisions can be squared.
+        origin, unit = whole.mu.item(), (whole.beta / whole.alpha).item()
+        n, squares = statistics.n[:, :-1], statistics.squares[:, :-1] / unit
+        mean = np.where(n > 0, statistics.mean[:, :-1] - origin, 0) / np.sqrt(unit)
+        spread = additive.variances(n, squares, 1.0)
+        centre = additive.means(n, mean, spread)
+        gaps = (mean - centre) / np.sqrt(spread)
+        cells = Moments(*(each.reshape(-1, 1) for each in (n, gaps, squares / spread)))
+        kappa, alpha = _most_probable_strengths(cells, 0.0, 1.0)
+        # A stratum's level comes from its own rows, so the centre is worth no more than they are.
+        kappa = 1 / (1 / kappa + 1 / (n.sum(axis=0) + 1))
+        strata = origin + centre * np.sqrt(unit), kappa, alpha, alpha * spread * unit
+        mu, kappa, alpha, beta = (
+            np.hstack([np.broadcast_to(own, n.shape), np.full((n_classes, 1), last.item())])
+            for own, last in zip(strata, whole.hyperparameters.values(), strict=True)
+        )
+        return NormalInverseGammaArray(mu, kappa, alpha, beta)
 
     def update(
         self, prior: NormalInverseGammaArray, statistics: Moments
@@ -266,6 +282,21 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
             return with_own_class(in_full, table, labels, own, n_classes)
 
         return score
+
+
+def _most_probable_strengths(
+    statistics: Moments, centre: Floats | float, spread: Floats | float
+) -> tuple[Floats, Floats]:
+    """Each column's kappa and alpha, for a prior with this centre and this beta / alpha."""
+    gaps = np.where(statistics.n > 0, statistics.mean - centre, 0) ** 2
+    n, gaps = np.ascontiguousarray(statistics.n), np.ascontiguousarray(gaps / spread)
+    squares = np.ascontiguousarray(statistics.squares / spread)
+    best = np.empty((2, n.shape[1]))
+    kernels.best_kappa_alpha(n, gaps, squares, _KAPPAS, _ALPHAS, _LOG_HYPERPRIOR, best)
+    # Equal values throughout a class mean rounded or mostly-zero data. Their evidence grows
+    # without bound as the prior weakens, so it is no guide to the strength.
+    tied = ((statistics.n >= 2) & (statistics.squares == 0)).any(axis=0)
+    return best[:1], np.where(tied, np.maximum(best[1:], 8), best[1:])
 
 
 def normal_or_t_scorer(

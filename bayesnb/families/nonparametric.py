@@ -101,6 +101,31 @@ class _TreeOverBins(BinLevels):
         strength[order] = strengths[run_of]
         return PolyaTreeArray.over(statistics.simplexes, strength * share, strength * (1 - share))
 
+    def default_prior_by_stratum(self, statistics: LevelCounts) -> Any:
+        """As `Categorical`'s, split by split, with the most probable strength at each depth."""
+        starts, n_classes = statistics.simplexes, statistics.shape[0]
+        whole = self.default_prior(statistics.take(np.array([len(starts) - 2])))
+        depth = splits_of(starts[:2]).depth
+        counts = np.stack(splits_of(starts).sums(statistics.counts), axis=-1)
+        counts = counts.reshape(n_classes, -1, len(depth), 2)
+        strata, smoothing = counts[:, :-1], _usual_strength(depth)[:, None]
+        prior = counting.stratum_pseudo_counts(strata, counts[:, -1:], 1, smoothing)
+        # Every class has its own shares, so the splits of one depth go in one long row.
+        order, run_of = np.argsort(depth, kind="stable"), np.cumsum([0, *np.bincount(depth)])
+        in_runs, shares = (np.moveaxis(each, 2, 0)[order].ravel() for each in (strata, prior))
+        prior *= counting.most_probable_strengths(
+            in_runs[None],
+            shares,
+            np.arange(0, len(shares) + 1, 2),
+            run_of * strata.shape[0] * strata.shape[1],
+            _usual_strength(np.arange(depth.max() + 1)),
+        )[depth, None]
+        alpha, beta = (
+            np.hstack([prior[..., side].reshape(n_classes, -1), last.repeat(n_classes, axis=0)])
+            for side, last in enumerate([whole.alpha, whole.beta])
+        )
+        return PolyaTreeArray(alpha, beta, starts)
+
     def update(self, prior: Any, statistics: LevelCounts) -> Any:
         above, below = splits_of(statistics.simplexes).sums(statistics.counts)
         return PolyaTreeArray(prior.alpha + above, prior.beta + below, statistics.simplexes)

@@ -161,6 +161,7 @@ def fit_block(
     method: Method,
     sampler: Mapping[str, Any] | None,
     seed: int | None,
+    by_stratum: bool = False,
 ) -> Block:
     """Optimise or sample one family's model, as `method` needs."""
     options = dict(sampler or {})
@@ -173,7 +174,7 @@ def fit_block(
             'conjugate prior with engine="auto", or Multinomial.'
         )
     elif stated.is_conjugate(prior := _own_prior(family, columns)):
-        exact = Block.in_closed_form(family, statistics, columns, classes, method)
+        exact = Block.in_closed_form(family, statistics, columns, classes, method, by_stratum)
         program = program_of(exact, classes)
     else:
         program = FamilyProgram(family, statistics, columns, classes, prior)

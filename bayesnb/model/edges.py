@@ -67,6 +67,11 @@ class Edge:
         return (*(f"{self.name}{relation}{each}" for each in strata.flat()), f"{self.name} unknown")
 
 
+def is_unknown_stratum(name: Hashable) -> bool:
+    """Whether a name is like that of an edge's last column."""
+    return isinstance(name, str) and " | " in name and name.endswith(" unknown")
+
+
 class Parents(dict[Hashable, Hashable]):
     """Each child's parent. Given back as `parents`, it also brings each parent's `cuts`."""
 
@@ -110,6 +115,12 @@ class ByStratum:
         arrays, n = self.statistics.arrays.items(), self.n_classes
         each = ({name: a[at * n : (at + 1) * n] for name, a in arrays} for at in positions)
         return reduce(lambda a, b: a.merge(b), (replace(self.statistics, **part) for part in each))
+
+    def all_unknown(self, edge: Edge) -> Self:
+        """Only the rows whose parent is missing, among the strata that `edge` starts with."""
+        unknown = type(self)(Levels(((),)), self.of_strata(np.array([len(self.strata)])))
+        strata = None if edge.cuts is None else Levels((bin_names(edge.cuts),))
+        return unknown.regroup(np.arange(self.n_classes), self.n_classes, strata)
 
     def spread(self, whole: Statistics) -> Statistics:
         """The statistics of the derived columns, of which the last has the `whole` of the rows."""

@@ -223,6 +223,10 @@ class Fitted(DropsCaches):
         """The edge that a block models, if it models one."""
         return self.conditionals.get(block.columns[0])
 
+    def source_of(self, column: Hashable) -> Hashable:
+        """The child that a derived column is one stratum of. Any other column is its own."""
+        return self.conditionals[column].edge.child if column in self.conditionals else column
+
     @property
     def naive(self) -> "Fitted":
         """The model in which no column has a parent, for what concerns one column at a time."""

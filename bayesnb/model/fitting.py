@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesnb.arrays import Array, Names
 from bayesnb.blocks.block import Block
+from bayesnb.data.errors import show
 from bayesnb.families import stated
 from bayesnb.families.base import NO_VALUES, Family, LeftOut
 from bayesnb.families.conjugate import ConjugateFamily
@@ -58,6 +59,11 @@ def _fit_edge(edge: Edge, by_stratum: ByStratum, training: Training, settings: S
     family = training.plan.group_of(edge.child).family
     statistics = by_stratum.spread(training.of_column(edge.child)[1])
     names = edge.columns(by_stratum.strata)
+    if taken := [name for name in names if name in training.plan.positions]:
+        raise ValueError(
+            f"X has a column {show(taken[0])}, which is also what a stratum of "
+            f"{show(edge.child)} would be called. Rename it."
+        )
     too_few, has_cells = (
         family.left_out(statistics, names, settings.method),
         statistics.cells.any(0),
@@ -87,4 +93,6 @@ def _fit_block(
             f'{family!r} has no closed form, so engine="exact" cannot fit it. Use engine="auto", '
             "or a conjugate prior."
         )
-    return fit_block(family, statistics, columns, classes, method, settings.sampler, settings.seed)
+    return fit_block(
+        family, statistics, columns, classes, method, settings.sampler, settings.seed, by_stratum
+    )

@@ -1,8 +1,8 @@
 """From the user's `parents` to the edges of a plan."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -25,8 +25,8 @@ def read_parents(parents: Any) -> Mapping[Hashable, Hashable]:
             f"but it is {show(parents)}."
         )
     for child, parent in parents.items():
-        if isinstance(parent, list | set):
-            raise ValueError(f"A column has one parent, but {show(child)} is given {show(parent)}.")
+        if not isinstance(parent, Hashable):
+            _refuse_several(child, parent)
     for child in parents:
         path = [child]
         while path[-1] in parents and len(path) <= len(parents):
@@ -37,9 +37,22 @@ def read_parents(parents: Any) -> Mapping[Hashable, Hashable]:
     return parents
 
 
+def _refuse_several(child: Hashable, parent: Any) -> NoReturn:
+    raise ValueError(f"A column has one parent, but {show(child)} is given {show(parent)}.")
+
+
+def ancestors(column: Hashable, parents: Mapping[Hashable, Hashable]) -> Iterator[Hashable]:
+    """A column's parent, then that one's, and so on to the root."""
+    while column in parents:
+        yield (column := parents[column])
+
+
 def with_parents(plan: Plan, parents: Mapping[Hashable, Hashable], profile: Profile) -> Plan:
     """The plan with these edges. The profile has a sample of each parent."""
     known = parents.cuts if isinstance(parents, Parents) else {}
+    for child, parent in parents.items():
+        if isinstance(parent, tuple) and parent not in plan.names:
+            _refuse_several(child, parent)
     positions_of([*parents, *parents.values()], plan.names)
     edges = []
     for child in sorted(parents, key=plan.positions.__getitem__):
@@ -47,7 +60,7 @@ def with_parents(plan: Plan, parents: Mapping[Hashable, Hashable], profile: Prof
             what = plan.left_out[child] if family is None else type(family).__name__
             raise ValueError(
                 f"Column {show(child)} cannot have a parent, because it is {what}. Give it a "
-                "family of single columns, such as Categorical(), Gaussian() or Nonparametric()."
+                "family that can, such as Categorical(), Gaussian() or Nonparametric()."
             )
         parent = parents[child]
         cuts = known[parent] if parent in known else cuts_of(parent, plan, profile)

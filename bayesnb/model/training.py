@@ -1,6 +1,6 @@
 """All that a model keeps of its training rows. Threads, batches and machines merge these alike."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -16,6 +16,7 @@ from bayesnb.data.labels import (
 )
 from bayesnb.data.table import Table, positions_of
 from bayesnb.families.base import Family
+from bayesnb.families.bins import Cuts
 from bayesnb.families.statistics import Statistics, check_table
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
 from bayesnb.model.edges import ByStratum, Edge
@@ -113,6 +114,25 @@ class Training:
             for edge, part in zip(plan.edges, self.by_stratum, strict=True)
         )
         return replace(self, plan=plan, statistics=statistics, by_stratum=by_stratum)
+
+    @property
+    def blank_parents(self) -> set[Hashable]:
+        """The parents that have neither cuts nor a row in any stratum so far."""
+        pairs, n = zip(self.plan.edges, self.by_stratum, strict=True), len(self.classes)
+        used = {
+            edge.parent for edge, part in pairs if edge.cuts or part.statistics.cells[:-n].any()
+        }
+        return {edge.parent for edge in self.plan.edges} - used
+
+    def with_cuts(self, cuts: Mapping[Hashable, Cuts | None]) -> "Training":
+        """With other strata for some of the `blank_parents`."""
+        edges, by_stratum = list(self.plan.edges), list(self.by_stratum)
+        for j, edge in enumerate(edges):
+            if cuts.get(edge.parent, edge.cuts) != edge.cuts:
+                edges[j] = replace(edge, cuts=cuts[edge.parent])
+                by_stratum[j] = by_stratum[j].all_unknown(edges[j])
+        plan = replace(self.plan, edges=tuple(edges))
+        return replace(self, plan=plan, by_stratum=tuple(by_stratum))
 
     def merge(self, other: "Training") -> "Training":
         other = other._arranged_as(self.plan)

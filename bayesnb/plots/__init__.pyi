@@ -6,3 +6,4 @@ from .fits import densities as densities
 from .fits import pixel_maps as pixel_maps
 from .parameters import intervals as intervals
 from .parameters import prior_posterior as prior_posterior
+from .structure import graph as graph

@@ -258,11 +258,11 @@ def decision_regions(
     probability reaches below one half, and `prob=None` leaves it out. So does any method other
     than "posterior", since a point estimate has no interval.
     """
-    fitted, table = fitted_of(model).naive.ignoring_gaps(), model.read_table(X)
+    fitted, table = fitted_of(model).ignoring_gaps(), model.read_table(X)
     model = copy.copy(model)
     model.fitted_ = fitted  # to which the other columns are unknown, rather than missing
     _check_classes(fitted)
-    features, (across, up) = _two_columns(fitted, table, features)
+    features, (across, up) = _two_columns(fitted.naive, table, features)
     axes = [_span(column.numbers()) for column in (across, up)]
 
     def mesh(step: int) -> Table:

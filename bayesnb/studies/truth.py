@@ -17,6 +17,7 @@ from bayesnb.estimators.naive_bayes import NaiveBayes
 from bayesnb.estimators.parameters import EstimatorParameters
 from bayesnb.families.base import Family
 from bayesnb.model.fitted import Fitted
+from bayesnb.model.fitting import fit
 from bayesnb.printing.by_column import ByColumn
 from bayesnb.studies.parameters import Key, namer
 
@@ -28,6 +29,8 @@ class Truth:
         fitted.require_generative("recovery")
         if not fitted.blocks:
             raise ValueError("Every column of truth is left out, so it has no parameters.")
+        if fitted.conditionals and fitted.settings.keeps_margins:  # no child is drawn from those
+            fitted = fit(fitted.training, replace(fitted.settings, keeps_margins=False))
         self.fitted = fitted
         self.parameters = simulation.estimated(fitted)
         pairs = list(zip(fitted.blocks, self.parameters.blocks, strict=True))
@@ -45,7 +48,12 @@ class Truth:
     def matching(self, model: Estimator, seed: int | None) -> Estimator:
         """The model on the truth's columns, with its levels, which a small sample may lack."""
         given, features = model.declared_features(), {}
-        blocks = self.fitted.ignoring_gaps().blocks
+        blocks, parents = self.fitted.naive.ignoring_gaps().blocks, self.fitted.plan.parents
+        if (declared := model.declared_parents() or {}) != parents:
+            raise ValueError(
+                f"The parents are {show(parents)} in truth, but {show(declared)} in the model, so "
+                "their parameters do not compare. Give the model parents=truth.parents_."
+            )
         for part in (part for block in blocks for part in block.parts()):
             column, true = part.columns[0], part.family
             try:
@@ -69,7 +77,8 @@ class Truth:
         options = {field.name: getattr(model, field.name) for field in fields(EstimatorParameters)}
         if model.random_state is None:
             options["random_state"] = seed
-        return NaiveBayes(dict.fromkeys(self.fitted.left_out, "drop") | features, **options)
+        features = dict.fromkeys(self.fitted.left_out, "drop") | features
+        return NaiveBayes(features, parents=parents or None, **options)
 
     def sample(self, n: int, rng: np.random.Generator) -> Examples:
         X, y = simulation.draw_rows(self.fitted, self.parameters, n, rng)

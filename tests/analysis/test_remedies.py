@@ -142,7 +142,8 @@ def test_bursts_of_counts_are_cured_by_presence():
 @pytest.mark.parametrize("calibrate", [True, "temperature", 0.5])
 def test_a_calibrated_model_is_not_told_to_calibrate(calibrate):
     (found,) = findings(bnb.NaiveBayes(calibrate=calibrate), CASES["twin"].X)
-    assert forms(found) == ["features={'x': 'drop'}"]
+    together = "features={('fine', 'x'): MultivariateGaussian()}"
+    assert forms(found) == [together, "features={'x': 'drop'}"]
 
 
 def test_a_model_fitted_by_pymc_gets_a_fixed_exponent():
@@ -186,3 +187,46 @@ def test_the_sampler_is_not_offered_what_it_has():
     assert advice.smaller_steps(block).flags == "--sampler target_accept=0.999"
     advice, block = adviser(target_accept=0.999)
     assert advice.smaller_steps(block).python is None
+
+
+def by_site():
+    rng = np.random.default_rng(0)
+    site = rng.integers(3, size=600)
+    numbers = {name: rng.normal(8 * site + y) for name in "ab"}
+    return pd.DataFrame({**numbers, "site": np.array(list("uvw"))[site]})
+
+
+@pytest.mark.parametrize("calibrate", [False, True])
+def test_parents_are_offered_until_they_account_for_every_pair(calibrate):
+    X, features = by_site(), dict.fromkeys("ab", bnb.Gaussian())
+    model = bnb.NaiveBayes(features, calibrate=calibrate)
+    for child, python in ("a", "{'a': 'site'}"), ("b", "model.parents_ | {'b': 'site'}"):
+        found = {each.subject: each for each in findings(model, X)}
+        assert found[child].check == "fit"  # it has a peak for each site
+        remedy = found[f"{child}, site"].remedies[-2]
+        assert remedy[1:] == (f"parents={python}", f"--parent {child}=site")
+        model, X = follow(remedy.python, model, X)
+    assert not findings(model, X)
+
+
+def test_children_of_one_parent_may_still_depend_on_each_other():
+    X = by_site().assign(b=lambda X: X["a"] + np.random.default_rng(1).normal(size=600))
+    model = bnb.NaiveBayes(dict.fromkeys("ab", bnb.Gaussian()), parents=dict.fromkeys("ab", "site"))
+    assert [each.subject for each in findings(model, X)] == ["a, b"]
+
+
+def test_a_childs_flaws_are_named_once_and_cured():
+    X = by_site().drop(columns="b").assign(a=lambda X: np.exp(X["a"]))
+    tight = bnb.Gaussian(bnb.NormalInverseGamma(0, 1e4, 2, 1))
+    for check, family in ("fit", bnb.Gaussian()), ("prior", tight):
+        model = bnb.NaiveBayes({"a": family}, parents={"a": "site"})
+        found = findings(model, X, check=check)
+        assert check == "prior" or [each.subject for each in found] == ["a"]
+        assert not findings(*follow(forms(found[0])[0], model, X), check=check)
+
+
+def test_a_preset_gets_its_parents_from_naive_bayes():
+    X, model = by_site().drop(columns="b").assign(a=lambda X: X["a"] > 8), bnb.CategoricalNB()
+    (found,) = findings(model, X)
+    assert forms(found)[1] == "NaiveBayes(model.features_, parents={'site': 'a'})"
+    assert not findings(*follow(forms(found)[1], model, X))

@@ -169,3 +169,18 @@ def test_the_polya_tree_is_the_librarys_family():
     rows, labels = written.simulate(20_000, random_state=0)
     shares = np.bincount(np.searchsorted(cuts[0], rows[labels == 0, 0])) / (labels == 0).sum()
     np.testing.assert_allclose(shares, library.tables()[0].loc[0], atol=0.02)
+
+
+def test_the_tree_augmented_model_is_the_librarys_parents():
+    rng, y = np.random.default_rng(0), np.arange(150) % 2
+    X = np.cumsum(rng.random((150, 3)) < 0.2 + 0.4 * y[:, None], axis=1) % [2, 3, 3]
+    written = bnb.NaiveBayes(custom("tree_augmented"), method="map").fit(X, y)
+    dice = bnb.Categorical(bnb.Dirichlet(2))
+    library = bnb.NaiveBayes(dice, parents={1: 0, 2: 1}, method="map").fit(X, y)
+    np.testing.assert_allclose(
+        written.predict_joint_log_proba(X), library.predict_joint_log_proba(X), atol=1e-4
+    )
+    rows, labels = written.simulate(20_000, random_state=0)
+    last = rows[(labels == 1) & (rows[:, 1] == 1), 2].astype(int)
+    expected = library.tables()["2 | 1=1"].loc[1]
+    np.testing.assert_allclose(np.bincount(last) / len(last), expected, atol=0.03)

@@ -152,3 +152,40 @@ def test_the_default_densities_skip_a_column_without_values():
     X, y = bnb.datasets.load("iris")
     X["size"] = pd.Categorical([None] * len(X), ["s", "m", "l"], ordered=True)
     assert len(plots.densities(bnb.NaiveBayes().fit(X, y), X, y)) == 4
+
+
+def boxes_and_edges(ax):
+    """Each name's place, and the pairs of names that a blue arrow joins."""
+    places = {text.get_text(): text.get_position() for text in ax.texts if text.get_text()}
+    on_line = {line: name for name, (_, line) in places.items() if name != "class"}
+    arrows = [t for t in ax.texts if not t.get_text() and t.arrowprops["color"] == "#0072B2"]
+    return places, {on_line[round(a.xy[1])]: on_line[a.xyann[1]] for a in arrows}
+
+
+def test_the_graph_has_every_column_and_edge():
+    X, y = bnb.datasets.load("weather")
+    parents = {"outlook": "humidity", "humidity": "windy"}
+    model = bnb.NaiveBayes({"windy": "drop"}, parents=parents).fit(X, y)
+    places, edges = boxes_and_edges(plots.graph(model))
+    assert set(places) == {"class", *X}
+    assert edges == parents
+    assert set(boxes_and_edges(plots.graph(model, top=1))[0]) == {"class", "windy", "and 3 more"}
+    assert not boxes_and_edges(plots.graph(bnb.CategoricalNB().fit(X, y)))[1]
+    with pytest.raises(TypeError, match="needs a fitted bayesnb model"):
+        plots.graph(DecisionTreeClassifier())
+
+
+def test_the_graph_of_a_stack_is_that_of_its_member_with_parents():
+    X = pd.DataFrame(np.random.default_rng(0).choice(["u", "v"], (300, 2)), columns=["a", "b"])
+    _, edges = boxes_and_edges(plots.graph(bnb.StackedNB().fit(X, X["a"] == X["b"])))
+    assert edges in ({"a": "b"}, {"b": "a"})
+
+
+def test_decision_regions_show_what_an_edge_between_the_two_columns_adds():
+    X = np.random.default_rng(0).normal(size=(600, 2))
+    y = (X[:, 0] > 0) ^ (X[:, 1] > 0)
+    model = bnb.NaiveBayes(bnb.Gaussian(), parents={1: 0}).fit(X, y)
+    image = plots.decision_regions(model, X, y, prob=None).images[0].get_array()
+    low, high = len(image) // 4, 3 * len(image) // 4
+    is_blue = (image[..., 2] > image[..., 0])[[low, low, high, high], [low, high, low, high]]
+    assert is_blue.tolist() == [True, False, False, True]
