@@ -31,7 +31,7 @@ class Variable:
 
     @property
     def has_strings(self) -> bool:
-        return self.sample.table.kinds()[self.sample.cells[self.position]] == "string"
+        return self.sample.table.kinds()[int(self.sample.cells[self.position])] == "string"
 
     @cached_property
     def numbers(self) -> dict[str, Floats]:

@@ -42,6 +42,11 @@ def to_pymc(fitted: Fitted, rows: tuple[Table, Ints, Floats | None] | None) -> A
             what = f"The rows of {selection.block.title}"
             check_size(len(table) * len(selection.cells), what, remedy, MAX_TABLE)
             x = selection.block.family.observed(part, selection.block.statistics)
+            if (conditional := fitted.conditional_of(selection.block)) is not None:
+                # The column for an unknown stratum is fitted to all the rows.
+                margin = conditional.margin(selection.block)
+                (child,) = fitted.views(table, [margin])
+                x = np.hstack([x[:, :-1], margin.family.observed(child, margin.statistics)])
             program_of(selection.block, fitted.classes).declare(
                 selection.naming, Observed(x, labels, weights)
             )

@@ -51,6 +51,11 @@ class LabelledRows:
         scorers = [
             block.scorer_of_draws(own) for block, own in zip(blocks, draws.blocks, strict=True)
         ]
+        if joint and fitted.conditionals and fitted.settings.keeps_margins:
+            raise ValueError(
+                "Under calibrate=True a column with a parent is scored twice, so the rows have no "
+                "joint density. For joint=True, fit the model without calibration."
+            )
         if joint:
             pairs = zip(blocks, scorers, strict=True)
             scorers = [b.family.without_row_exponents(each, b.statistics) for b, each in pairs]

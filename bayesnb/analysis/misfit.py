@@ -211,7 +211,7 @@ def misfits(
     """At most one finding for each column that is not `explained`. `whole` has all the rows."""
     level = FALSE_ALARM / max(1, sum(len(sample.cells) for sample in samples))
     fitted = adviser.fitted
-    # A child is judged within its strata, where it may have one peak although it has several in all.
+    # A child is judged within its strata: it may have one peak in each, and several in all.
     margins = {each.edge.child for each in fitted.conditionals.values()}
     explained = set(explained)
 

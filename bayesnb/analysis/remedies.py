@@ -122,7 +122,7 @@ class Adviser:
         if any(name in plan.gap_sources for name in pair):
             return None
         parents = plan.parents
-        # A stated prior or informative gaps would be lost in a joint family, but a child keeps them.
+        # A joint family would lose a stated prior or informative gaps, which a child keeps.
         if all(plan.families[name] == Gaussian() and name not in parents for name in pair):
             return self._as_multivariate(pair)
         # Levels make better strata than ranges of numbers do.

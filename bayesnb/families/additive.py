@@ -18,8 +18,8 @@ def shrunk(values: Floats, noise: Floats) -> Floats:
     """Estimates with these variances, moved to their mean as far as noise explains their spread."""
     weights = 1 / noise
     deviations = values - np.average(values, weights=weights)
-    excess = max(weights @ deviations**2 - (len(values) - 1), 0)  # DerSimonian and Laird
-    between = excess / max(weights.sum() - weights @ weights / weights.sum(), 1e-300)
+    excess = np.maximum(weights @ deviations**2 - (len(values) - 1), 0)  # DerSimonian and Laird
+    between = excess / np.maximum(weights.sum() - weights @ weights / weights.sum(), 1e-300)
     centre = np.average(values, weights=1 / (noise + between))
     return np.asarray(centre + between / (between + noise) * (values - centre))
 

@@ -108,8 +108,8 @@ class Training:
         reasons |= {r: reasons.get(r, ()) + names for r, names in fresh.reasons.items()}
         plan = replace(plan, groups=groups, dates=dates, reasons=reasons)
         by_stratum = tuple(
-            replace(part, statistics=family.of_no_rows((edge.child,), part.statistics.shape[0]))
-            if (family := moved.get(edge.child))
+            replace(part, statistics=new.of_no_rows((edge.child,), part.statistics.shape[0]))
+            if (new := moved.get(edge.child))
             else part
             for edge, part in zip(plan.edges, self.by_stratum, strict=True)
         )

@@ -46,7 +46,7 @@ def graph(model: Any, *, top: int = 40, ax: Any = None) -> Any:
     ax.set_axis_off()
     middle, trunk = (n_lines - 1) / 2, 1.2 * _ARROW
     _node(ax, "class", (0.1, middle), facecolor="0.9", edgecolor=style.GREY)
-    faint = {"color": "0.75", "linewidth": 0.8, "zorder": 1}
+    faint: dict[str, Any] = {"color": "0.75", "linewidth": 0.8, "zorder": 1}
     # A child has two arrows, which arrive one above the other.
     apart = {name: 0.13 * (name in parents) for name in lines}
     if arrivals := [lines[name] + apart[name] for name in lines if name not in fitted.left_out]:

@@ -77,8 +77,8 @@ class Truth:
         options = {field.name: getattr(model, field.name) for field in fields(EstimatorParameters)}
         if model.random_state is None:
             options["random_state"] = seed
-        features = dict.fromkeys(self.fitted.left_out, "drop") | features
-        return NaiveBayes(features, parents=parents or None, **options)
+        dropped = dict.fromkeys(self.fitted.left_out, "drop")
+        return NaiveBayes(dropped | features, parents=parents or None, **options)
 
     def sample(self, n: int, rng: np.random.Generator) -> Examples:
         X, y = simulation.draw_rows(self.fitted, self.parameters, n, rng)

@@ -345,10 +345,11 @@ def test_arviz_estimates_leave_one_out():
     assert (loo.elpd if hasattr(loo, "elpd") else loo.elpd_loo) == pytest.approx(expected, abs=1)
 
 
-def test_the_pymc_model_of_rows_is_that_of_the_statistics():
+@pytest.mark.parametrize("family", [bnb.Gaussian(), bnb.Binned(bins=[0, 1])])
+def test_the_pymc_model_of_rows_is_that_of_the_statistics(family):
     X, y = sites(60, 3, 0)
     X.loc[:5, "site"] = None
-    model = bnb.NaiveBayes(parents={"x": "site"}).fit(X, y)
+    model = bnb.NaiveBayes({"x": family}, parents={"x": "site"}).fit(X, y)
     models, rng = (model.to_pymc(X, y), model.to_pymc()), np.random.default_rng(0)
     densities = [each.compile_logp(mode="FAST_COMPILE") for each in models]
     start, gaps = models[0].initial_point(), []
@@ -400,7 +401,7 @@ def test_recovery_finds_the_parameters_of_each_site(calibrate):
     X, y = sites(200, 3, 0)
     model = bnb.NaiveBayes({"x": bnb.Gaussian()}, parents={"x": "site"})
     truth = clone(model).set_params(calibrate=calibrate).fit(X, y)
-    found = bnb.recovery(model, truth, [3000], repeats=5, methods=["mle"]).by_parameter
+    found = bnb.recovery(model, truth, [3000], repeats=5, methods=["mle"]).by_feature
     found = found[(found["parameter"] == "mu") & found["feature"].str.contains("=")]
     assert len(found) == 6
     assert (found["rmse"] < 0.1).all()
@@ -480,5 +481,7 @@ def test_what_cannot_apply_is_refused(fitted):
         bnb.from_tables(model.tables())
     with pytest.raises(ValueError, match="'size' holds -1 in row 7"):
         model.predict(X.assign(size=X["size"].mask(X.index == 7, -1)))
+    with pytest.raises(ValueError, match="no joint density"):
+        clone(model).set_params(calibrate=True).fit(X, y).to_arviz(X, y, 5, 1, joint=True)
     with pytest.raises(ValueError, match="site"):
         model.predict(X.drop(columns="site"))
