@@ -139,6 +139,8 @@ class Adviser:
 
     def _as_multivariate(self, pair: Names) -> Remedy:
         sentence = f"Let {show(pair[0])} and {show(pair[1])} vary together"
+        if self.preset is None and any(name in self._declared for name in pair):
+            sentence += ", in place of what is declared for each"
         python = f"{{{pair!r}: MultivariateGaussian()}}"
         if self.features is not None:  # the other columns keep their families
             python = f"{{k: f for k, f in model.features_.items() if k not in {pair!r}}} | {python}"

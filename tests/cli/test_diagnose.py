@@ -31,9 +31,11 @@ def test_each_printed_flag_cures_its_finding(cli, write, name):
     assert found["check"] == check and printed and printed == found["flags"]
     for flags in printed:
         assert flags in found["advice"]
-        left = findings(cli, *arguments, *shlex.split(flags))
+        replaces = "MultivariateGaussian" in flags
+        assert not replaces or "in place of what is declared" in found["advice"]
+        left = findings(cli, *(arguments[:2] if replaces else arguments), *shlex.split(flags))
         if flags == "--calibrate":  # the columns still depend on each other
-            assert left.pop()["flags"] == ["--drop x"]
+            assert left.pop()["flags"] == printed[1:]
         assert not left
 
 
