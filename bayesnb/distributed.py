@@ -4,38 +4,24 @@ Each partition is summarised where it lies, and the statistics are merged in a t
 pure, so Dask simply repeats those that a lost worker held.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from bayesnb.arrays import Array
 from bayesnb.data.errors import CellError
-from bayesnb.data.examples import Examples
-from bayesnb.data.inputs import as_table
-from bayesnb.data.labels import NO_WEIGHT, joined_classes, read_labels
 from bayesnb.deferred import da, dask
-from bayesnb.estimators.estimator import Estimator
-from bayesnb.model.fitted import Fitted
-from bayesnb.model.plan import Plan
-from bayesnb.model.profile import Profile
-from bayesnb.model.training import Training, summarise
+from bayesnb.model.stack import Predictor, with_each_member
+from bayesnb.streaming import Batch, Model, fit_batches
 from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
 
-M = TypeVar("M", bound=Estimator)
+M = TypeVar("M", bound=Model)
 
 _FAN_IN = 4
-
-
-class _Summarised(NamedTuple):
-    """Some partitions' classes, and their statistics unless all their rows weigh 0."""
-
-    classes: Array
-    training: Training | None
 
 
 def _require_dask(collection: Any, name: str) -> None:
@@ -86,60 +72,44 @@ def _require_same_rows(X: Any, other: Any, name: str, number: int) -> None:
         )
 
 
-@contextmanager
-def _in_partition(number: int) -> Iterator[None]:
-    try:
-        yield
-    except CellError as error:
-        reason = f"{error.reason} (The row is counted within partition {number}.)"
-        raise CellError(error.column, error.value, error.row, reason) from None
-
-
-def _profile(features: Any, X: Any, y: Any, weights: Any, number: int) -> Profile | None:
+def _work_on(
+    work: Callable[..., Any], shared: Any, X: Any, y: Any, weights: Any, number: int
+) -> Any:
     _require_same_rows(X, y, "y", number)
     _require_same_rows(X, weights, "sample_weight", number)
-    if not X.shape[0] or (weights is not None and not np.any(weights)):
-        return None
-    with _in_partition(number):
-        return Profile.of(Examples.read(as_table(X), y, weights), features, n_threads=1)
-
-
-def _summarise(plan: Plan, X: Any, y: Any, weights: Any, number: int) -> _Summarised | None:
     if not (X.shape[0] or y.shape[0]):
         return None
-    if weights is not None and not np.any(weights):
-        return _Summarised(read_labels(y, X.shape[0])[0], None)
-    with _in_partition(number):
-        training = summarise(plan, Examples.read(plan.align(X), y, weights), n_threads=1)
-    return _Summarised(training.classes, training)
+    try:
+        return work(shared, Batch(X, y, weights, number, n_threads=1))
+    except CellError as error:
+        raise _Partitions.located(error, number) from None
 
 
-def _merge_profiles(*profiles: Profile | None) -> Profile | None:
-    present = [profile for profile in profiles if profile is not None]
-    return reduce(Profile.merge, present) if present else None
-
-
-def _merge_partitions(*parts: _Summarised | None) -> _Summarised | None:
+def _merge_present(merge: Callable[..., Any], *parts: Any) -> Any:
     present = [part for part in parts if part is not None]
-    if not present:
-        return None
-    statistics = [part.training for part in present if part.training is not None]
-    # A plan that has travelled may not equal itself: a user's tokenizer is then another object.
-    statistics = [replace(training, plan=statistics[0].plan) for training in statistics]
-    classes = reduce(joined_classes, (part.classes for part in present))
-    return _Summarised(classes, reduce(Training.merge, statistics) if statistics else None)
+    return reduce(merge, present) if present else None
 
 
-def _reduce(work: Callable[..., Any], shared: Any, merge: Callable[..., Any], *columns: Any) -> Any:
-    """`work(shared, a partition of each column, its number)` for all partitions, merged."""
-    shared = _opaque(shared)
-    parts = enumerate(zip(*columns, strict=True))
-    level = [dask.delayed(work)(shared, *part, number) for number, part in parts]
-    while len(level) > 1:
-        level = [
-            dask.delayed(merge)(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)
-        ]
-    return level[0].compute()
+@dataclass(frozen=True)
+class _Partitions:
+    """The `Batches` of Dask collections: for each partition, its delayed X, y and weights."""
+
+    parts: list[tuple[Any, Any, Any]]
+
+    def reduce(
+        self, work: Callable[..., Any], shared: Any, merge: Callable[..., Any], task: str
+    ) -> Any:
+        shared, merged = _opaque(shared), dask.delayed(_merge_present)
+        level = [dask.delayed(_work_on)(work, shared, *p, i) for i, p in enumerate(self.parts)]
+        while len(level) > 1:
+            level = [merged(merge, *level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
+        # Each pass is computed apart, so that no partition stays in memory to wait for the plan.
+        return level[0].compute()
+
+    @staticmethod
+    def located(error: CellError, number: int) -> CellError:
+        reason = f"{error.reason} (The row is counted within partition {number}.)"
+        return CellError(error.column, error.value, error.row, reason)
 
 
 def fit(model: M, X: Any, y: Any, sample_weight: Any = None) -> M:
@@ -147,24 +117,19 @@ def fit(model: M, X: Any, y: Any, sample_weight: Any = None) -> M:
 
     Parameters
     ----------
-    model : a bayesnb estimator that does not learn its calibration
+    model : a `StackedNB`, or another bayesnb estimator that does not learn its calibration
     X : Dask frame, series of texts, or array of shape (rows, columns)
     y, sample_weight : Dask series or array, partitioned like `X`
 
     The partitions are read twice: to choose the families as `model.fit` would, and to fit them.
+    Learned parents, and a stack's members, exponents and weights, come from a sample of at most
+    20,000 rows, which is brought to this process.
     """
-    model.require_streaming()
-    model.settings()  # so that a wrong one is refused before any partition is read
-    features, rows = model.declared_features(), _partitions(X, "X")
+    rows = _partitions(X, "X")
     labels = _beside(X, y, "y", len(rows))
     weights = _beside(X, sample_weight, "sample_weight", len(rows))
-    # Computed first, so that no partition has to stay in memory while it waits for the plan.
-    profile = _reduce(_profile, features, _merge_profiles, rows, labels, weights)
-    if profile is None:
-        raise ValueError("X has no rows." if sample_weight is None else NO_WEIGHT)
-    plan = model.plan_from(profile)
-    classes, training = _reduce(_summarise, plan, _merge_partitions, rows, labels, weights)
-    return model.fit_statistics(replace(training, plan=plan).with_classes(classes))
+    fit_batches(model, _Partitions(list(zip(rows, labels, weights, strict=True))))
+    return model
 
 
 def _opaque(value: Any) -> Any:
@@ -172,7 +137,7 @@ def _opaque(value: Any) -> Any:
     return dask.delayed(value, traverse=False)
 
 
-def _proba(X: Any, fitted: Fitted) -> Any:
+def _proba(X: Any, fitted: Predictor) -> Any:
     proba: Array = np.empty((0, len(fitted.classes)))
     if X.shape[0]:
         warn_of_unfamiliar(fitted.naive, table := fitted.plan.align(X))
@@ -180,11 +145,12 @@ def _proba(X: Any, fitted: Fitted) -> Any:
     return pd.DataFrame(proba, X.index, fitted.classes) if hasattr(X, "iloc") else proba
 
 
-def predict_proba(model: Estimator, X: Any) -> Any:
+def predict_proba(model: Model, X: Any) -> Any:
     """Lazy class probabilities: a Dask array for an array, else a frame with a column a class."""
     _require_dask(X, "X")
-    fitted = model.fitted_
-    fitted = replace(fitted, settings=replace(fitted.settings, n_threads=1))
+    fitted = with_each_member(
+        model.fitted_, lambda m: replace(m, settings=replace(m.settings, n_threads=1))
+    )
     if not isinstance(X, da.Array):
         meta = pd.DataFrame(np.empty((0, len(fitted.classes))), X._meta.index, fitted.classes)
         return X.map_partitions(_proba, _opaque(fitted), meta=meta)

@@ -5,8 +5,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.base import clone
+from sklearn.metrics import log_loss
 
 import bayesnb as bnb
+from bayesnb.data import kept_rows
+from tests.dependent import dependent
 
 pytest.importorskip("distributed", reason="needs the dask extra")
 import dask
@@ -167,3 +171,64 @@ def test_a_class_of_weightless_partitions_stays(iris):
     lazy = dd.from_pandas(iris.assign(w=np.repeat([0, 1, 1], 50)), npartitions=3)
     model = bnb.distributed.fit(bnb.GaussianNB(), lazy[[iris.columns[0]]], lazy["label"], lazy["w"])
     assert model.class_count_.tolist() == [0, 50, 50]
+
+
+DEPENDENT_MODELS = {
+    "declared": bnb.NaiveBayes({"site": "drop"}, parents={"switch": "site", "b": "a"}),
+    "learned": bnb.NaiveBayes(parents="learn"),
+    "stack": bnb.StackedNB(),
+    "own stack": bnb.StackedNB([bnb.NaiveBayes(calibrate=True), bnb.NaiveBayes(parents="learn")]),
+}
+
+
+@pytest.mark.parametrize("name", DEPENDENT_MODELS)
+def test_parents_and_stacks_equal_the_local_fit_when_the_sample_is_all(name):
+    frame, columns = dependent(900), ["id", "site", "switch", "a", "b"]
+    local = clone(DEPENDENT_MODELS[name]).fit(frame[columns], frame["label"])
+    lazy = dd.from_pandas(frame, npartitions=7)
+    model = bnb.distributed.fit(clone(local), lazy[columns], lazy["label"])
+    proba = bnb.distributed.predict_proba(model, lazy[columns]).compute()
+    assert_allclose(proba, local.predict_proba(frame), atol=1e-6)
+    assert model.score(frame, frame["label"]) > 0.8
+
+
+def test_a_stack_with_weights_texts_and_weightless_partitions(frame):
+    frame = frame.assign(weight=frame["weight"].where(frame["label"] != "z", 0))
+    lazy, columns = dd.from_pandas(frame, npartitions=6), ["size", "colour", "visits", "note"]
+    local = bnb.StackedNB(features={"visits": bnb.Poisson()})
+    local.fit(frame[columns], frame["label"], frame["weight"])
+    model = bnb.distributed.fit(clone(local), lazy[columns], lazy["label"], lazy["weight"])
+    assert (model.names_, model.classes_.tolist()) == (local.names_, ["x", "y", "z"])
+    assert_allclose(model.predict_proba(frame), local.predict_proba(frame), atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [np.asarray, sparse.coo_matrix])
+def test_a_stack_of_arrays(kind):
+    y = np.arange(300) // 100
+    X = np.random.default_rng(0).poisson(1 + y[:, None] * np.arange(4))
+    lazy = da.from_array(X, chunks=(70, 4)).map_blocks(kind)
+    model = bnb.distributed.fit(bnb.StackedNB(), lazy, da.from_array(y, chunks=70))
+    expected = bnb.StackedNB().fit(kind(X), y).predict_proba(kind(X))
+    assert_allclose(bnb.distributed.predict_proba(model, lazy).compute(), expected, atol=1e-6)
+
+
+def test_what_a_sample_misses_still_comes_from_all_the_rows(monkeypatch):
+    monkeypatch.setattr(kept_rows, "_MOST_ROWS", 1000)
+    frame = dependent(30_000).rename(columns={"id": "counter"})
+    frame.loc[29_999, "label"], frame.loc[77, "site"] = "z", "island"
+    frame["rare"] = pd.Series({11: 1.0, 12: 2.5, 20_000: 7.0, 20_001: 9.5})
+    frame["product"] = [f"P{i}" for i in np.random.default_rng(1).integers(3000, size=len(frame))]
+    X, lazy = frame.drop(columns="label"), dd.from_pandas(frame, npartitions=9)
+    local = bnb.StackedNB().fit(X, frame["label"])
+    model = bnb.distributed.fit(bnb.StackedNB(), lazy[list(X)], lazy["label"])
+    assert model.features_ == local.features_
+    assert model.features_["counter"] == "left out: it numbers the rows"
+    assert model.features_["product"] == bnb.Categorical()
+    assert "island" in model.models_[0].tables()["site"].columns
+    assert [m.class_count_.tolist() for m in model.models_] == [[15_000, 14_999, 1]] * 4
+    new = dependent(4000, seed=5).assign(rare=np.nan, product="P1")
+    ours, theirs = (
+        log_loss(new["label"], each.predict_proba(new), labels=["x", "y", "z"])
+        for each in (model, local)
+    )
+    assert ours < theirs + 0.02

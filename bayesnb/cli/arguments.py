@@ -16,7 +16,7 @@ _DATA = (
 _COMMANDS = {
     "compare": (
         "DATA",
-        "cross-validate MLE, MAP and the posterior beside two baselines",
+        "cross-validate MLE, MAP, the posterior and a stack beside two baselines",
         "bayesnb compare iris",
         "bayesnb compare titanic.csv --target Survived --report report.html",
         "bayesnb compare iris --model models/robust_gaussian.py --sampler draws=300",
@@ -26,6 +26,7 @@ _COMMANDS = {
         "fit a model and save it",
         "bayesnb fit titanic.csv --target Survived --drop Name -o titanic.bnb",
         'bayesnb fit visits.csv --family "calls=Poisson(prior=Gamma(2, 1))" -o visits.bnb',
+        "bayesnb fit titanic.csv --target Survived --stacked -o titanic.bnb",
         "bayesnb fit weather --textbook --alpha 1 -o weather.bnb",
     ),
     "predict": (
@@ -94,6 +95,18 @@ def _add_model_options(parser: argparse.ArgumentParser, command: str) -> None:
         help='a family and its prior, as in Pclass=Categorical or "Age=Gaussian(prior=flat)"; '
         "without columns it is for all the others",
     )
+    add(
+        "--parent",
+        metavar="CHILD=PARENT",
+        **many,
+        help="let a column depend on another, as in Fare=Pclass; or learn, to choose from the rows",
+    )
+    if command == "fit":
+        add(
+            "--stacked",
+            action="store_true",
+            help="weigh the naive model and some with dependent columns, for better probabilities",
+        )
     add("--model", metavar="FILE.py", help="run this file, and fit its PyMC function named model")
     add(
         "--textbook",
@@ -161,7 +174,12 @@ def _add_predict_options(parser: argparse.ArgumentParser) -> None:
         help="copy these comma-separated columns to the output",
     )
     add("--interval", metavar="PROB", **share, help="add credible intervals (default: 0.9)")
-    add("--set", metavar="COVERAGE", **share, help="add prediction sets; needs fit --calibrate")
+    add(
+        "--set",
+        metavar="COVERAGE",
+        **share,
+        help="add prediction sets; needs fit --calibrate or --stacked",
+    )
     add("--by-class", action="store_true", help="give the sets' coverage to every class")
     add(
         "--output-encoding",

@@ -10,6 +10,7 @@ from bayesnb.files.column_type import ColumnType
 from bayesnb.files.reader import DataFile
 from bayesnb.files.reading import ColumnReading, Percent, Reading
 from bayesnb.model.fitted import Fitted
+from bayesnb.model.stack import Predictor, with_each_member
 
 #: Fractions and percentage points differ by 100. Sizes within this factor count as one scale.
 _SAME_SCALE = 5
@@ -18,8 +19,8 @@ _POWER = {"fraction": 0, "points": 2}
 
 
 def with_reading(
-    fitted: Fitted, file: DataFile, types: Mapping[str, ColumnType], target: str
-) -> Fitted:
+    fitted: Predictor, file: DataFile, types: Mapping[str, ColumnType], target: str
+) -> Predictor:
     """The same model, knowing how its training file was read."""
     sizes, options = _typical_sizes(file, types), file.options
     columns = {
@@ -43,8 +44,12 @@ def with_reading(
         percent=options.percent or "fraction",
         columns=columns,
     )
-    plan = replace(fitted.plan, reading=reading)
-    return replace(fitted, training=replace(fitted.training, plan=plan))
+
+    def remembering(member: Fitted) -> Fitted:
+        plan = replace(member.plan, reading=reading)
+        return replace(member, training=replace(member.training, plan=plan))
+
+    return with_each_member(fitted, remembering)
 
 
 def _typical_sizes(file: DataFile, types: Mapping[str, ColumnType]) -> dict[str, float]:
@@ -100,6 +105,8 @@ def _is_same_scale(one: float, other: float) -> bool:
 
 def _size_from_statistics(fitted: Fitted, name: Hashable) -> float | None:
     """The typical size of a column's numbers, for a model that saved none from its file."""
+    if name in fitted.left_out:  # it is only a parent
+        return None
     block = fitted.block_of(name)
     sizes = block.family.root_mean_square(block.statistics)
-    return None if sizes is None else float(sizes[0])
+    return None if sizes is None else float(sizes[block.columns.index(name)])

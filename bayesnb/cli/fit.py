@@ -1,63 +1,100 @@
 """`bayesnb fit`. A large file is summarised in batches, and never held whole."""
 
 from argparse import Namespace
-from functools import reduce
-
-import polars as pl
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
 
 from bayesnb.cli import terminal
 from bayesnb.cli.columns import file_row_numbers
 from bayesnb.cli.conventions import with_reading
 from bayesnb.cli.paths import check_output
 from bayesnb.cli.training_file import TrainingFile
-from bayesnb.data.examples import Examples
-from bayesnb.data.inputs import as_table
-from bayesnb.estimators.estimator import Estimator
-from bayesnb.model.profile import Profile
-from bayesnb.model.training import Training, summarise
+from bayesnb.data.errors import CellError
+from bayesnb.estimators.stacked import StackedNB
+from bayesnb.files.rows import ROW
+from bayesnb.model.stack import Stack
 from bayesnb.printing.words import first_few
+from bayesnb.streaming import Batch, Model, fit_batches
 
 
 def run(args: Namespace) -> None:
     check_output(args.output, args.data, args.model)
+    if args.stacked:
+        _check_stacked(args)
     data = TrainingFile(args)
-    model = data.model
-    if model.learns_calibration and not data.file.is_small:
+    model: Any = data.stack() if args.stacked else data.model
+    needs_all_rows = data.model.learns_calibration
+    if needs_all_rows and not data.file.is_small:
         data.note("--calibrate needs all the rows at once, so they are read into memory.")
-    if data.file.is_small or model.learns_calibration:
+    if data.file.is_small or needs_all_rows:
         X, y, rows = data.read_all()
         with file_row_numbers(rows):
             model.fit(X, y)
     else:
-        model.fit_statistics(_summarise_in_batches(data))
+        fit_batches(model, _FileBatches(data))
     model.fitted_ = with_reading(model.fitted_, data.file, data.types, data.target)
     model.save(args.output)
     _describe(args, data.target, model)
 
 
-def _summarise_in_batches(data: TrainingFile) -> Training:
-    features = data.model.declared_features()
-
-    def profile_batch(batch: pl.DataFrame) -> Profile:
-        X, y, rows = data.split(batch)
-        with file_row_numbers(rows):
-            return Profile.of(Examples.read(as_table(X), y), features)
-
-    profiles = map(profile_batch, data.batches("Choosing families"))
-    plan = data.model.plan_from(reduce(Profile.merge, profiles))
-
-    def summarise_batch(batch: pl.DataFrame) -> Training:
-        X, y, rows = data.split(batch)
-        with file_row_numbers(rows):
-            return summarise(plan, Examples.read(as_table(X), y), None)
-
-    return reduce(Training.merge, map(summarise_batch, data.batches("Fitting")))
+def _check_stacked(args: Namespace) -> None:
+    closed = "needs closed forms"
+    for is_given, option, reason in (
+        (args.textbook, "--textbook", "is not worked by hand"),
+        (args.calibrate is not False, "--calibrate", "learns its own calibration"),
+        (args.parent, "--parent", "learns its own parents"),
+        (args.method != "posterior", f"--method {args.method}", "predicts by the posterior"),
+        (args.model, "--model", closed),
+        (args.engine == "pymc", "--engine pymc", closed),
+        (args.sampler, "--sampler", closed),
+    ):
+        if is_given:
+            raise ValueError(
+                f"--stacked {reason}, so {option} cannot apply. Leave out one of the two."
+            )
 
 
-def _describe(args: Namespace, target: str, model: Estimator) -> None:
+@dataclass(frozen=True)
+class _FileBatches:
+    """The `Batches` of a file, read one after another."""
+
+    data: TrainingFile
+
+    def reduce(
+        self, work: Callable[..., Any], shared: Any, merge: Callable[..., Any], task: str
+    ) -> Any:
+        so_far = None
+        for number, (X, y, rows) in enumerate(map(self.data.split, self.data.batches(task))):
+            with file_row_numbers(rows):
+                found = work(shared, Batch(X, y, None, number, n_threads=None))
+            so_far = found if so_far is None else merge(so_far, found)
+        return so_far
+
+    def located(self, error: CellError, number: int) -> CellError:
+        rows = next(islice(self.data.batches("Finding the row"), number, None))[ROW]
+        return CellError(error.column, error.value, rows[error.row], error.reason)
+
+
+def _by_name(parents: Any) -> dict[str, str]:
+    return {str(child): str(parent) for child, parent in parents.items()}
+
+
+def _stack_as_json(stack: Stack) -> dict[str, Any]:
+    parts = zip(stack.names, stack.members, stack.weights, stack.losses, strict=True)
+    members = {
+        name: {"weight": weight, "log_loss": loss, "parents": _by_name(member.plan.parents)}
+        for name, member, weight, loss in parts
+    }
+    return {"members": members, "exponent": stack.exponent, "notes": list(stack.notes)}
+
+
+def _describe(args: Namespace, target: str, model: Model) -> None:
     sizes = model.class_count_.astype(int).tolist()
     counts = dict(zip(model.classes_.tolist(), sizes, strict=True))
     features, rows = model.features_, sum(sizes)
+    parents = _by_name(model.fitted_.plan.parents)
     if args.json:
         terminal.print_json(
             {
@@ -67,10 +104,12 @@ def _describe(args: Namespace, target: str, model: Estimator) -> None:
                 "rows": rows,
                 "classes": {str(label): n for label, n in counts.items()},
                 "features": {str(name): str(family) for name, family in features.items()},
+                "parents": parents,
+                "stack": _stack_as_json(model.fitted_) if isinstance(model, StackedNB) else None,
             }
         )
         return
-    how = "textbook" if args.textbook else args.method
+    how = "textbook" if args.textbook else "stacked" if args.stacked else args.method
     terminal.print_result(
         f"Fitted {len(counts):,} classes of {target} on {rows:,} rows ({how}), and saved "
         f"the model as {args.output}."
@@ -80,3 +119,8 @@ def _describe(args: Namespace, target: str, model: Estimator) -> None:
         by_family.setdefault(str(family), []).append(str(name))
     for family, names in by_family.items():
         terminal.print_result(f"  {family}: {first_few(names, 20)}")
+    if args.parent:
+        edges = [f"{child} depends on {parent}" for child, parent in parents.items()]
+        terminal.print_result(f"  parents: {first_few(edges, 20) if edges else 'none would help'}")
+    if isinstance(model, StackedNB):
+        terminal.print_result(f"\n{model}")

@@ -13,11 +13,11 @@ from bayesnb.cli.columns import file_row_numbers
 from bayesnb.cli.output import check_suffix, write_tables
 from bayesnb.cli.paths import check_output, load_model_function
 from bayesnb.cli.prediction_file import PredictionFile
-from bayesnb.estimators.estimator import Estimator
 from bayesnb.files.delimited import EncodingError
 from bayesnb.files.reading import Reading
 from bayesnb.files.rows import ROW
 from bayesnb.storage.values import MissingFunctionError
+from bayesnb.streaming import Model
 
 #: Probabilities in one batch of output.
 _OUTPUT_CELLS = 2**19
@@ -29,7 +29,9 @@ def run(args: Namespace) -> None:
     check_suffix(output, as_json=args.json)
     model = _load(args.saved, args.model)
     if args.set and model.fitted_.set_scores is None:
-        raise ValueError("--set needs a model that learned a calibration. Fit it with --calibrate.")
+        raise ValueError(
+            "--set needs a model that learned a calibration. Fit it with --calibrate or --stacked."
+        )
     reading = model.fitted_.plan.reading or Reading()
     try:
         data = PredictionFile(args, model.fitted_)
@@ -50,7 +52,7 @@ def run(args: Namespace) -> None:
     data.warn_of_empty_and_unseen()
 
 
-def _load(saved: str, model_file: str | None) -> Estimator:
+def _load(saved: str, model_file: str | None) -> Any:
     try:
         return bnb.load(saved, functions=[load_model_function(model_file)] if model_file else [])
     except MissingFunctionError as error:
@@ -58,7 +60,7 @@ def _load(saved: str, model_file: str | None) -> Estimator:
 
 
 def _predictions(
-    model: Estimator, X: pd.DataFrame, kept: pl.DataFrame, args: Namespace
+    model: Model, X: pd.DataFrame, kept: pl.DataFrame, args: Namespace
 ) -> pl.DataFrame:
     """A batch of output. `kept` holds the input columns to copy, and `ROW`."""
     labels = model.classes_.tolist()

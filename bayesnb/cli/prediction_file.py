@@ -4,7 +4,6 @@ import warnings
 from argparse import Namespace
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import pandas as pd
 import polars as pl
@@ -12,16 +11,15 @@ import polars as pl
 from bayesnb.cli.columns import columns_named, refuse_lists
 from bayesnb.cli.conventions import match_percent_scale
 from bayesnb.cli.matching import better_separator, find_header, match_columns
+from bayesnb.cli.needed_columns import needed_columns
 from bayesnb.cli.paths import open_data
 from bayesnb.data.errors import show
 from bayesnb.data.inputs import as_table
 from bayesnb.data.levels import Levels
-from bayesnb.families.base import Family
 from bayesnb.files.reader import DataFile
 from bayesnb.files.reading import Reading
 from bayesnb.files.rows import ROW
-from bayesnb.files.scan import Expected
-from bayesnb.model.fitted import Fitted
+from bayesnb.model.stack import Predictor
 from bayesnb.printing.words import count
 
 
@@ -37,26 +35,26 @@ class _UnseenCells:
 class PredictionFile:
     """DATA's columns under the model's names, and in the types that they had in training."""
 
-    def __init__(self, args: Namespace, fitted: Fitted) -> None:
+    def __init__(self, args: Namespace, fitted: Predictor) -> None:
         self._plan = plan = fitted.plan
         self._reading = reading = plan.reading or Reading()
-        families = {n: family for n, family in plan.families.items() if n not in fitted.left_out}
-        self._levels = {n: levels for n, levels in _seen_levels(fitted).items() if n in families}
+        needed = needed_columns(fitted)
+        self._levels = {n: each.levels for n, each in needed.items() if each.levels is not None}
         self.file = file = self._open(args)
-        expected = {name: self._expected_type(name, family) for name, family in families.items()}
+        expected = {name: each.expected for name, each in needed.items()}
         find_header(file, plan, expected)
         self.kept = columns_named(file, args.keep)
         #: For each of the model's columns, the file's.
-        self._sources = match_columns(
-            file, plan, list(families), self.kept, fitted.classes.tolist()
-        )
+        self._sources = match_columns(file, plan, list(needed), self.kept, fitted.classes.tolist())
         self.types = file.infer_types(
             {source: expected[name] for name, source in self._sources.items()},
             trained={source: reading.column(name) for name, source in self._sources.items()},
             trained_separator=reading.separator,
         )
         for name, source in self._sources.items():
-            self.types[source] = match_percent_scale(file, source, self.types[source], fitted, name)
+            self.types[source] = match_percent_scale(
+                file, source, self.types[source], needed[name].member, name
+            )
         self._unseen: dict[Hashable, _UnseenCells] = {}
         self._first_empty_row: int | None = None
 
@@ -77,17 +75,6 @@ class PredictionFile:
         real = sorted(words.intersection(options.missing_markers()) - {""})
         file.options = replace(options, not_missing=[*options.not_missing, *real])
         return file
-
-    def _expected_type(self, name: Hashable, family: Family[Any]) -> Expected:
-        if name in self._plan.dates:
-            return "date"
-        if family.takes_booleans:
-            return "boolean"
-        if name not in self._levels:
-            return "text" if family.reads == "text" else "number"
-        if any(isinstance(level, str) for level in self._levels[name]):
-            return "text"
-        return "boolean" if set(self._levels[name]) == {0, 1} else "number_or_text"
 
     def features(self, raw: pl.DataFrame) -> pd.DataFrame:
         """A raw batch as the model's X. Its empty rows and unseen levels are noted for later."""
@@ -138,12 +125,3 @@ class PredictionFile:
                 f"missing. Its levels are {show(list(self._levels[name]))}.",
                 stacklevel=2,
             )
-
-
-def _seen_levels(fitted: Fitted) -> dict[Hashable, tuple[Any, ...]]:
-    """The levels of each column whose family matches cells by value."""
-    levels: dict[Hashable, tuple[Any, ...]] = {}
-    for group, statistics in zip(fitted.plan.groups, fitted.training.statistics, strict=True):
-        if (seen := group.family.seen_levels(statistics)) is not None:
-            levels.update(zip(group.columns, seen.levels.by_column, strict=True))
-    return levels

@@ -33,7 +33,9 @@ _GUIDES = {
     "MLE, MAP and the posterior compared": (
         "Every score is on rows that the fit did not see. Higher accuracy is better, and so are "
         "lower log-loss, Brier score and calibration error (ECE). A model is of use if it beats "
-        "the majority row, and a gap smaller than its spread may be luck."
+        "the majority row, and a gap smaller than its spread may be luck. The stacked row "
+        "weighs the naive model and some in which columns depend on each other, so its lead over "
+        "calibrated is what the naive assumption costs."
     ),
     "Learning curve": (
         "The same scores with fewer training rows. Priors matter most on the left, where rows "
@@ -73,7 +75,7 @@ def write_report(
         return f'<div class="pair">{"".join(images)}</div>' + "".join(map(_paragraph, curve.notes))
 
     def reliability() -> str:
-        names = [n for n in dict.fromkeys(("mle", shown, "calibrated")) if n in predictions]
+        names = [n for n in predictions if n in ("mle", shown, "calibrated", "stacked")]
         return _image(bnb.plots.reliability(y, {n: predictions[n] for n in names}), "Reliability")
 
     def confusion() -> str:
@@ -140,11 +142,17 @@ def _image(axes: Any, description: str) -> str:
     return f'<img alt="{description}" src="data:image/svg+xml;base64,{source}">'
 
 
+def _family_and_prior(model: Estimator, name: Any) -> tuple[str, Any]:
+    fitted, family = model.fitted_, type(model.features_[name]).__name__
+    if name in model.parents_:
+        family += f", given {model.parents_[name]}"
+    block = fitted.block_of(name[0] if isinstance(name, tuple) else name)
+    return family, block.posterior.stated_prior(block.columns, fitted.classes)
+
+
 def _model_table(model: Estimator) -> str:
     rows = [
-        (name, family, "")
-        if isinstance(family, str)
-        else (name, type(family).__name__, model.prior_[model.fitted_.block_of(name).columns[0]])
+        (name, family, "") if isinstance(family, str) else (name, *_family_and_prior(model, name))
         for name, family in model.features_.items()
     ]
     classes = ("(classes)", "Categorical", model.prior_.class_prior)

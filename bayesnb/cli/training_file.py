@@ -11,13 +11,16 @@ import bayesnb as bnb
 from bayesnb.cli import target, terminal
 from bayesnb.cli.columns import columns_named, expected_type, refuse_lists
 from bayesnb.cli.expressions import parse_family, parse_sampler, parse_value
+from bayesnb.cli.parents import declared_parents
 from bayesnb.cli.paths import load_model_function, open_data
 from bayesnb.data.errors import show
 from bayesnb.estimators.estimator import Estimator
 from bayesnb.families.base import Family
 from bayesnb.files.column_type import ColumnType
 from bayesnb.files.rows import ROW
+from bayesnb.model.declarations import members_of
 from bayesnb.model.identifiers import ROW_NUMBERS
+from bayesnb.stacking.eligibility import require_stackable
 
 #: A family, or the reason for leaving a column out, such as "drop".
 _Declared = Family[Any] | str
@@ -44,6 +47,8 @@ def _check_textbook(args: Namespace) -> None:
         conflict = "--calibrate tempers the probabilities"
     elif args.model:
         conflict = "--model replaces them by a PyMC function"
+    elif args.parent:
+        conflict = "--parent makes columns depend on each other"
     else:
         return
     raise ValueError(
@@ -52,7 +57,7 @@ def _check_textbook(args: Namespace) -> None:
     )
 
 
-def _model(args: Namespace, features: Any) -> Estimator:
+def _model(args: Namespace, features: Any, parents: dict[str, str]) -> Estimator:
     options = {
         "features": features,
         "method": args.method,
@@ -63,6 +68,8 @@ def _model(args: Namespace, features: Any) -> Estimator:
     }
     # What is not given keeps the default of the estimator.
     options |= {k: v for k in ("alpha", "ddof") if (v := getattr(args, k)) is not None}
+    if args.parent:
+        options["parents"] = parents or "learn"
     if args.class_prior:
         options["class_prior"] = parse_value(args.class_prior, "--class-prior")
     return bnb.TextbookNB(**options) if args.textbook else bnb.NaiveBayes(**options)
@@ -79,8 +86,12 @@ class TrainingFile:
         declared, default = self._declared_families()
         named = {name: family for names, family in declared.items() for name in names}
         families = {name: named.get(name, default) for name in file.names if name != self.target}
-        self._dropped = {name for name, family in families.items() if family == "drop"}
-        target.refuse_duplicate(file, self.target, self._dropped)
+        dropped = {name for name, family in families.items() if family == "drop"}
+        target.refuse_duplicate(file, self.target, dropped)
+        parents = declared_parents(file, args.parent, self.target)
+        # A parent is read even if it is no evidence itself.
+        self._unread = dropped.difference(parents.values())
+        families |= dict.fromkeys(dropped - self._unread)
         self.types = self._infer_types(families)
         self.columns = [name for name in families if name in self.types]
         if not self.columns:
@@ -98,7 +109,17 @@ class TrainingFile:
         )
         self._integer_labels = target.as_integers(labels)
         features = {key[0] if len(key) == 1 else key: family for key, family in declared.items()}
-        self.model = _model(args, features or None)
+        self.model = _model(args, features or None, parents)
+
+    def stack(self) -> "bnb.StackedNB":
+        """The unfitted stack with the features and the class prior of `model`."""
+        features = self.model.declared_features()
+        for key, family in (features or {}).items():
+            if isinstance(family, Family):
+                require_stackable(family, members_of(key, self.columns))
+        return bnb.StackedNB(
+            features=features, class_prior=self.model.class_prior, random_state=self.args.seed
+        )
 
     def note(self, text: str) -> None:
         if not self.args.quiet:
@@ -118,9 +139,9 @@ class TrainingFile:
 
     def _infer_types(self, families: dict[str, _Declared | None]) -> dict[str, ColumnType]:
         # Dropped columns are not scanned, so that nothing in them can refuse the file.
-        expected = {n: expected_type(families[n]) for n in families if n not in self._dropped}
+        expected = {n: expected_type(families[n]) for n in families if n not in self._unread}
         types = self.file.infer_types(expected | {self.target: "text"})
-        types |= dict.fromkeys(self._dropped, ColumnType())
+        types |= dict.fromkeys(self._unread, ColumnType())
         self.file.warn_of_unused_markers(types, self.file.options.missing)
         return types
 
@@ -158,7 +179,7 @@ class TrainingFile:
         """The labelled rows, parsed, a batch at a time."""
         for cells in terminal.with_progress(self.file.raw_batches(), description, self.args.quiet):
             batch = self.file.parse(cells, self.types)
-            refuse_lists(batch.drop(self._dropped), "Leave it out with --drop.")
+            refuse_lists(batch.drop(self._unread), "Leave it out with --drop.")
             if self.args.skip_unlabelled:
                 y = batch[self.target]
                 batch = batch.filter(y.is_not_nan() if y.dtype.is_float() else y.is_not_null())

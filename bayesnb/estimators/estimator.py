@@ -78,9 +78,9 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
         parents = read_parents(self.declared_parents())
         return with_parents(plan, parents, profile) if parents else plan
 
-    def plan_for(self, examples: Examples) -> Plan:
-        """The family and the parent of each column, given all the rows."""
-        profile = self.profile_of(examples, thread_count(self.n_threads), is_whole=True)
+    def plan_for(self, examples: Examples, profile: Profile | None = None) -> Plan:
+        """Each column's family and parent, given all the rows, or a sample and their `profile`."""
+        profile = profile or self.profile_of(examples, thread_count(self.n_threads), is_whole=True)
         plan = self.plan_from(profile)
         if not self.learns_parents:
             return plan

@@ -17,8 +17,9 @@ from bayesnb.estimators.classifier import Classifier
 from bayesnb.estimators.estimator import Estimator
 from bayesnb.estimators.naive_bayes import NaiveBayes
 from bayesnb.estimators.parameters import NestedParameters
-from bayesnb.model.fitted import Fitted, Repeats
+from bayesnb.model.fitted import Fitted, Repeats, Settings
 from bayesnb.model.fitting import fit
+from bayesnb.model.profile import Profile
 from bayesnb.model.stack import Stack
 from bayesnb.model.training import Training, summarise
 from bayesnb.printing.by_column import Features
@@ -69,14 +70,26 @@ class StackedNB(Classifier[Stack], NestedParameters):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None) -> Self:
         """Choose, fit and weigh the members, forgetting any earlier fit. See `NaiveBayes.fit`."""
-        settings = NaiveBayes(calibrate=True, **self._shared_parameters()).settings()
-        models = None if self.models is None else self._declared_models()
-        examples = Examples.read(as_table(X), y, sample_weight, classes)
-        if models is None:
-            self.fitted_ = default_stack(examples, self.features, settings)
+        return self.fit_examples(Examples.read(as_table(X), y, sample_weight, classes))
+
+    def fit_examples(self, examples: Examples, profiles: Sequence[Profile] = ()) -> Self:
+        """Fit all the rows, or a sample of them given the merged `profiles_of` all."""
+        settings = self.settings()
+        if self.models is None:
+            self.fitted_ = default_stack(examples, self.features, settings, *profiles)
         else:
-            self.fitted_ = _stack_of(models, examples)
+            self.fitted_ = _stack_of(self._declared_models(), examples, profiles)
         return self
+
+    def profiles_of(self, examples: Examples, n_threads: int | None) -> tuple[Profile, ...]:
+        """What the choice of the members' families needs to know of a batch of rows."""
+        if self.models is None:
+            return (Profile.of(examples, self.features, n_threads, parents="learn"),)
+        return tuple(m.profile_of(examples, n_threads) for m in self._declared_models().values())
+
+    def settings(self) -> Settings:
+        """Those of the default members."""
+        return NaiveBayes(calibrate=True, **self._shared_parameters()).settings()
 
     def _shared_parameters(self) -> dict[str, Any]:
         return {
@@ -209,12 +222,15 @@ def _names_of(models: Sequence[Estimator]) -> list[str]:
     return names
 
 
-def _stack_of(models: Mapping[str, Estimator], examples: Examples) -> Stack:
-    fits = {}
+def _stack_of(
+    models: Mapping[str, Estimator], examples: Examples, profiles: Sequence[Profile]
+) -> Stack:
+    fits, profile_of = {}, dict(zip(models, profiles, strict=False))
     for name, model in models.items():
         settings = model.settings()
         fits[name] = fit(
-            summarise(model.plan_for(examples), examples, settings.n_threads), settings
+            summarise(model.plan_for(examples, profile_of.get(name)), examples, settings.n_threads),
+            settings,
         )
         fits[name].require_exact("StackedNB")
     sample = sample_for(list(fits.values()), examples)

@@ -234,6 +234,10 @@ class Family(Tunable, ABC, Generic[S]):
         """For cells that are matched by value: the levels, of which any other is skipped."""
         return None
 
+    def frozen_levels(self) -> dict[Hashable, tuple[Any, ...]]:
+        """By column, the levels that the family holds itself, in place of its statistics."""
+        return {}
+
     def bin_edges(self, statistics: S) -> Sequence[float] | None:
         """If one column's density is constant between some cuts: those."""
         return None

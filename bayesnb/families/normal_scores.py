@@ -113,6 +113,9 @@ class NormalScores(Encoded[ScoreScatter, NormalInverseWishartArray]):
     def _levels(self) -> Levels:
         return Levels(tuple(each.levels for each in self.maps if isinstance(each, LevelMap)))
 
+    def frozen_levels(self) -> dict[Hashable, tuple[Any, ...]]:
+        return {each.column: each.levels for each in self.maps if isinstance(each, LevelMap)}
+
     @property
     def dims(self) -> dict[str, tuple[str, ...]]:
         return self.inner.dims

@@ -1,6 +1,6 @@
 """The immutable stacked model: a weighted mean of its members' probabilities."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -91,6 +91,12 @@ def log_mixture(log_proba: Floats, weights: Floats) -> Floats:
 
 #: What a classifier predicts from.
 Predictor = Fitted | Stack
+
+
+def with_each_member(model: Predictor, change: Callable[[Fitted], Fitted]) -> Predictor:
+    if isinstance(model, Stack):
+        return replace(model, members=tuple(map(change, model.members)))
+    return change(model)
 
 
 class Mixture(NamedTuple):

@@ -31,6 +31,7 @@ _METHODS = {
     "mean": (GREEN, "D", ":"),
     "posterior": (BLUE, "o", "-"),
     "calibrated": (PURPLE, "v", "-"),
+    "stacked": (BLACK, "P", "-"),
     "majority": (GREY, "x", ":"),
     "tree": (GREY, "+", "--"),
 }

@@ -31,8 +31,10 @@ _MOST_ENTRIES, _MOST_COVARIANCES = 256, {SHARED: 2**22, POOLED: 2**18}
 _MOST_LEVELS = 32
 
 
-def default_stack(examples: Examples, features: Any, settings: Settings) -> Stack:
-    profile = Profile.of(examples, features, settings.n_threads, True, parents="learn")
+def default_stack(
+    examples: Examples, features: Any, settings: Settings, profile: Profile | None = None
+) -> Stack:
+    profile = profile or Profile.of(examples, features, settings.n_threads, True, parents="learn")
     training = summarise(make_plan(profile, features), examples, settings.n_threads)
     fitted = fit(training, settings)
     naive = HeldOut.calibrated(fitted, sample_for([fitted], examples))

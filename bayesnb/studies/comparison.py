@@ -16,7 +16,7 @@ from bayesnb.printing.by_column import ByColumn
 from bayesnb.printing.report import Report, Section
 from bayesnb.printing.words import count, listed, with_spread
 from bayesnb.studies.fits import MethodFits, read_methods
-from bayesnb.studies.folds import Study
+from bayesnb.studies.folds import Study, naive_member_of
 from bayesnb.studies.metrics import METRICS, PAIRED, over_folds, paired_differences
 from bayesnb.studies.parameters import ESTIMATES, most_disputed_parameters
 from bayesnb.studies.priors import priors_in_words
@@ -31,6 +31,7 @@ _SHOWN = (
     ("posterior", "mle"),
     ("posterior", "map"),
     ("calibrated", "posterior"),
+    ("stacked", "calibrated"),
     ("posterior", "tree"),
 )
 
@@ -186,7 +187,8 @@ def compare(
     ----------
     model : bayesnb model, or a Pipeline that ends in one
         It is neither fitted nor changed. Its `calibrate`, if set, defines the "calibrated" row,
-        which is otherwise the posterior with `calibrate=True`.
+        which is otherwise the posterior with `calibrate=True`. The "stacked" row is a `StackedNB`
+        with its features and class prior. Given a `StackedNB`, the other rows are its naive member.
     X, y, sample_weight
         As in `fit`. Weights count in training and in the scores.
     cv : int, scikit-learn splitter or iterable of (train, test), default 10
@@ -197,7 +199,7 @@ def compare(
         Give every method MAP's prior. Otherwise MAP's has one more of each pseudo-count, unless
         the prior was given.
     methods : sequence of str
-        Some of "majority", "tree", "mle", "map", "mean", "posterior" and "calibrated".
+        Some of "majority", "tree", "mle", "map", "mean", "posterior", "calibrated" and "stacked".
     extra : mapping from name to classifier, or list of classifiers, optional
         Further bayesnb models or scikit-learn classifiers, scored on the same folds.
     random_state : int, Generator, RandomState or None, default 0
@@ -210,9 +212,9 @@ def compare(
     >>> import bayesnb as bnb
     >>> result = bnb.compare(bnb.NaiveBayes(), *bnb.datasets.load("iris"))
     >>> result.table.index.tolist()
-    ['majority', 'tree', 'mle', 'map', 'mean', 'posterior', 'calibrated']
+    ['majority', 'tree', 'mle', 'map', 'mean', 'posterior', 'calibrated', 'stacked']
     """
-    study = Study.read(model, X, y, sample_weight, random_state)
+    study = Study.read(naive_member_of(model), X, y, sample_weight, random_state)
     trials = Trials(study, read_methods(methods, ROWS), read_extra(extra), same_prior)
     splits, how = study.splits(cv, groups)
     classes, ties = study.examples.classes, Ties(trials.names)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
@@ -9,12 +10,15 @@ import numpy as np
 from bayesnb.blocks.block import Block
 from bayesnb.data.examples import Examples
 from bayesnb.estimators.estimator import Estimator
+from bayesnb.estimators.stacked import StackedNB
 from bayesnb.families.base import Family
 from bayesnb.families.update import Method
 from bayesnb.model.fitted import Fitted
 from bayesnb.model.fitting import fit
 from bayesnb.model.plan import Group
+from bayesnb.model.stack import Stack
 from bayesnb.model.training import Training, summarise
+from bayesnb.stacking.eligibility import require_stackable
 from bayesnb.uncertainty.calibration import calibrate
 
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -49,6 +53,23 @@ class MethodFits:
         if name not in self.made:
             self.made[name] = self._calibrated() if name == "calibrated" else self._by(name)
         return self.made[name]
+
+    @cached_property
+    def stack(self) -> Stack:
+        """The default stack, with the model's features and class prior."""
+        settings = self.settings
+        if settings.engine == "pymc":
+            raise ValueError('A stack needs closed forms, and engine="pymc" uses none.')
+        for group in self.training.plan.groups:
+            require_stackable(group.family, group.columns)
+        model = StackedNB(
+            features=self.model.declared_features(),
+            class_prior=settings.class_prior,
+            repeats=settings.repeats,
+            n_threads=settings.n_threads,
+            random_state=settings.seed,
+        )
+        return model.fit_examples(self.examples).fitted_
 
     def _by(self, method: Method) -> Fitted:
         settings = replace(self.settings, method=method, exponent=1.0)

@@ -16,7 +16,9 @@ from bayesnb.arrays import Array, Ints
 from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
 from bayesnb.estimators.estimator import Estimator
+from bayesnb.estimators.naive_bayes import NaiveBayes
 from bayesnb.estimators.parameters import seed_of
+from bayesnb.estimators.stacked import StackedNB
 from bayesnb.model.declarations import serves_all
 from bayesnb.model.identifiers import ROW_NUMBERS
 from bayesnb.model.profile import Profile
@@ -40,6 +42,12 @@ class Study:
         steps, seed = None, seed_of(random_state)
         if isinstance(model, Pipeline):
             steps, model = model[:-1] if len(model) > 1 else None, model[-1]
+        if isinstance(model, StackedNB):
+            raise TypeError(
+                "This study varies the method of one model, and a StackedNB has several. Give it a "
+                'NaiveBayes. In compare and learning_curve, methods can then name "stacked", and '
+                'any other stack goes in extra, as in extra={"mine": StackedNB(models)}.'
+            )
         if not isinstance(model, Estimator):
             raise TypeError(
                 "model, the first argument, must be a bayesnb model such as NaiveBayes(), or a "
@@ -110,6 +118,16 @@ class Study:
             raise ValueError("cv gives no fold that has both training rows and test rows.")
         by = f"of {type(cv).__name__}" if hasattr(cv, "split") else "as given"
         return splits, f"{count(len(splits), 'fold')} {by}"
+
+
+def naive_member_of(model: Any) -> Any:
+    """For a default stack, the model whose "stacked" row it is. Any other model stays as it is."""
+    if isinstance(model, Pipeline):
+        *steps, (name, last) = model.steps
+        return Pipeline([*steps, (name, naive_member_of(last))], memory=model.memory)
+    if not isinstance(model, StackedNB) or model.models is not None:
+        return model
+    return NaiveBayes(**{k: v for k, v in model.get_params(deep=False).items() if k != "models"})
 
 
 def _without_row_numbers(model: Estimator, examples: Examples) -> Estimator:

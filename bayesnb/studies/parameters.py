@@ -11,6 +11,7 @@ import pandas as pd
 from bayesnb.arrays import Array, Parameters
 from bayesnb.blocks.block import Block
 from bayesnb.families.update import Method
+from bayesnb.model.fitted import Fitted
 from bayesnb.studies.fits import MethodFits
 
 _SHOWN = 6
@@ -27,10 +28,10 @@ def most_disputed_parameters(fits: MethodFits, methods: list[Method]) -> Any:
     for method in methods:
         with suppress(ValueError):  # the folds have said why
             fitted[method] = fits[method]
-    by_group: dict[int, dict[Method, Block]] = defaultdict(dict)
+    by_group: dict[Hashable, dict[Method, Block]] = defaultdict(dict)
     for method, model in fitted.items():
         for block in model.blocks:
-            by_group[_group_of(fits, block)][method] = block
+            by_group[_group_of(model, block)][method] = block
     found = [
         sorted(_candidates(blocks, fits.training.classes), key=lambda row: -row[0])
         for blocks in by_group.values()
@@ -43,9 +44,11 @@ def most_disputed_parameters(fits: MethodFits, methods: list[Method]) -> Any:
     return pd.DataFrame(rows, columns=[*index, *ESTIMATES]).set_index(index).astype(float)
 
 
-def _group_of(fits: MethodFits, block: Block) -> int:
-    groups = fits.training.plan.groups
-    return next(j for j, group in enumerate(groups) if block.columns[0] in group.columns)
+def _group_of(model: Fitted, block: Block) -> Hashable:
+    """What a block has in common with its counterparts under the other methods."""
+    if (conditional := model.conditional_of(block)) is not None:
+        return conditional.edge
+    return next(j for j, group in enumerate(model.plan.groups) if block.columns[0] in group.columns)
 
 
 def namer(block: Block, classes: Array) -> Callable[[str, tuple[int, ...]], Key]:

@@ -26,6 +26,11 @@ def priors_in_words(fits: MethodFits, scored: list[str]) -> dict[str, str]:
         else:
             exponents = "a learned exponent on each column"
         priors["calibrated"] = f"as {settings.method}, with {exponents}"
+    if "stacked" in scored:
+        priors["stacked"] = (
+            "in each member as posterior, with learned exponents; joined columns: "
+            "NormalInverseWishart(default); the members' weights: Dirichlet(alpha=3)"
+        )
     return priors
 
 

@@ -13,7 +13,7 @@ from bayesnb.arrays import Floats, Ints
 from bayesnb.data.errors import CellError
 from bayesnb.data.examples import Examples
 from bayesnb.data.labels import match_labels, positions_in
-from bayesnb.estimators.estimator import Estimator
+from bayesnb.estimators.classifier import Classifier
 from bayesnb.families import counting
 from bayesnb.printing.words import count, listed
 from bayesnb.studies.fits import METHODS, MethodFits
@@ -21,7 +21,7 @@ from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import Scores, scores
 from bayesnb.studies.tree import Tree
 
-ROWS = ("majority", "tree", *METHODS, "calibrated")
+ROWS = ("majority", "tree", *METHODS, "calibrated", "stacked")
 
 
 def read_extra(extra: Any) -> dict[str, Any]:
@@ -134,6 +134,8 @@ class Trials:
             tree = Tree(fits.training, fits.examples, self.study.seed)
             self.tree_limits = tree.limits or self.tree_limits
             return tree.log_proba(unseen.table)
+        if name == "stacked":
+            return fits.stack.proba(unseen.table, as_log=True)
         found, impossible = fits[name].proba_and_impossible(unseen.table, as_log=True)
         self.impossible[name] += impossible
         return found
@@ -142,7 +144,7 @@ class Trials:
         study, model = self.study, clone(self.extra[name])
         classes, weights = study.examples.classes, study.examples.weights
         options = {} if weights is None else {_weight_keyword(name, model): weights[train]}
-        if isinstance(model, Estimator):
+        if isinstance(model, Classifier):
             options["classes"] = classes
         unseeded = [k for k, v in model.get_params().items() if v is None]
         model.set_params(**{k: study.seed for k in unseeded if k.endswith("random_state")})

@@ -218,7 +218,7 @@ def test_the_tree_ignores_units_and_origins(iris):
 
 def test_tiny_tables_and_rare_classes():
     result = bnb.compare(bnb.NaiveBayes(), [[0.1], [0.3], [2.2], [2.5], [2.1], [9]], list("aabbbc"))
-    assert result.folds.n_test.tolist() == [2] * 21
+    assert result.folds.n_test.tolist() == [2] * 24
     assert result.table.zero_rows["mle"] == 1 and np.isfinite(result.table.log_loss["posterior"])
     assert any("no training rows of: c" in note for note in result.notes)
 

@@ -1,0 +1,20 @@
+"""Which families can be in a stack. It is known before anything is fitted or sampled."""
+
+from typing import Any
+
+from bayesnb.arrays import Names
+from bayesnb.data.errors import show
+from bayesnb.families import stated
+from bayesnb.families.base import Family
+from bayesnb.families.conjugate import ConjugateFamily
+
+
+def require_stackable(family: Family[Any], columns: Names) -> None:
+    kind = type(family).__name__
+    if not family.generative:
+        raise ValueError(f"A stack weighs generative models, and {kind} is none.")
+    if not (isinstance(family, ConjugateFamily) and stated.has_closed_form(family, columns)):
+        raise ValueError(
+            f"A stack needs closed forms, but the {kind} of column {show(columns[0])} is fitted by "
+            "PyMC."
+        )
