@@ -2,6 +2,7 @@
 
 import warnings
 from argparse import Namespace
+from typing import Any
 
 import numpy as np
 import pandas as pd

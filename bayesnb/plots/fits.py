@@ -40,8 +40,8 @@ def fitted_of(model: Any) -> Fitted:
     if not isinstance(model, Estimator):
         raise TypeError(
             f"This plot needs a fitted bayesnb model, but it is given a {type(model).__name__}. "
-            "From a Pipeline or a search, pass the model inside it, and from a StackedNB one of "
-            "its models_."
+            "From a Pipeline or a search, pass the model inside it. A StackedNB has no one set of "
+            "parameters to draw, so pass one of its models_."
         )
     fitted: Fitted = model.fitted_
     return fitted

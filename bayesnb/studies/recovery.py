@@ -134,8 +134,8 @@ def recovery(
     for name, given in ("model", model), ("truth", truth):
         if not isinstance(given, Estimator):
             raise TypeError(
-                f"{name} must be a bayesnb model, but it is a {type(given).__name__}. To state "
-                "parameters, use from_tables."
+                f"{name} must be a bayesnb model other than a stack, but it is a "
+                f"{type(given).__name__}. To state parameters, use from_tables."
             )
     known, seed = Truth(truth.fitted_), seed_of(random_state)
     model, rng = known.matching(model, seed), np.random.default_rng(seed)

@@ -23,7 +23,7 @@ def out_of_fold(model, X, y):
 
 @pytest.mark.parametrize("kind", [bnb.NaiveBayes, bnb.StackedNB])
 def test_the_row_is_a_stack_with_the_features_and_class_prior(rows, kind):
-    options = {"features": {"a": bnb.Nonparametric()}, "class_prior": {"x": 0.3, "y": 0.7}}
+    options = {"features": {"a": bnb.Nonparametric()}, "class_prior": [0.3, 0.7]}
     result = bnb.compare(kind(**options), *rows, FOLDS, extra={"mine": bnb.StackedNB(**options)})
     expected = out_of_fold(bnb.StackedNB(**options), *rows)
     assert_allclose(result.predictions["stacked"], expected, atol=1e-9)
