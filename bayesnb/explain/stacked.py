@@ -72,7 +72,7 @@ class StackedExplanation(Explanation):
         for member, factor in zip(self.fitted.members, factors.T, strict=True):
             # A child's terms with and without its parent are both that column's evidence.
             children: dict[Hashable, Hashable] = {
-                edge.name: edge.child for edge in member.plan.edges
+                edge.term: edge.child for edge in member.plan.edges
             }
             for terms, _ in terms_of(member, table, pairs):
                 names = (children.get(name, name) for name in terms.names)

@@ -99,7 +99,7 @@ def terms_of(fitted: Fitted, table: Table, pairs: ClassPairs) -> Iterator[Weighe
     for block, view in zip(values.blocks, values.views(table), strict=True):
         if (conditional := fitted.conditional_of(block)) is not None:
             written = table.select([conditional.edge.child]).column(0).as_written
-            yield _as_one_term([_Factor(block, view)], conditional.edge.name, written, pairs, rng)
+            yield _as_one_term([_Factor(block, view)], conditional.edge.term, written, pairs, rng)
             continue
         fit = FittedTerms(
             layout=block.layout,

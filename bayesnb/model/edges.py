@@ -38,6 +38,11 @@ class Edge:
     def name(self) -> str:
         return f"{self.child} | {self.parent}"
 
+    @property
+    def term(self) -> str:
+        """Its name in an explanation, where the child's value follows it."""
+        return f"{self.child} (given {self.parent})"
+
     def strata_in(self, parent: Table) -> Levels:
         """The strata that some rows need."""
         if self.cuts is not None:

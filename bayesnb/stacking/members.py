@@ -40,7 +40,7 @@ def default_stack(
     fitted = fit(training, settings)
     known = KnownTerms()
     naive = HeldOut.calibrated(fitted, sample_for([fitted], examples), known=known)
-    members, chooser = {NAIVE: naive}, _Chooser(naive, profile, len(examples.labels))
+    members, chooser = {NAIVE: naive}, _Chooser(naive, profile)
     for name, plan in chooser.plans() if len(fitted.classes) > 1 else ():
         member = fit(summarise(plan, examples, settings.n_threads), settings)
         members[name] = HeldOut.calibrated(member, naive.sample, known=known)
@@ -50,8 +50,7 @@ def default_stack(
 class _Chooser:
     """Makes the other members' plans, and `notes` of what they could not afford."""
 
-    def __init__(self, naive: HeldOut, profile: Profile, n_rows: int) -> None:
-        self.n_rows = n_rows
+    def __init__(self, naive: HeldOut, profile: Profile) -> None:
         self.naive, self.profile, self.notes = naive, profile, list[str]()
         self.plan, self.sample = naive.fitted.plan, naive.sample.examples
 
@@ -97,7 +96,7 @@ class _Chooser:
             if block.family == Text() and (column := block.columns[0]) in self.profile.undeclared:
                 texts = self.sample.table.select([column]).column(0)
                 for name, family in variants_for(
-                    texts, len(self.sample.classes), self.n_rows
+                    texts, len(self.sample.classes), self.profile.columns[column].cells
                 ).items():
                     variants.setdefault(name, {})[column] = family
         return variants
