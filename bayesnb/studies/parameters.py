@@ -44,11 +44,11 @@ def most_disputed_parameters(fits: MethodFits, methods: list[Method]) -> Any:
     return pd.DataFrame(rows, columns=[*index, *ESTIMATES]).set_index(index).astype(float)
 
 
-def _group_of(model: Fitted, block: Block) -> Hashable:
-    """What a block has in common with its counterparts under the other methods."""
-    if (conditional := model.conditional_of(block)) is not None:
+def _group_of(fitted: Fitted, block: Block) -> Hashable:
+    if (conditional := fitted.conditional_of(block)) is not None:
         return conditional.edge
-    return next(j for j, group in enumerate(model.plan.groups) if block.columns[0] in group.columns)
+    groups = fitted.plan.groups
+    return next(j for j, group in enumerate(groups) if block.columns[0] in group.columns)
 
 
 def namer(block: Block, classes: Array) -> Callable[[str, tuple[int, ...]], Key]:
