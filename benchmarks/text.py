@@ -82,7 +82,8 @@ def seconds(model, texts, y):
 
 def stacked():
     folds, rows = StratifiedKFold(4, shuffle=True, random_state=0), {}
-    linear = make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), LogisticRegression(C=10))
+    weak = {"alpha": 0.1} if "alpha" in LogisticRegression().get_params() else {"C": 10}
+    linear = make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), LogisticRegression(**weak))
     for title, texts, y in corpora():
         for name, model in ("StackedNB", bnb.StackedNB()), ("tf-idf", linear):
             found = cross_validate(model, texts, y, cv=folds, scoring=["accuracy", "neg_log_loss"])
