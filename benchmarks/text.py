@@ -1,4 +1,4 @@
-"""Text classification beside scikit-learn: `python benchmarks/text.py [accuracy] [stacked] [speed]`.
+"""Text beside scikit-learn: `python benchmarks/text.py [accuracy] [stacked] [speed]`.
 
 The data are read from the parent of the folder that BAYESNB_DATA names. The exit status is 1 if a
 floor is missed.
