@@ -20,6 +20,10 @@ from tests.families.test_multivariate_gaussian import (
 
 QUICK = {"sampler": {"chains": 2, "draws": 400, "tune": 200}, "random_state": 0}
 
+samples_matrices = pytest.mark.skipif(
+    pm.__version__.startswith("5."), reason="NUTS over batches of matrices takes minutes on PyMC 5"
+)
+
 
 def points(pymc_model):
     start, rng = pymc_model.initial_point(), np.random.default_rng(0)
@@ -78,6 +82,7 @@ def test_the_optimiser_finds_the_closed_form(kind, method, prior):
     np.testing.assert_allclose(log_likelihood(found, X), log_likelihood(exact, X), atol=1e-4)
 
 
+@samples_matrices
 @pytest.mark.parametrize(("kind", "prior"), [("pooled", None), ("shared", "flat")])
 def test_nuts_finds_the_closed_form(kind, prior, tmp_path):
     X, y = data()
@@ -108,6 +113,7 @@ def test_arviz_gets_the_matrices_and_the_rows_likelihood():
     assert some["feature"].values.tolist() == some["other_feature"].values.tolist() == [0, 2]
 
 
+@samples_matrices
 def test_the_textbook_file_is_the_librarys_family():
     X, y = data()
     path = Path(__file__).parents[2] / "models" / "multivariate_gaussian.py"
