@@ -33,7 +33,7 @@ def variances(n: Floats, squares: Floats, otherwise: float) -> Floats:
     logs = shrunk(logs, special.polygamma(1, half[known]))
     found = np.full(len(total), logs.mean())
     found[known] = logs
-    return np.exp(found)
+    return np.asarray(np.exp(found))
 
 
 def means(n: Floats, mean: Floats, variance: Floats) -> Floats:

@@ -320,7 +320,7 @@ class Nonparametric(Encoded[TreeCounts, PolyaTreeArray]):
     def left_out(
         self, statistics: TreeCounts, columns: Names, method: Method
     ) -> dict[int, LeftOut]:
-        has_values, sizes = statistics.cells.any(axis=0), np.diff(statistics.simplexes)
+        has_values, sizes = statistics.cells.sum(axis=0) > 0, np.diff(statistics.simplexes)
         one_bin = np.flatnonzero(sizes < 2).tolist()
         return {j: _ONE_BIN if has_values[j] else NO_VALUES for j in one_bin}
 

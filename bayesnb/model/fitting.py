@@ -64,10 +64,8 @@ def _fit_edge(edge: Edge, by_stratum: ByStratum, training: Training, settings: S
             f"X has a column {show(taken[0])}, which is also what a stratum of "
             f"{show(edge.child)} would be called. Rename it."
         )
-    too_few, has_cells = (
-        family.left_out(statistics, names, settings.method),
-        statistics.cells.any(0),
-    )
+    too_few = family.left_out(statistics, names, settings.method)
+    has_cells = statistics.cells.sum(axis=0) > 0
     kept = [j for j in range(len(names) - 1) if has_cells[j] and j not in too_few]
     statistics, columns = _take(statistics, names, [*kept, len(names) - 1])
     return _fit_block(family, statistics, columns, training.classes, settings, by_stratum=True)

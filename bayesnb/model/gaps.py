@@ -19,7 +19,7 @@ SAME_GAPS, _MOST_COMPARED = 0.8, 100
 def with_informative_gaps(profile: Profile) -> dict[Hashable, str]:
     """The undeclared columns whose gaps should count, each with the reason."""
     sample, gaps = profile.sample, np.isnan(profile.sample.x)
-    has_some = gaps.any(axis=0) & ~gaps.all(axis=0)
+    has_some = np.asarray(gaps.any(axis=0) & ~gaps.all(axis=0))
     names = [name for name in profile.undeclared if has_some[profile.positions[name]]]
     if not names:
         return {}

@@ -110,7 +110,7 @@ class Exponents:
     @classmethod
     def shared(cls, problem: Problem) -> Self:
         """One exponent for all the parts."""
-        vetoing = problem.vetoing.any(keepdims=True)
+        vetoing = np.array([problem.vetoing.any()])
         summed = replace(problem, terms=problem.terms.sum(axis=2, keepdims=True), vetoing=vetoing)
         mode = np.array([shared_exponent(summed)])
         return cls(summed, mode, summed.hessian(summed.predict(mode)[1]) + mode**-2, np.ones(1))
