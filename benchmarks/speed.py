@@ -76,7 +76,8 @@ def gaussian(rows, columns, classes, convert=np.asarray, labels=np.asarray, ours
     centres = rng.normal(size=(classes, columns)) * rng.uniform(0.05, 1, columns)
     spreads = np.exp(rng.normal(size=(classes, columns)) * rng.uniform(0, 0.5, columns))
     X = convert(centres[y] + spreads[y] * rng.normal(size=(rows, columns)))
-    return Job(ours(), sk.GaussianNB(), X, labels(y), {"method": "mle"})
+    declared = {"features": bnb.Gaussian()} if ours is bnb.NaiveBayes else {}
+    return Job(ours(), sk.GaussianNB(), X, labels(y), {"method": "mle", **declared})
 
 
 def with_gaps():
