@@ -58,7 +58,9 @@ def among_classes(fitted: Fitted, examples: Examples) -> Examples:
     if np.array_equal(positions, np.arange(len(trained))):
         return examples
     labels = positions.take(examples.labels)
-    return replace(examples, classes=fitted.classes, labels=labels, class_counts=given.astype(float))
+    return replace(
+        examples, classes=fitted.classes, labels=labels, class_counts=given.astype(float)
+    )
 
 
 def loo_proba(
