@@ -1,7 +1,6 @@
 """The estimator that weighs several models by how well they predict."""
 
 import copy
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
@@ -23,6 +22,7 @@ from bayesnb.model.profile import Profile
 from bayesnb.model.stack import Stack
 from bayesnb.model.training import Training, summarise
 from bayesnb.printing.by_column import Features
+from bayesnb.printing.words import numbered
 from bayesnb.stacking.members import default_stack
 from bayesnb.stacking.weighing import weigh
 from bayesnb.uncertainty.held_out import HeldOut, sample_for
@@ -110,7 +110,8 @@ class StackedNB(Classifier[Stack], NestedParameters):
                 f"models must hold NaiveBayes models or presets, but it holds {show(wrong[0])}. "
                 "For other classifiers, use scikit-learn's StackingClassifier."
             )
-        names = list(map(str, given)) if isinstance(given, Mapping) else _names_of(members)
+        kinds = (type(model).__name__ for model in members)
+        names = list(map(str, given)) if isinstance(given, Mapping) else numbered(kinds)
         return dict(zip(names, map(self._with_shared_parameters, members), strict=True))
 
     def _with_shared_parameters(self, model: Estimator) -> Estimator:
@@ -212,14 +213,6 @@ class StackedNB(Classifier[Stack], NestedParameters):
     def features_(self) -> Features:
         """The family that each column has in the first member, or why it was left out."""
         return copy.copy(self.fitted_.members[0].features)
-
-
-def _names_of(models: Sequence[Estimator]) -> list[str]:
-    seen, names = Counter[str](), []
-    for model in models:
-        seen[kind := type(model).__name__] += 1
-        names.append(kind if seen[kind] == 1 else f"{kind} {seen[kind]}")
-    return names
 
 
 def _stack_of(

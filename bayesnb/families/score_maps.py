@@ -12,7 +12,7 @@ from bayesnb.data.columns import Column
 from bayesnb.data.levels import Levels, canonical, distinct
 
 #: A level or a gap needs so many cells to get an indicator, and a column may have so many levels.
-_FEWEST_CELLS, _MOST_LEVELS = 3, 32
+_FEWEST_CELLS, MOST_LEVELS = 3, 32
 
 #: A column beyond either is replaced by its ranks. Ranks for all would bend linear relations.
 _SKEWNESS, _KURTOSIS = 1.5, 7.0
@@ -87,7 +87,7 @@ class LevelMap:
         levels = distinct(seen)
         counts = np.bincount(Levels((levels,)).match([seen]), by_value[by_value > 0])
         common = np.flatnonzero(counts >= _FEWEST_CELLS).tolist()
-        if not 0 < len(common) <= _MOST_LEVELS or (len(levels) == 1 and there.all()):
+        if not 0 < len(common) <= MOST_LEVELS or (len(levels) == 1 and there.all()):
             return None
         if len(levels) == 2 and there.all():
             first = common[0]

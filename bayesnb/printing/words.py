@@ -1,6 +1,7 @@
 """Numbers and lists as sentences and tables show them."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -46,3 +47,12 @@ def listed(names: Iterable[Any], most: int = 8) -> str:
 def cut_short(n_hidden: int, what: str = "") -> list[str]:
     """The line to put under a table that hides some rows, or no line."""
     return [and_more("...", n_hidden) + what] if n_hidden > 0 else []
+
+
+def numbered(names: Iterable[str]) -> list[str]:
+    """The names, with a number after any that has come before, as in "tree", "tree 2"."""
+    seen, distinct = Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name} {seen[name]}")
+    return distinct

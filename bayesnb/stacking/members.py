@@ -7,6 +7,7 @@ from typing import Any
 from bayesnb.data.examples import Examples
 from bayesnb.families.base import Family
 from bayesnb.families.normal_scores import NormalScores
+from bayesnb.families.score_maps import MOST_LEVELS
 from bayesnb.families.text import Text
 from bayesnb.model.declarations import members_of, read_features
 from bayesnb.model.fitted import Settings
@@ -27,9 +28,6 @@ NAIVE, PARENTS, SHARED, POOLED = "naive", "parents", "shared covariance", "class
 #: The most entries of a joint Gaussian, and the most numbers in the covariances of all classes.
 #: A covariance for each class costs more, since every row is scored under each.
 _MOST_ENTRIES, _MOST_COVARIANCES = 256, {SHARED: 2**22, POOLED: 2**18}
-
-#: A column of more levels than this stays out of the joint Gaussians.
-_MOST_LEVELS = 32
 
 
 def default_stack(
@@ -72,7 +70,7 @@ class _Chooser:
         """One Gaussian over as many of the first columns as it can afford."""
         room = min(_MOST_ENTRIES, math.isqrt(_MOST_COVARIANCES[name] // len(self.sample.classes)))
         widths = {n: self.profile.columns[n].distinct if n in levels else 1 for n in ranked}
-        wanted, columns = [n for n in ranked if widths[n] <= _MOST_LEVELS], []
+        wanted, columns = [n for n in ranked if widths[n] <= MOST_LEVELS], []
         for column in wanted:
             if (room := room - int(1 if widths[column] == 2 else widths[column])) >= 0:
                 columns.append(column)

@@ -15,7 +15,7 @@ from bayesnb.data.examples import Examples
 from bayesnb.data.labels import match_labels, positions_in
 from bayesnb.estimators.classifier import Classifier
 from bayesnb.families import counting
-from bayesnb.printing.words import count, listed
+from bayesnb.printing.words import count, listed, numbered
 from bayesnb.studies.fits import METHODS, MethodFits
 from bayesnb.studies.folds import Study
 from bayesnb.studies.metrics import Scores, scores
@@ -28,10 +28,8 @@ def read_extra(extra: Any) -> dict[str, Any]:
     """Further classifiers by name. Those that come without one are named after their types."""
     if not isinstance(extra, Mapping):
         models = [] if extra is None else extra if isinstance(extra, list | tuple) else [extra]
-        extra, seen = {}, Counter[str]()
-        for model in models:
-            seen[kind := type(model[-1] if isinstance(model, Pipeline) else model).__name__] += 1
-            extra[kind if seen[kind] == 1 else f"{kind} {seen[kind]}"] = model
+        kinds = (type(m[-1] if isinstance(m, Pipeline) else m).__name__ for m in models)
+        extra = dict(zip(numbered(kinds), models, strict=True))
     for name, model in extra.items():
         if str(name) in ROWS:
             raise ValueError(f"extra names a model {name!r}, as a built-in row is. Rename it.")
