@@ -23,8 +23,8 @@ from bayesnb.model.parents import cuts_of, with_parents
 from bayesnb.model.plan import Plan
 from bayesnb.model.profile import Profile
 from bayesnb.model.training import summarise
-from bayesnb.uncertainty.calibration import KnownTerms
 from bayesnb.uncertainty.held_out import HeldOut, sample_for
+from bayesnb.uncertainty.terms import KnownTerms
 
 #: Pairs are sought among so many of the most informative columns, with at most so many strata.
 _MOST_COLUMNS, _MOST_STRATA = 36, 32
@@ -76,6 +76,8 @@ def with_learned_parents(
 def with_helpful_edges(naive: HeldOut, profile: Profile, ranked: list[Hashable]) -> Plan:
     """The naive plan with a forest over the first of the `ranked` columns."""
     plan = naive.fitted.plan
+    if len(ranked) > _MOST_COLUMNS:  # the luckiest of many would fool leave-one-out
+        ranked = by_information(naive.fitted, only_beyond_chance=True)
     sample, counts, proba = naive.sample.examples, naive.sample.counts, np.exp(naive.log_proba)
     names, cells, sizes = _candidates(plan, profile, sample, ranked)
     if len(names) < 2:

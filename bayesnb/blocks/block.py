@@ -169,6 +169,17 @@ class Block(DropsCaches):
         exact = self.exact("Leave-one-out")
         return exact.family.leave_one_out(exact.update(self.method, self.exponents))
 
+    @cached_property
+    def leave_one_out_by_column(self) -> LooScorer:
+        """As (rows, classes, columns), up to a term that is the same in every class."""
+        exact = self.exact("Leave-one-out")
+        if score := exact.family.leave_one_out_by_column(exact.update(self.method, self.exponents)):
+            return score
+        parts = [(part.columns, part.leave_one_out) for part in self.by_column()]
+        return lambda table, *leaving: np.stack(
+            [score_one(table.select(columns), *leaving) for columns, score_one in parts], axis=2
+        )
+
     def log_evidence(self) -> Floats:
         """The log marginal likelihood of each of `parts()`, given the labels."""
         exact = self.exact("log_evidence")

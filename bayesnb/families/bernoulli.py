@@ -225,11 +225,34 @@ class Bernoulli(ConjugateFamily[Totals, BetaArray]):
         ones = fit.of_cells(marked, logs, index)
         return iter([ones, zero_terms(fit, ones, marked, score)])
 
+    def leave_one_out_by_column(self, update: Update[Totals, BetaArray]) -> LooScorer:
+        p, own_cells = self.estimate(update)["p"], self._held_out_cells(update)
+        log_one, log_zero = (tempered(counting.log(v), update.exponents) for v in (p, 1 - p))
+
+        def score(table: Table, labels: Ints, removed: Floats) -> Floats:
+            x = self.observed(table, update.statistics)
+            scores = np.where(x[:, None] == 1, log_one, log_zero)
+            scores.swapaxes(1, 2)[np.isnan(x)] = 0
+            scores[np.arange(len(x)), labels] = own_cells(x, labels, removed)
+            return scores
+
+        return score
+
+    def _held_out_cells(self, update: Update[Totals, BetaArray]) -> Callable[..., Floats]:
+        """From `observed` cells, their labels and weights: each one's term in its own class."""
+        ones, zeros = _masses(update)
+        totals = ones + zeros
+
+        def terms(x: Floats, labels: Ints, removed: Floats) -> Floats:
+            mass = np.where(x == 1, ones[labels], zeros[labels])
+            logs = counting.log_share_without(mass, totals[labels], removed[:, None], 2)
+            return tempered(logs, np.where(np.isnan(x), 0, update.exponents))
+
+        return terms
+
     def leave_one_out(self, update: Update[Totals, BetaArray]) -> LooScorer:
         in_full, n_classes = self.scorer(update), update.statistics.shape[0]
-        ones = update.masses("alpha", update.statistics.total)
-        zeros = update.masses("beta", _zeros(update.statistics))
-
+        (ones, zeros), own_cells = _masses(update), self._held_out_cells(update)
         exponents = np.broadcast_to(update.exponents, ones.shape[1])
 
         @lru_cache(maxsize=4)
@@ -238,17 +261,12 @@ class Bernoulli(ConjugateFamily[Totals, BetaArray]):
             log_zero = counting.log_share_without(zeros, ones + zeros, weight, 2)
             return _linear(log_one, log_zero, exponents)
 
-        def cell_by_cell(table: Table, labels: Ints, removed: Floats) -> Floats:
-            x = self.observed(table, update.statistics)
-            mass, total = np.where(x == 1, ones[labels], zeros[labels]), (ones + zeros)[labels]
-            logs = counting.log_share_without(mass, total, removed[:, None], 2)
-            return np.asarray(tempered(logs, np.where(np.isnan(x), 0, exponents)).sum(axis=1))
-
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
             own, weights = np.empty(len(table)), np.unique(removed).tolist()
             if len(weights) > 8:  # a table for each weight would cost more
                 for part in chunks(len(table), ones.shape[1]):
-                    own[part] = cell_by_cell(table.rows(part), labels[part], removed[part])
+                    x = self.observed(table.rows(part), update.statistics)
+                    own[part] = own_cells(x, labels[part], removed[part]).sum(axis=1)
                 weights = []
             for weight in weights:
                 rows = np.flatnonzero(removed == weight)
@@ -265,6 +283,11 @@ def _zeros(statistics: Totals) -> Floats:
     zeros = np.subtract(statistics.n, statistics.total, out=np.empty_like(statistics.total))
     zeros[zeros <= 1e-13 * statistics.n.max(axis=1, keepdims=True)] = 0  # rounding error
     return zeros
+
+
+def _masses(update: Update[Totals, BetaArray]) -> tuple[Floats, Floats]:
+    ones, zeros = update.statistics.total, _zeros(update.statistics)
+    return update.masses("alpha", ones), update.masses("beta", zeros)
 
 
 def _as_two_levels(present: Present) -> SoftRows[Totals]:

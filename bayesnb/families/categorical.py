@@ -257,6 +257,23 @@ class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
         )
 
     def leave_one_out(self, update: Update[LevelCounts, DirichletArray]) -> LooScorer:
+        score = self._held_out_entries(update)
+        return lambda table, *leaving: score(self.entries(table, update.statistics), *leaving)
+
+    def leave_one_out_by_column(self, update: Update[LevelCounts, DirichletArray]) -> LooScorer:
+        score = self._held_out_entries(update)
+
+        def score_cells(table: Table, labels: Ints, removed: Floats) -> Floats:
+            """An entry tells its column, so each cell can be scored as a row."""
+            cells, n = self.entries(table, update.statistics).reshape(-1, 1), len(table.names)
+            scores = score(cells, labels.repeat(n), removed.repeat(n))
+            return scores.reshape(len(table), n, -1).swapaxes(1, 2)
+
+        return score_cells
+
+    def _held_out_entries(
+        self, update: Update[LevelCounts, DirichletArray]
+    ) -> Callable[[Ints, Ints, Floats], Floats]:
         statistics, without = update.statistics, self.log_probability_without(update)
         n_classes, absent = statistics.shape
         exponents = _by_level(statistics, update.exponents)
@@ -268,8 +285,7 @@ class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
         pooled = np.append(statistics.counts.sum(axis=0), np.inf)
         rarest = np.inf if self.has_fixed_levels else pooled.min()
 
-        def score(table: Table, labels: Ints, removed: Floats) -> Floats:
-            entries = self.entries(table, statistics)
+        def score(entries: Ints, labels: Ints, removed: Floats) -> Floats:
             # A level that only this row has is unseen without it.
             if rarest <= removed.max() * (1 + 1e-12):
                 entries[pooled[entries] <= removed[:, None] * (1 + 1e-12)] = absent

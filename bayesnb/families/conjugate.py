@@ -146,6 +146,10 @@ class ConjugateFamily(Family[S], Generic[S, C]):
             "calibration needs too. Use compare, or a fixed exponent such as calibrate=0.5."
         )
 
+    def leave_one_out_by_column(self, update: Update[S, C]) -> LooScorer | None:
+        """Each column's scores at once, along a last axis. None takes them one at a time."""
+        return None
+
     def given_row(
         self, update: Update[S, C], n: int, rng: np.random.Generator
     ) -> DrawScorer | None:

@@ -76,6 +76,11 @@ class Encoded(ConjugateFamily[S, C]):
         score = self.inner.leave_one_out(update)
         return lambda table, *leaving: score(self.encode(table, update.statistics), *leaving)
 
+    def leave_one_out_by_column(self, update: Update[S, C]) -> LooScorer | None:
+        if (score := self.inner.leave_one_out_by_column(update)) is None:
+            return None
+        return lambda table, *leaving: score(self.encode(table, update.statistics), *leaving)
+
     def soft_rows(self, table: Table, statistics: S) -> SoftRows[S]:
         return self.inner.soft_rows(self.encode(table, statistics), statistics)
 

@@ -34,7 +34,7 @@ _KAPPAS, _ALPHAS = 2.0 ** np.arange(-6, 7), 2.0 ** np.arange(7)
 _LOG_HYPERPRIOR = -(np.log(2 * _KAPPAS[:, None]) ** 2 + np.log(_ALPHAS / 2) ** 2) / (2 * 1.5**2)
 
 #: Under maximum likelihood, a class's variance is at least this share of its column's.
-_LEAST_VARIANCE = 1e-9
+LEAST_VARIANCE = 1e-9
 
 #: Squares of values beyond this, or of differences below its inverse, leave float64's range.
 _RANGE = 1e140
@@ -179,7 +179,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
 
     def has_collapsed(self, statistics: Moments) -> bool:
         pooled = statistics.pooled()
-        least = _LEAST_VARIANCE * statistics.n * pooled.squares / pooled.n
+        least = LEAST_VARIANCE * statistics.n * pooled.squares / pooled.n
         return bool((statistics.squares < least).any())
 
     def left_out(self, statistics: Moments, columns: Names, method: Method) -> dict[int, LeftOut]:
@@ -271,7 +271,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         variance = np.where(seen, statistics.squares / np.where(seen, n, 1), overall)
         return {
             "mu": np.where(seen, statistics.mean, pooled.mean),
-            "variance": np.maximum(variance, _LEAST_VARIANCE * overall),
+            "variance": np.maximum(variance, LEAST_VARIANCE * overall),
         }
 
     def information(self, statistics: Moments, estimate: Parameters) -> Floats:
@@ -317,33 +317,58 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         return score
 
     def leave_one_out(self, update: Update[Moments, NormalInverseGammaArray]) -> LooScorer:
-        in_full, n_classes = self.scorer(update), update.statistics.shape[0]
-        statistics, pooled = update.statistics, update.statistics.pooled()
-        flat = NormalInverseGammaArray.over(statistics.simplexes, *NormalInverseGammaArray.flat)
-        posterior = self.update(flat, statistics) if update.is_mle else update.posterior
-        state = np.ascontiguousarray(np.stack(list(posterior.hyperparameters.values()), axis=1))
-        overall = pooled.squares[0] / np.maximum(pooled.n[0], 1e-300)
-        least = _LEAST_VARIANCE * overall if update.is_mle else 0.0
-        by_column = np.stack(
-            np.broadcast_arrays(update.exponents, least, pooled.mean[0], overall, pooled.n[0])
-        )
-        rule = {"posterior": loo.PREDICTIVE, "mean": loo.MEAN}.get(update.method, loo.MODE)
-        ddof = float(self.ddof if update.is_mle else 0)
-        # Whether leaving one row out can make a column constant, and so leave it out too.
-        fragile = update.is_mle and ((statistics.squares > 0).sum(axis=0) <= 1).any()
+        in_full, held_out = self.scorer(update), _HeldOut(self, update)
 
         def score(table: Table, labels: Ints, removed: Floats) -> Floats:
-            X = table.numbers()
-            if fragile:
-                w = removed[:, None]
-                lost = w * pooled.n * (X - pooled.mean) ** 2
-                X = np.where(lost >= (1 - 1e-12) * pooled.squares * (pooled.n - w), np.nan, X)
-                table = ArrayTable(X, table.names)
-            own, cells = np.empty(len(X)), table.numbers() if fragile else X
-            loo.own_gaussian(cells, labels, removed, state, by_column, rule, ddof, own)
-            return with_own_class(in_full, table, labels, own, n_classes)
+            table = held_out.usable(table, removed)
+            own = held_out.terms(table.numbers(), labels, removed, by_column=False)[:, 0]
+            return with_own_class(in_full, table, labels, own, len(held_out.posterior))
 
         return score
+
+    def leave_one_out_by_column(
+        self, update: Update[Moments, NormalInverseGammaArray]
+    ) -> LooScorer:
+        held_out = _HeldOut(self, update)
+
+        def score(table: Table, labels: Ints, removed: Floats) -> Floats:
+            X, classes = held_out.usable(table, removed).numbers(), range(len(held_out.posterior))
+            each = ((np.full_like(labels, k), removed * (labels == k)) for k in classes)
+            return np.stack([held_out.terms(X, *leaving) for leaving in each], axis=1)
+
+        return score
+
+
+class _HeldOut:
+    """Scores each row under one class, from which some weight of it has been taken."""
+
+    def __init__(self, family: Gaussian, update: Update[Moments, NormalInverseGammaArray]) -> None:
+        statistics, self.pooled = update.statistics, update.statistics.pooled()
+        flat = NormalInverseGammaArray.over(statistics.simplexes, *NormalInverseGammaArray.flat)
+        posterior = family.update(flat, statistics) if update.is_mle else update.posterior
+        self.posterior = np.ascontiguousarray(np.stack([*posterior.hyperparameters.values()], 1))
+        n, mean = self.pooled.n[0], self.pooled.mean[0]
+        overall = self.pooled.squares[0] / np.maximum(n, 1e-300)
+        least = LEAST_VARIANCE * overall if update.is_mle else 0.0
+        self.by_column = np.stack(np.broadcast_arrays(update.exponents, least, mean, overall, n))
+        self.rule = {"posterior": loo.PREDICTIVE, "mean": loo.MEAN}.get(update.method, loo.MODE)
+        self.ddof = float(family.ddof if update.is_mle else 0)
+        self.is_fragile = update.is_mle and ((statistics.squares > 0).sum(axis=0) <= 1).any()
+
+    def usable(self, table: Table, removed: Floats) -> Table:
+        """Without the cells whose column is constant once they have left, and so left out."""
+        if not self.is_fragile:
+            return table
+        X, w, pooled = table.numbers(), removed[:, None], self.pooled
+        lost = w * pooled.n * (X - pooled.mean) ** 2
+        was_all = lost >= (1 - 1e-12) * pooled.squares * (pooled.n - w)
+        return ArrayTable(np.where(was_all, np.nan, X), table.names)
+
+    def terms(self, X: Array, labels: Ints, removed: Floats, by_column: bool = True) -> Floats:
+        out = np.empty((len(X), X.shape[1] if by_column else 1))
+        model = self.posterior, self.by_column, self.rule, self.ddof
+        loo.own_gaussian(X, labels, removed, *model, out)
+        return out
 
 
 def _most_probable_strengths(

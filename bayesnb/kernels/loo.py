@@ -60,24 +60,26 @@ def own_gaussian(
 
     `posterior` is (classes, 4, columns): mu, kappa, alpha, beta. `by_column` is (5, columns):
     exponent, minimum variance, and the pooled mean, variance and weight, used for an emptied class.
-    `ddof` is for a flat prior, under which kappa' is the class's remaining weight.
+    `ddof` is for a flat prior, under which kappa' is the class's remaining weight. `out` is (rows,
+    columns), or (rows, 1) for their sum.
     """
     n_classes, _, n_columns = posterior.shape
-    factors = np.empty((n_classes, 2, n_columns))  # the factors for w = 1, the usual case
-    for k in range(n_classes):
-        for j in range(0, n_columns, WIDTH):
-            first, second = _gaussian_factors(posterior, k, j, 1.0, rule)
-            store(factors, (k, 0, j), first)
-            store(factors, (k, 1, j), second)
+    # The factors for the usual weights, 0 and 1, and those of the row at hand for any other.
+    factors, is_known = np.empty((n_classes, 3, 2, n_columns)), np.zeros((n_classes, 3), np.bool_)
     for i in range(X.shape[0]):
         k, w, score = labels[i], removed[i], full(0)
+        case = 0 if w == 0 else 1 if w == 1 else 2
+        if not is_known[k, case]:
+            is_known[k, case] = case < 2
+            for j in range(0, n_columns, WIDTH):
+                first, second = _gaussian_factors(posterior, k, j, w, rule)
+                store(factors, (k, case, 0, j), first)
+                store(factors, (k, case, 1, j), second)
         for j in range(0, n_columns, WIDTH):
             prefetch(X, (i + 8, j))
             x, alpha = load(X, (i, j)), load(posterior, (k, _ALPHA, j)) - w / 2
             residual = x - load(posterior, (k, _MU, j))
-            first, second = load(factors, (k, 0, j)), load(factors, (k, 1, j))
-            if w != 1:
-                first, second = _gaussian_factors(posterior, k, j, w, rule)
+            first, second = load(factors, (k, case, 0, j)), load(factors, (k, case, 1, j))
             if rule == PREDICTIVE:
                 term = first + alpha * log1p(0 - residual * second * residual)
                 if w != 1:  # the row is scored with weight 1, whatever weight was removed
@@ -104,8 +106,12 @@ def own_gaussian(
                 variance = where(variance > min_variance, variance, min_variance)
                 term = -0.5 * (log(2 * math.pi * variance) + loo_residual * loo_residual / variance)
             exponent = where(x == x, load(by_column, (_EXPONENT, j)), 0)
-            score += where(exponent > 0, exponent * term, 0)
-        out[i] = total(score)
+            term = where(exponent > 0, exponent * term, 0)
+            score += term
+            if out.shape[1] > 1:
+                store(out, (i, j), term)
+        if out.shape[1] == 1:
+            out[i, 0] = total(score)
 
 
 @kernel

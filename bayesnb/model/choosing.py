@@ -23,6 +23,7 @@ from bayesnb.families.gaussian import Gaussian
 from bayesnb.families.nonparametric import Nonparametric
 from bayesnb.families.scoring import UNTEMPERED
 from bayesnb.kernels.normalise import normalise
+from bayesnb.kernels.threads import chunks
 from bayesnb.model.by_type import LEVELS, NUMBERS, Chosen, families_by_type
 from bayesnb.model.gaps import with_informative_gaps
 from bayesnb.model.profile import Profile
@@ -149,9 +150,13 @@ def _loo_scores(family: AnyConjugate, table: Table, sample: RowSample) -> Floats
     with np.errstate(all="ignore"):  # a column may be constant in the sample
         posterior = ConjugatePosterior(family, statistics, family.default_prior(statistics))
     block, removed = Block(table.names, posterior, "posterior", UNTEMPERED), np.minimum(weights, 1)
-    log_prior, scores = np.log(np.bincount(labels, weights, n_classes) + 1), []
-    for j, x in enumerate(table.numbers().T):
-        logs = block.column(j).leave_one_out(ArrayTable(x[:, None]), labels, removed) + log_prior
-        normalise(logs, log_prior, True)
-        scores.append(weights @ logs[np.arange(len(labels)), labels])
-    return np.array(scores)
+    log_prior, scores = (
+        np.log(np.bincount(labels, weights, n_classes) + 1),
+        np.zeros(len(table.names)),
+    )
+    for rows in chunks(len(table), n_classes * len(scores), 2**17):
+        terms = block.leave_one_out_by_column(table.rows(rows), labels[rows], removed[rows])
+        logs = np.add(terms.swapaxes(1, 2), log_prior, order="C")
+        normalise(logs.reshape(-1, n_classes), log_prior, True)
+        scores += weights[rows] @ logs[np.arange(len(logs)), :, labels[rows]]
+    return scores

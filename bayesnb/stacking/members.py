@@ -21,8 +21,8 @@ from bayesnb.model.training import summarise
 from bayesnb.stacking.texts import bounded_text, variants_for
 from bayesnb.stacking.weighing import weigh
 from bayesnb.structure import by_information, calibrated_naive, with_helpful_edges
-from bayesnb.uncertainty.calibration import KnownTerms
 from bayesnb.uncertainty.held_out import HeldOut
+from bayesnb.uncertainty.terms import KnownTerms
 
 NAIVE, PARENTS = "naive", "parents"
 SHARED, POOLED, PAIRS = "shared covariance", "class covariances", "pairs of levels"

@@ -2,16 +2,15 @@
 
 import math
 import warnings
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesnb.arrays import Floats, Ints, Names
-from bayesnb.blocks.block import N_EXPONENT_DRAWS, Block
+from bayesnb.arrays import Floats, Ints
+from bayesnb.blocks.block import N_EXPONENT_DRAWS
 from bayesnb.data.examples import Examples
-from bayesnb.kernels.threads import chunks, in_threads, one_blas_thread
+from bayesnb.kernels.threads import chunks, one_blas_thread
 from bayesnb.model.fitted import Fitted, ImpossibleRowWarning
 from bayesnb.model.fitting import fit
 from bayesnb.model.set_scores import SetScores
@@ -19,6 +18,7 @@ from bayesnb.model.training import summarise
 from bayesnb.uncertainty.exponents import Exponents, Problem
 from bayesnb.uncertainty.leave_one_out import log_class_masses, loo_proba
 from bayesnb.uncertainty.observations import Observations, effective
+from bayesnb.uncertainty.terms import KnownTerms, held_out_terms
 
 _FOLDS = 5
 
@@ -30,21 +30,6 @@ _MOST_TERMS = 2**24
 
 #: Columns share their block's exponent if there are more, or if fewer rows would fit in memory.
 _MOST_PARTS, _FEWEST_ROWS = 1024, 256
-
-
-#: By column: its family and its leave-one-out terms, for models of the same rows to share.
-KnownTerms = dict[Hashable, tuple[Any, Floats]]
-
-
-class _Part(NamedTuple):
-    """What gets one exponent: the column of a block at some position, or else all of it."""
-
-    block: Block
-    position: int | None
-
-    @property
-    def columns(self) -> Names:
-        return self.block.columns if self.position is None else (self.block.columns[self.position],)
 
 
 def calibrate(fitted: Fitted, examples: Examples, per_column: bool, sets: bool = True) -> Fitted:
@@ -114,13 +99,11 @@ def temper(
 ) -> tuple[Fitted, Exponents]:
     """The model with the exponents that maximise the leave-one-out log score of a sample."""
     blocks, counts = fitted.blocks, _part_counts(fitted, per_column)
-    pairs = zip(blocks, counts, strict=True)
-    parts = [_Part(block, j if n > 1 else None) for block, n in pairs for j in range(n)]
-    problem = _problem(fitted, parts, sample, known)
+    problem = _problem(fitted, counts, sample, known)
     with one_blas_thread():
         found = Exponents.separate(problem) if per_column else Exponents.shared(problem)
         errors = found.draw_errors(N_EXPONENT_DRAWS, np.random.default_rng(0))
-    both = np.broadcast_to(np.vstack([found.values, errors]), (1 + len(errors), len(parts)))
+    both = np.broadcast_to(np.vstack([found.values, errors]), (1 + len(errors), sum(counts)))
     by_block = zip(blocks, np.split(both, np.cumsum(counts)[:-1], axis=1), strict=False)
     tempered = tuple(block.tempered(own[0].copy(), own[1:].copy()) for block, own in by_block)
     return replace(fitted, blocks=tempered), found
@@ -139,31 +122,13 @@ def _part_counts(fitted: Fitted, per_column: bool) -> list[int]:
 
 
 def _problem(
-    fitted: Fitted, parts: list[_Part], sample: Observations, known: KnownTerms | None
+    fitted: Fitted, n_parts: list[int], sample: Observations, known: KnownTerms | None
 ) -> Problem:
-    labels, weights, removed = sample.examples.labels, sample.examples.all_weights, sample.removed
-    terms = np.empty((len(labels), len(fitted.classes), len(parts)))
-    views = dict(zip(fitted.blocks, fitted.views(sample.examples.table), strict=True))
-
-    def compute(part: _Part) -> Floats:
-        block = part.block if part.position is None else part.block.column(part.position)
-        view = views[part.block].select(block.columns)
-        each = chunks(len(labels), block.width(view) + terms.shape[1])
-        return np.vstack([block.leave_one_out(view.rows(r), labels[r], removed[r]) for r in each])
-
-    def fill(j: int) -> None:
-        if known is None or len(columns := parts[j].columns) > 1:
-            terms[:, :, j] = compute(parts[j])
-            return
-        family = fitted.plan.families.get(columns[0])
-        if columns[0] not in known or known[columns[0]][0] != family:
-            known[columns[0]] = family, compute(parts[j])
-        terms[:, :, j] = known[columns[0]][1]
-
-    n_threads = fitted.settings.n_threads if len(labels) > 5000 else 1
-    list(in_threads(fill, range(len(parts)), n_threads))
-    log_prior = log_class_masses(fitted.class_prior, labels, removed, np.empty(terms.shape[:2]))
-    return Problem.build(terms, log_prior, labels, effective(weights, sample.counts))
+    labels, terms = sample.examples.labels, held_out_terms(fitted, n_parts, sample, known)
+    log_prior = np.empty(terms.shape[:2])
+    log_class_masses(fitted.class_prior, labels, sample.removed, log_prior)
+    weights = effective(sample.examples.all_weights, sample.counts)
+    return Problem.build(terms, log_prior, labels, weights, fitted.settings.n_threads)
 
 
 def _folds(

@@ -17,9 +17,9 @@ import numpy as np
 from scipy import linalg, optimize
 
 from bayesnb.arrays import Bools, Floats, Ints
-from bayesnb.kernels.curvature import hessian_roots
+from bayesnb.kernels.curvature import hessian_roots, relative_to_own
 from bayesnb.kernels.normalise import normalise
-from bayesnb.kernels.threads import chunks
+from bayesnb.kernels.threads import chunks, in_threads
 
 _LOG_CENTRE, _SPREAD, _TOTAL_SPREAD, _CREDIBLE_NATS = -0.3, 0.7, 3.0, 3.0
 
@@ -31,6 +31,10 @@ _LARGEST_TERM = 1e6
 
 #: A step that promises less than this share of the loss is the last: it leaves about its square.
 _LAST_GAIN = 1e-6
+
+#: With more parts, the Hessian is most of the work. It only guides the steps, so single precision
+#: will do.
+_MANY_PARTS = 128
 
 #: The exponent of a part that is muted but must still rule classes out, as 0 would not.
 _NEARLY_ZERO = 1e-12
@@ -48,30 +52,39 @@ class Problem:
     labels: Ints
     weights: Floats
     vetoing: Bools
+    n_threads: int | None = 1
 
     @classmethod
-    def build(cls, terms: Floats, log_prior: Floats, labels: Ints, weights: Floats) -> Self:
+    def build(
+        cls,
+        terms: Floats,
+        log_prior: Floats,
+        labels: Ints,
+        weights: Floats,
+        n_threads: int | None = 1,
+    ) -> Self:
         """Take over raw log likelihoods, which are changed in place."""
-        zeros, rows = ~np.isfinite(terms), np.arange(len(labels))
-        offsets = np.where(zeros.any(axis=2), -np.inf, log_prior)
-        terms[zeros] = 0
-        terms -= terms[rows, labels][:, None]
-        terms.clip(-_LARGEST_TERM, _LARGEST_TERM, out=terms)
+        offsets, vetoing = log_prior.copy(), np.zeros(terms.shape[2], bool)
+        relative_to_own(terms, labels, _LARGEST_TERM, offsets, vetoing)
         # No exponent revives a row whose own class is ruled out, so it has no say.
-        lost = np.isneginf(offsets[rows, labels])
+        lost = np.isneginf(offsets[np.arange(len(labels)), labels])
         offsets[lost] = 0
-        vetoing = np.asarray(zeros.any(axis=(0, 1)))
-        return cls(terms, offsets, labels, np.where(lost, 0, weights), vetoing)
+        return cls(terms, offsets, labels, np.where(lost, 0, weights), vetoing, n_threads)
 
     def summed(self) -> Self:
         """With all the parts as one."""
-        terms = self.terms.sum(axis=2, keepdims=True)
+        terms = self.times(np.ones(self.terms.shape[2]))[..., None]
         return replace(self, terms=terms, vetoing=np.array([self.vetoing.any()]))
+
+    def times(self, exponents: Floats) -> Floats:
+        """The (rows, classes) sums of the terms, each times its exponent."""
+        flat = self.terms.reshape(-1, len(exponents))
+        sums = flat @ exponents if len(exponents) > 1 else flat * exponents[0]
+        return np.asarray(sums.reshape(self.offsets.shape))
 
     def predict(self, exponents: Floats) -> tuple[float, Floats]:
         """The log loss, and the (rows, classes) probabilities."""
-        flat = self.terms.reshape(-1, len(exponents))
-        scores = (flat @ exponents).reshape(self.offsets.shape) + self.offsets
+        scores = self.times(exponents) + self.offsets
         normalise(scores, self.offsets[0], True)
         return -float(self.weights @ scores[np.arange(len(scores)), self.labels]), np.exp(scores)
 
@@ -80,11 +93,17 @@ class Problem:
 
     def hessian(self, p: Floats) -> Floats:
         _, n_classes, n_parts = self.terms.shape
-        hessian = np.zeros((n_parts, n_parts))
-        for rows in chunks(len(p), n_classes * n_parts, 2**17):
-            roots = np.empty((p[rows].size, n_parts))
+        dtype = np.float32 if n_parts > _MANY_PARTS else np.float64
+
+        def of_rows(rows: slice) -> Floats:
+            roots = np.empty((p[rows].size, n_parts), dtype)
             roots = roots[: hessian_roots(self.terms[rows], p[rows], self.weights[rows], roots)]
-            hessian += roots.T @ roots
+            return np.asarray(roots.T @ roots)
+
+        parts = chunks(len(p), n_classes * n_parts, max(2**17, 4 * n_parts**2))
+        hessian = sum(in_threads(of_rows, parts, self.n_threads), np.zeros((n_parts, n_parts)))
+        # Copies of a column make it singular, and then rounding could make it indefinite.
+        hessian[np.diag_indices(n_parts)] *= 1 + (1e-5 if dtype is np.float32 else 1e-10)
         return hessian
 
 
@@ -135,7 +154,10 @@ class Exponents:
             at, mode, hessian = _minimise(problem, at, shared, 1 / variance)
             # Empirical Bayes under Laplace's approximation: the scatter of the exponents, over how
             # many of them the rows determine. The guess counts as two more.
-            determined = n_parts - np.linalg.inv(hessian).trace() / variance
+            determined = (
+                n_parts
+                - np.square(linalg.lapack.dtrtri(linalg.cholesky(hessian))[0]).sum() / variance
+            )
             variance = (2 * guess + np.square(mode - shared).sum()) / (2 + determined)
         return cls(problem, mode, hessian, discounts)
 
@@ -166,7 +188,7 @@ class Exponents:
 
         Its logarithm has the shared exponent's normal prior, placed so that the mode stays at 0.
         """
-        along = replace(self.problem, terms=(self.problem.terms @ self.mode)[..., None])
+        along = replace(self.problem, terms=self.problem.times(self.mode)[..., None])
         p = along.predict(np.ones(1))[1]
         slope, curvature = along.gradient(p).item(), along.hessian(p).item()
         logs = np.linspace(-4, 4, 17) / np.sqrt(1 + curvature)
@@ -223,11 +245,8 @@ def _minimise(
     for _ in range(50):
         exponents, loss = at.exponents, at.loss + penalty(at.exponents)
         gradient = at.gradient + precision * (exponents - centre)
-        ridge = precision + 1e-10 * at.hessian.diagonal()  # copies make it singular
-        hessian = at.hessian + np.diag(ridge)
-        root = linalg.cholesky(hessian)
-        target = root @ exponents - linalg.solve_triangular(root, gradient, trans="T")
-        step = optimize.nnls(root, target, maxiter=30 * len(target))[0] - exponents
+        hessian = at.hessian + precision * np.eye(len(exponents))
+        step = _bounded_step(hessian, gradient, exponents)
         if -(gradient @ step) < _LAST_GAIN * (1 + loss):
             return at, exponents + step, hessian
         for _ in range(40):
@@ -239,3 +258,23 @@ def _minimise(
             break
         at = _Point.of(problem, exponents + step, predicted)
     return at, at.exponents, hessian
+
+
+def _bounded_step(hessian: Floats, gradient: Floats, exponents: Floats) -> Floats:
+    """Newton's step, as far as it leaves no exponent negative.
+
+    A guess at which end at 0 is mended a few times (the primal-dual active set method). That
+    nearly always settles, and is far quicker than SciPy's solver, which frees one at a time.
+    """
+    pull, free = hessian @ exponents - gradient, (exponents > 0) | (gradient < 0)
+    for _ in range(12):
+        found = np.zeros(len(pull))
+        found[free] = (
+            linalg.lapack.dposv(hessian[free][:, free], pull[free])[1] if free.any() else 0
+        )
+        was_free, free = free, np.where(free, found > 0, pull > hessian @ found)
+        if np.array_equal(free, was_free):
+            return found - exponents
+    root = linalg.cholesky(hessian)
+    target = linalg.solve_triangular(root, pull, trans="T")
+    return np.asarray(optimize.nnls(root, target, maxiter=30 * len(target))[0] - exponents)

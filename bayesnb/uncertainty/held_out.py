@@ -10,9 +10,10 @@ from bayesnb.data.examples import Examples
 from bayesnb.model.fitted import Fitted
 from bayesnb.model.set_scores import SetScores
 from bayesnb.model.training import summarise
-from bayesnb.uncertainty.calibration import KnownTerms, affordable_rows, temper
+from bayesnb.uncertainty.calibration import affordable_rows, temper
 from bayesnb.uncertainty.leave_one_out import loo_proba
 from bayesnb.uncertainty.observations import Observations
+from bayesnb.uncertainty.terms import KnownTerms
 
 
 def sample_for(models: list[Fitted], examples: Examples) -> Observations:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
+from scipy import sparse, special
 
 import bayesnb as bnb
 from tests.families.table import every_family, every_method
@@ -90,6 +90,19 @@ def test_leaving_a_row_out_equals_refitting_without_it(case, method, weighted):
     for i in range(len(y)):
         model.fit(X, y, weights - removed * (np.arange(len(y)) == i))
         assert_allclose(held_out[i], log_likelihood(model, X[i : i + 1])[0], rtol=1e-9)
+
+
+@every_family
+@every_method
+def test_each_columns_held_out_scores_are_those_of_the_column_alone(case, method):
+    X, y = case.data(missing=0.1, columns=9)
+    model = bnb.NaiveBayes(case.given(), method=method, calibrate=0.7).fit(X, y)
+    block, table = model.fitted_.blocks[0], model.read_table(X)
+    leaving = y.astype(np.int32), np.resize([1, 0.5, 0], len(y))
+    together = np.moveaxis(block.leave_one_out_by_column(table, *leaving), 2, 0)
+    for found, part in zip(together, block.by_column(), strict=True):
+        alone = part.leave_one_out(table.select(part.columns), *leaving)
+        assert_allclose(special.softmax(found, axis=1), special.softmax(alone, axis=1), atol=1e-9)
 
 
 @every_family

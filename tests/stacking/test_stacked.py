@@ -119,6 +119,14 @@ def test_noise_gives_about_the_base_rate(shape):
     assert log_loss(np.arange(4000) % 2, proba) < np.log(2) + 0.05
 
 
+@pytest.mark.parametrize("cut", [np.exp, lambda X: np.digitize(X, [-0.5, 0.5]).astype(str)])
+def test_the_priors_of_many_columns_do_not_make_noise_look_telling(cut):
+    X, y = cut(np.random.default_rng(0).normal(size=(560, 1500))), np.arange(560) % 2
+    for model in bnb.StackedNB(), bnb.NaiveBayes(calibrate=True):
+        proba = model.fit(X[:60], y[:60]).predict_proba(X[60:])
+        assert log_loss(y[60:], proba) < np.log(2) + 0.2
+
+
 def test_the_weights_of_evidence_add_up_to_the_log_odds(stack):
     X, _ = mixed(40, seed=2)
     explanation = stack.explain(X, target="ill")
