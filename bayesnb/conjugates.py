@@ -7,7 +7,7 @@ word. Methods give one array for each of the family's parameters, in its order.
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cache, cached_property, reduce
 from itertools import pairwise
 from typing import Any, ClassVar, Self
 
@@ -28,6 +28,11 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
     return quotient
 
 
+@cache
+def _hyperparameter_names(plain: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(plain))
+
+
 def _log_gammas(shape: Floats, n: int, rng: np.random.Generator) -> Floats:
     """Logs of Gamma(shape, 1) draws. The draws themselves underflow when the shape is small."""
     size = (n, *shape.shape)
@@ -45,7 +50,8 @@ class Conjugate(ABC):
 
     @property
     def hyperparameters(self) -> dict[str, Floats]:
-        return {field.name: getattr(self, field.name) for field in fields(self.plain)}
+        plain: Any = self.plain
+        return {name: getattr(self, name) for name in _hyperparameter_names(plain)}
 
     @classmethod
     def over(cls, starts: Ints, *hyperparameters: Floats | float) -> Self:
@@ -101,9 +107,9 @@ class Conjugate(ABC):
 
     def improper(self) -> Bools:
         """Where the density has no finite integral."""
-        values = [v for name, v in self.hyperparameters.items() if name not in self.plain.signed]
-        by_entry = ((value <= 0).any(axis=tuple(range(2, value.ndim))) for value in values)
-        wrong: Bools = np.any(np.broadcast_arrays(*by_entry), axis=0)
+        values = (v for name, v in self.hyperparameters.items() if name not in self.plain.signed)
+        least = (v.min(axis=tuple(range(2, v.ndim))) if v.ndim > 2 else v for v in values)
+        wrong: Bools = reduce(np.fmin, least) <= 0
         return wrong
 
     def scaled(self, factor: float) -> Self:

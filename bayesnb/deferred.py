@@ -1,9 +1,12 @@
 """Work that is put off: libraries imported on first use, and properties cached on first use."""
 
 import importlib
+from collections.abc import Callable
 from dataclasses import fields
-from functools import cache, partial
-from typing import Any
+from functools import cache, cached_property, partial
+from typing import Any, TypeVar
+
+R = TypeVar("R")
 
 
 class Deferred:
@@ -35,6 +38,21 @@ da: Any = Deferred("dask.array")
 
 class DropsCaches:
     """For a frozen dataclass with cached properties: a pickle holds its fields alone."""
+
+    @cached_property
+    def _remembered(self) -> dict[Any, tuple[tuple[Any, ...], Any]]:
+        return {}
+
+    def remember(self, work: Callable[..., R], *arguments: Any) -> R:
+        """`work(self, *arguments)`, kept until it is called with other arguments.
+
+        The result should not refer to the object, which would then outlive its last user.
+        """
+        last = self._remembered.get(work)
+        if last is None or last[0] != arguments:
+            last = self._remembered[work] = arguments, work(self, *arguments)
+        result: R = last[1]
+        return result
 
     def __getstate__(self) -> dict[str, Any]:
         record: Any = self

@@ -141,7 +141,7 @@ class Block(DropsCaches):
     def require_proper(self, classes: Array | None = None) -> None:
         """Refuse a posterior that does not integrate, as a flat prior on few rows gives."""
         exact = self.posterior.exact
-        if exact is None or not exact.prior.improper().any():
+        if exact is None or not np.count_nonzero(exact.prior.improper()):
             return
         if (improper := exact.distribution.improper()).any():
             k, entry = np.argwhere(improper)[0]

@@ -160,6 +160,15 @@ def _from_values(name: Hashable, codes: Ints, values: list[Any]) -> Column:
     return Column("string", codes, [v if isinstance(v, scalars) else str(v) for v in values])
 
 
+def from_value(name: Hashable, value: Any) -> Column:
+    """A column of one number, string or boolean, or of one missing cell."""
+    if value is None or value != value:
+        return Column("number", np.full(1, np.nan))
+    if not isinstance(value, str | np.bool_) and abs(value) <= 2**53:
+        return Column("boolean" if isinstance(value, bool) else "number", np.array([value]))
+    return _from_values(name, np.zeros(1, np.int32), [value])
+
+
 def _from_categories(name: Hashable, codes: Ints, dtype: "pd.CategoricalDtype") -> Column:
     """A categorical of numbers or dates is still categorical, so it stays coded."""
     categories = dtype.categories.tolist()

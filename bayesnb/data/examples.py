@@ -33,6 +33,11 @@ class Examples:
         return cls(table, classes, labels, weights, class_counts)
 
     @classmethod
+    def of(cls, table: Table, classes: Array, labels: Ints, weights: Floats | None) -> "Examples":
+        counts = np.bincount(labels, weights, len(classes)).astype(float)
+        return cls(table, classes, labels, weights, counts)
+
+    @classmethod
     def read_partly_labelled(
         cls, table: Table, y: Any, sample_weight: Any = None, classes: Any = None
     ) -> "Examples":

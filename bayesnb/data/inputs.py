@@ -12,7 +12,8 @@ from bayesnb.arrays import Array, Names
 from bayesnb.data import columns
 from bayesnb.data.cells import MALFORMED
 from bayesnb.data.errors import show
-from bayesnb.data.table import ArrayTable, FrameTable, SparseTable, Table
+from bayesnb.data.row import RowTable, are_plain
+from bayesnb.data.table import ArrayRow, ArrayTable, FrameTable, SparseTable, Table
 from bayesnb.deferred import pa, pd
 from bayesnb.kernels.threads import CHUNK_CELLS
 
@@ -22,6 +23,10 @@ _TEXT_COLUMN = "text"
 
 def as_table(X: Any) -> Table:
     """View an array, list, frame, sparse matrix or sequence of texts as a table."""
+    if type(X) is np.ndarray and X.ndim == 2 and X.size == X.shape[1] > 0 and X.dtype.kind in "iuf":
+        return ArrayRow(X)
+    if type(X) is dict and X and are_plain(X.values()):
+        return RowTable.of(X)
     if isinstance(X, Table):
         return X
     table = _from_array(X) if isinstance(X, np.ndarray) else _from_other(X)
@@ -75,7 +80,10 @@ def _row_as_dict(row: Any) -> dict[Any, Any] | None:
 
 def _from_list(rows: Sequence[Any]) -> Table:
     if rows and _row_as_dict(rows[0]) is not None:
-        return _from_pandas(pd.DataFrame(list(map(_row_as_dict, rows))))
+        records = list(map(_row_as_dict, rows))
+        if len(rows) == 1 and records[0] and are_plain(records[0].values()):
+            return RowTable.of(records[0])
+        return _from_pandas(pd.DataFrame(records))
     if rows and np.ndim(rows[0]) == 0:
         return _from_array(np.fromiter(rows, dtype=object))
     try:
@@ -156,12 +164,15 @@ def _is_one_array(frame: "pd.DataFrame") -> bool:
 def _from_pandas(frame: "pd.DataFrame") -> Table:
     names = _unique_names(frame.columns.tolist())
     dtypes = set(frame.dtypes.tolist())
-    shared = dtypes.pop() if len(dtypes) == 1 else None
+    shared = next(iter(dtypes)) if len(dtypes) == 1 else None
     if isinstance(shared, np.dtype) and shared.kind in "biuf":
         if frame.size <= CHUNK_CELLS or _is_one_array(frame):
             return ArrayTable(frame.to_numpy(), names)
-    elif names and all(isinstance(d, pd.SparseDtype) and d.fill_value == 0 for d in frame.dtypes):
+    elif names and all(isinstance(d, pd.SparseDtype) and d.fill_value == 0 for d in dtypes):
         return SparseTable(frame.sparse.to_coo().tocsr(), names)
+    is_row = len(frame) == 1 and not any(isinstance(d, pd.CategoricalDtype) for d in dtypes)
+    if is_row and names and are_plain(cells := tuple(frame.to_numpy(object)[0])):
+        return RowTable(names, cells)
     return FrameTable(
         lambda j: columns.from_pandas(names[j], frame[names[j]]), names, len(frame), named=True
     )

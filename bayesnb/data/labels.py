@@ -18,6 +18,8 @@ from bayesnb.deferred import pd
 
 NO_WEIGHT = "Every weight in sample_weight is zero, so there is nothing to fit."
 
+_FEW_LABELS = 16
+
 
 class NoLabelsError(ValueError):
     """Every label is missing."""
@@ -93,9 +95,9 @@ def _factorise(y: Any) -> tuple[Ints, Array]:
 
 
 def _as_python(label: Any) -> Any:
-    if isinstance(label, np.datetime64 | np.timedelta64):
-        return pd.Index([label])[0]
-    return label.item() if isinstance(label, np.generic) else label
+    if not isinstance(label, np.generic):
+        return label
+    return pd.Index([label])[0] if label.dtype.kind in "Mm" else label.item()
 
 
 def as_classes(labels: Iterable[Any]) -> Array:
@@ -209,6 +211,8 @@ def _warn_of_similar_classes(classes: Array) -> None:
 
 def joined_classes(classes: Array, others: Array) -> Array:
     """The classes of both, sorted."""
+    if others is classes:
+        return classes
     new = others[positions_in(classes, others) < 0]
     if not new.size:
         return classes
@@ -249,6 +253,23 @@ def read_labels(
     if np.array_equal(positions, np.arange(len(values))):
         return classes, codes.astype(np.int32), counts
     return classes, positions.take(codes), counts
+
+
+def few_known_labels(y: Any, n_rows: int, classes: Array, declared: Any) -> Ints | None:
+    """The positions of a few labels that need no check, since each is one of the classes."""
+    if n_rows > _FEW_LABELS or type(y) not in (list, np.ndarray):
+        return None
+    known = classes.tolist()
+    if declared is not None and (
+        type(declared) not in (list, np.ndarray) or list(declared) != known
+    ):
+        return None
+    labels = y.tolist() if isinstance(y, np.ndarray) else list(map(_as_python, y))
+    if not isinstance(labels, list) or len(labels) != n_rows:
+        return None
+    if all(type(label) is type(known[0]) and label in known for label in labels):
+        return np.array(list(map(known.index, labels)), np.int32)
+    return None
 
 
 def find_labels(y: Any, n_rows: int, classes: Array) -> tuple[Ints, str]:

@@ -125,7 +125,7 @@ class Levels(DropsCaches):
         return np.repeat(np.arange(len(self.by_column)), np.diff(self.starts))
 
     def __len__(self) -> int:
-        return int(self.starts[-1])
+        return self.starts.item(-1)
 
     def flat(self) -> list[Any]:
         return list(chain.from_iterable(self.by_column))
@@ -156,24 +156,24 @@ class Levels(DropsCaches):
 
     def match(self, values: Sequence[Sequence[Any]]) -> Ints:
         """As `entries_of`, but an unknown value may match an equivalent level, as "1" does 1."""
-        absent = len(self)
-
-        def equivalent_entry(j: int, value: Any) -> int:
-            known, others = self._entries[j], _equivalents(value)
-            if value in self._entries_by_equivalent[j]:
-                return self._entries_by_equivalent[j][value]
-            if others and isinstance(value, str):
-                # A file of whole numbers with gaps among them is often written as 1.0 for 1.
-                others += value.removesuffix(".0"), f"{value}.0"
-            return next((known[other] for other in others if other in known), absent)
-
         columns = enumerate(zip(self._entries, values, strict=True))
         found = [
-            known[v] if v in known else equivalent_entry(j, v)
+            known[v] if v in known else self._equivalent_entry(j, v)
             for j, (known, seen) in columns
             for v in seen
         ]
         return np.array(found, np.int32)
+
+    def _equivalent_entry(self, column: int, value: Any) -> int:
+        if value is None:
+            return len(self)
+        known, others = self._entries[column], _equivalents(value)
+        if value in self._entries_by_equivalent[column]:
+            return self._entries_by_equivalent[column][value]
+        if others and isinstance(value, str):
+            # A file of whole numbers with gaps among them is often written as 1.0 for 1.
+            others += value.removesuffix(".0"), f"{value}.0"
+        return next((known[other] for other in others if other in known), len(self))
 
     @cached_property
     def _integer_lookup(self) -> tuple[Ints, Ints] | None:
@@ -186,6 +186,8 @@ class Levels(DropsCaches):
 
     def find(self, table: Table) -> Ints:
         """Each cell's entry, as (rows, columns). A missing or unseen level gets `len(self)`."""
+        if (cells := table.only_row()) is not None:
+            return self.match([(cell,) for cell in cells])[None]
         absent = len(self)
         if self._integer_lookup is not None and table.is_numeric():
             codes, (starts, entries) = table.numbers(), self._integer_lookup

@@ -28,11 +28,12 @@ def did_you_mean(name: Hashable, names: Names) -> str:
 
 def positions_of(wanted: Names, names: Names) -> list[int]:
     """Where each wanted column is among `names`. An absent one is an error."""
-    known = {name: position for position, name in enumerate(names)}
-    for name in wanted:
-        if name not in known:
-            raise ValueError(f"X has no column {show(name)}. {did_you_mean(name, names)}")
-    return [known[name] for name in wanted]
+    known = dict(zip(names, range(len(names)), strict=True))
+    try:
+        return [known[name] for name in wanted]
+    except KeyError as error:
+        name = error.args[0]
+        raise ValueError(f"X has no column {show(name)}. {did_you_mean(name, names)}") from None
 
 
 def _take(rows: RowIndex, chosen: slice | Ints) -> RowIndex:
@@ -100,6 +101,10 @@ class Table(ABC):
     def with_dates(self, position: int) -> "Table":
         """The table with a column of ISO 8601 strings read as dates."""
         return self
+
+    def only_row(self) -> tuple[Any, ...] | None:
+        """The cells as Python values, if the table is one row that holds them so."""
+        return None
 
     def is_numeric(self) -> bool:
         """Whether every column is stored as numbers, rather than as codes."""
@@ -178,6 +183,18 @@ class ArrayTable(Table):
 
     def numbers(self) -> Array:
         return for_kernels(self._values(self.positions))
+
+
+class ArrayRow(ArrayTable):
+    """An array of one row. A prediction reads it several times, so it is converted once."""
+
+    def __init__(self, source: Array, names: Names | None = None) -> None:
+        super().__init__(source, names)
+        self._numbers = for_kernels(source)
+
+    def numbers(self) -> Array:
+        is_whole = self.positions is None and len(self.row_numbers) == 1
+        return self._numbers if is_whole else super().numbers()
 
 
 class SparseTable(ArrayTable):

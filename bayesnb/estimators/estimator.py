@@ -14,7 +14,13 @@ from bayesnb import explain as explaining  # a method has its name
 from bayesnb.arrays import Floats, Ints
 from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
-from bayesnb.data.labels import NoLabelsError, known_labels, read_labels, read_weights
+from bayesnb.data.labels import (
+    NoLabelsError,
+    few_known_labels,
+    known_labels,
+    read_labels,
+    read_weights,
+)
 from bayesnb.data.table import Table
 from bayesnb.estimators.classifier import Classifier
 from bayesnb.estimators.parameters import EstimatorParameters, seed_of, thread_count
@@ -203,7 +209,7 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
     def statistics_with(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> Training:
         """The statistics so far, with some more rows."""
         so_far = self.fitted_.learned_training("partial_fit")
-        features, table = self.declared_features(), self.read_table(X)
+        table = self.read_table(X)
         if not self.learns_parents and read_parents(self.declared_parents()) != so_far.plan.parents:
             raise ValueError(
                 "parents is not what it was at the first call. Call fit to start again."
@@ -212,20 +218,25 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
         if weights is not None and not weights.any():
             # Weightless rows add nothing but their classes.
             return so_far.with_classes(read_labels(y, len(table), weights, classes)[0])
-        try:
-            examples = self.read_examples(table, y, weights, classes)
-        except NoLabelsError:
-            return so_far
-        so_far = replace(so_far, plan=self._with_current_priors(so_far.plan))
+        labels = few_known_labels(y, len(table), so_far.classes, classes)
+        if labels is not None and self.unlabelled == "error":
+            examples = Examples.of(table, so_far.classes, labels, weights)
+        else:
+            try:
+                examples = self.read_examples(table, y, weights, classes)
+            except NoLabelsError:
+                return so_far
+        if (plan := self._with_current_priors(so_far.plan)) is not so_far.plan:
+            so_far = replace(so_far, plan=plan)
         if blank := self.fitted_.blank_columns:
-            declared = by_column(so_far.plan.names, features)
+            declared = by_column(so_far.plan.names, self.declared_features())
             kept = {n: declared[n] for n in blank if isinstance(declared.get(n), Family)}
             profile = Profile.of(examples.select(blank), kept, is_whole=True)
             so_far = so_far.with_families_of(make_plan(profile, kept, self._choose))
         if waiting := so_far.blank_parents:
             profile = self.profile_of(examples, thread_count(self.n_threads), is_whole=True)
             so_far = so_far.with_cuts({n: cuts_of(n, so_far.plan, profile) for n in waiting})
-        return so_far.merge(summarise(so_far.plan, examples, self.settings().n_threads))
+        return so_far.merge(summarise(so_far.plan, examples, thread_count(self.n_threads)))
 
     def merge(self, other: "Estimator") -> Self:
         """A new model, as if fitted on the rows of both, with this one's settings and exponents."""

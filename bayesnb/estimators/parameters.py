@@ -18,6 +18,8 @@ from bayesnb.model.class_prior import as_shares
 from bayesnb.model.fitted import Engine, Repeats, Settings
 from bayesnb.tuning import changed_within, with_nested
 
+_CHOICES = {"method": get_args(Method), "engine": get_args(Engine), "repeats": get_args(Repeats)}
+
 
 def seed_of(random_state: Any) -> int | None:
     """A plain seed from whatever scikit-learn or NumPy accept as a source of randomness."""
@@ -90,9 +92,8 @@ class EstimatorParameters(NestedParameters):
 
     def settings(self) -> Settings:
         """The parameters, checked and copied."""
-        check_choice("method", self.method, get_args(Method))
-        check_choice("engine", self.engine, get_args(Engine))
-        check_choice("repeats", self.repeats, get_args(Repeats))
+        for name, choices in _CHOICES.items():
+            check_choice(name, getattr(self, name), choices)
         self._check_unlabelled()
         if not (self.sampler is None or isinstance(self.sampler, Mapping)):
             raise ValueError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import ClassVar, NoReturn
 
 import numpy as np
@@ -13,7 +14,7 @@ from bayesnb.conjugates import NormalInverseGammaArray
 from bayesnb.data.cells import for_kernels
 from bayesnb.data.errors import show
 from bayesnb.data.table import ArrayTable, Table
-from bayesnb.deferred import pm
+from bayesnb.deferred import DropsCaches, pm
 from bayesnb.families import additive, given_row, hierarchy, information
 from bayesnb.families.base import CONSTANT, NO_VALUES, LeftOut, Support
 from bayesnb.families.conjugate import Alternative, ConjugateFamily
@@ -41,7 +42,7 @@ _RANGE = 1e140
 
 
 @dataclass(frozen=True, eq=False)
-class Moments(Statistics):
+class Moments(DropsCaches, Statistics):
     """The weight of the cells that are present, their mean, and their squares about that mean."""
 
     signed = ("mean",)
@@ -51,10 +52,14 @@ class Moments(Statistics):
     squares: Floats
 
     def merge(self, other: "Moments") -> "Moments":
-        n, gap = self.n + other.n, other.mean - self.mean
-        share = other.n / np.where(n > 0, n, 1)
-        squares = self.squares + other.squares + self.n * share * gap**2
-        return Moments(n, self.mean + share * gap, squares)
+        """Either may have one class or column where the other has many, as a prior does."""
+        ours, theirs = [self.n, self.mean, self.squares], [other.n, other.mean, other.squares]
+        merged = np.empty((3, *np.broadcast(*ours, other.n).shape))
+        merged[0], merged[1], merged[2] = ours
+        if other.n.shape != merged.shape[1:]:
+            theirs = [np.broadcast_to(each, merged.shape[1:]).copy() for each in theirs]
+        kernels.merge_moments(merged, *theirs)
+        return Moments(merged[0], merged[1], merged[2])
 
     def could_include(self, other: "Moments") -> bool:
         rest = np.where(self.n - other.n > 1e-9 * self.n, self.n - other.n, np.inf)
@@ -62,13 +67,13 @@ class Moments(Statistics):
         return super().could_include(replace(other, squares=other.squares + between * (1 - 1e-6)))
 
     def pooled(self) -> "Moments":
-        n = self.n.sum(axis=0, keepdims=True)
-        # Around one of the means, so that a constant column has exactly no spread.
-        origin = self.mean[self.n.argmax(axis=0), np.arange(n.size)]
-        gaps = self.mean - origin
-        offset = (self.n * gaps).sum(axis=0) / np.where(n > 0, n, 1)
-        squares = (self.squares + self.n * (gaps - offset) ** 2).sum(axis=0, keepdims=True)
-        return Moments(n, origin + offset, squares)
+        return self._pooled
+
+    @cached_property
+    def _pooled(self) -> "Moments":
+        pooled = np.empty((3, 1, self.n.shape[1]))
+        kernels.pool_moments(self.n, self.mean, self.squares, pooled)
+        return Moments(pooled[0], pooled[1], pooled[2])
 
     @property
     def tied(self) -> Bools:
@@ -80,8 +85,8 @@ class Moments(Statistics):
 
     def within(self, deviations: float) -> tuple[Floats, Floats]:
         """So many standard deviations on either side of each mean. Without spread, no bounds."""
-        sd = np.sqrt(self.squares / np.where(self.n > 0, self.n, 1))
-        margin = np.where((sd > 0) & (self.n > 2), deviations * sd, np.inf)
+        margin = deviations * np.sqrt(self.squares / np.maximum(self.n, 2))
+        margin[(margin == 0) | (self.n <= 2)] = np.inf
         return self.mean - margin, self.mean + margin
 
 
@@ -163,9 +168,9 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
             kernels.moments(for_kernels(X[order]), labels[order], weights[order], moments)
         else:
             kernels.moments(X, labels, weights, moments)
-        if not (np.abs(moments[1]).max() < _RANGE and moments[2].max() < 1e10 * _RANGE**2):
+        if not kernels.are_moderate(moments, _RANGE):
             _refuse_extreme(table, np.abs(X))
-        return Moments(*moments)
+        return Moments(moments[0], moments[1], moments[2])
 
     def soft_rows(self, table: Table, statistics: Moments) -> SoftRows[Moments]:
         X = table.numbers()
@@ -184,7 +189,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
 
     def left_out(self, statistics: Moments, columns: Names, method: Method) -> dict[int, LeftOut]:
         pooled, reasons = statistics.pooled(), {}
-        for j in np.flatnonzero(pooled.squares[0] <= pooled.n[0] / _RANGE**2).tolist():
+        for j in (pooled.squares <= pooled.n / _RANGE**2).nonzero()[1].tolist():
             if pooled.squares[0, j] or len(set(statistics.mean[statistics.n[:, j] > 0, j])) > 1:
                 raise ValueError(
                     f"Column {show(columns[j])} varies by less than 1e-140, which is too little "
@@ -214,9 +219,9 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
     def default_prior(self, statistics: Moments) -> NormalInverseGammaArray:
         """Centred on the pooled mean and variance, with the most probable kappa and alpha."""
         pooled = statistics.pooled()
-        # The within-class variance, with the overall variance as one more observation.
-        within = statistics.squares.sum(axis=0) + pooled.squares / pooled.n
-        spread = within / (np.maximum(pooled.n - (statistics.n > 0).sum(axis=0), 0) + 1)
+        spread = kernels.within_variances(
+            statistics.n, statistics.squares, pooled.n, pooled.squares
+        )
         kappa, alpha = _most_probable_strengths(statistics, pooled.mean, spread)
         return NormalInverseGammaArray(pooled.mean, kappa, alpha, alpha * spread)
 
@@ -242,7 +247,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         centre = additive.means(n, mean, spread)
         gaps = (mean - centre) / np.sqrt(spread)
         cells = Moments(*(each.reshape(-1, 1) for each in (n, gaps, squares / spread)))
-        kappa, alpha = _most_probable_strengths(cells, 0.0, 1.0)
+        kappa, alpha = _most_probable_strengths(cells, np.zeros((1, 1)), np.ones((1, 1)))
         # A stratum's level comes from its own rows, so the centre is worth no more than they are.
         kappa = 1 / (1 / kappa + 1 / (n.sum(axis=0) + 1))
         strata = origin + centre * np.sqrt(unit), kappa, alpha, alpha * spread * unit
@@ -295,7 +300,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         self, statistics: Moments, posterior: NormalInverseGammaArray, exponents: Floats
     ) -> Contrasting:
         width = 2 * posterior.beta * (1 + 1 / posterior.kappa)
-        constant = np.log(special.poch(posterior.alpha, 0.5)) - np.log(np.pi * width) / 2
+        constant = np.log(special.poch(posterior.alpha, 0.5) / np.sqrt(np.pi * width))
         power = exponents * (posterior.alpha + 0.5)
         return normal_or_t_scorer(posterior.mu, 1 / width, exponents * constant, power)
 
@@ -372,15 +377,18 @@ class _HeldOut:
 
 
 def _most_probable_strengths(
-    statistics: Moments, centre: Floats | float, spread: Floats | float
+    statistics: Moments, centre: Floats, spread: Floats
 ) -> tuple[Floats, Floats]:
     """Each column's kappa and alpha, for a prior with this centre and this beta / alpha."""
-    gaps = np.where(statistics.n > 0, statistics.mean - centre, 0) ** 2
-    n, gaps = np.ascontiguousarray(statistics.n), np.ascontiguousarray(gaps / spread)
-    squares = np.ascontiguousarray(statistics.squares / spread)
-    best = np.empty((2, n.shape[1]))
-    kernels.best_kappa_alpha(n, gaps, squares, _KAPPAS, _ALPHAS, _LOG_HYPERPRIOR, best)
-    return best[:1], np.where(statistics.tied, np.maximum(best[1:], 8), best[1:])
+    n, mean, squares = map(
+        np.ascontiguousarray, (statistics.n, statistics.mean, statistics.squares)
+    )
+    best = kernels.best_kappa_alpha(
+        n, mean, squares, centre, spread, _KAPPAS, _ALPHAS, _LOG_HYPERPRIOR
+    )
+    if np.count_nonzero(statistics.squares) < statistics.squares.size:
+        best[1] = np.where(statistics.tied, np.maximum(best[1], 8), best[1])
+    return best[:1], best[1:]
 
 
 def normal_or_t_scorer(
@@ -391,8 +399,8 @@ def normal_or_t_scorer(
     curves[..., 0], curves[..., 1], curves[..., 2] = centre, scale, constant
     curves[..., 3] = 0 if power is None else power
     # Columns of equal power go side by side, where they share a logarithm.
-    order = np.argsort(curves[..., 3].sum(axis=0), kind="stable")
-    place, curves = np.argsort(order), curves.take(order, axis=1)
+    order = np.add.reduce(curves[..., 3]).argsort(kind="stable")
+    place, curves = order.argsort(), curves.take(order, axis=1)
 
     def score(table: Table, out: Floats) -> None:
         X = table.numbers()

@@ -30,6 +30,18 @@ def find_bins(X: Array, cuts: Floats, starts: Ints, out: Ints) -> bool:
 
 
 @kernel
+def are_within(X: Array, limits: Floats) -> bool:
+    """Whether no X[i, j] is below limits[0, j] or above limits[1, j]."""
+    if X.shape[1] != limits.shape[1]:
+        return False
+    for i in range(X.shape[0]):
+        for j in range(X.shape[1]):
+            if X[i, j] < limits[0, j] or X[i, j] > limits[1, j]:
+                return False
+    return True
+
+
+@kernel
 def count_bins(X: Array, bins: Ints, labels: Ints, weights: Floats, out: Floats) -> None:
     """Add each cell's weight, and its weight times its value, to out[label, bin]."""
     for i in range(X.shape[0]):

@@ -46,6 +46,59 @@ def moments(X: Array, labels: Ints, weights: Floats, out: Floats) -> None:
 
 
 @kernel
+def merge_moments(into: Floats, n: Floats, mean: Floats, squares: Floats) -> None:
+    """Add other rows' moments to the (3, classes, columns) weights, means and squares."""
+    for k in range(n.shape[0]):
+        for j in range(n.shape[1]):
+            before, gap = into[0, k, j], mean[k, j] - into[1, k, j]
+            into[0, k, j] += n[k, j]
+            share = n[k, j] / into[0, k, j] if into[0, k, j] > 0 else n[k, j]
+            into[1, k, j] += share * gap
+            into[2, k, j] = into[2, k, j] + squares[k, j] + before * share * gap**2
+
+
+@kernel
+def pool_moments(n: Floats, mean: Floats, squares: Floats, out: Floats) -> None:
+    """Write the moments of all the classes together to (3, 1, columns)."""
+    for j in range(n.shape[1]):
+        # Around the mean of the largest class, so that a constant column has exactly no spread.
+        largest, total, offset, pooled = 0, 0.0, 0.0, 0.0
+        for k in range(n.shape[0]):
+            largest, total = k if n[k, j] > n[largest, j] else largest, total + n[k, j]
+        origin = mean[largest, j]
+        for k in range(n.shape[0]):
+            offset += n[k, j] * (mean[k, j] - origin)
+        offset = offset / total if total > 0 else offset
+        for k in range(n.shape[0]):
+            pooled += squares[k, j] + n[k, j] * (mean[k, j] - origin - offset) ** 2
+        out[0, 0, j], out[1, 0, j], out[2, 0, j] = total, origin + offset, pooled
+
+
+@kernel
+def are_moderate(moments: Floats, largest: float) -> bool:
+    """Whether the (3, classes, columns) moments are those of values below about `largest`."""
+    for k in range(moments.shape[1]):
+        for j in range(moments.shape[2]):
+            if not (
+                abs(moments[1, k, j]) < largest and moments[2, k, j] < 1e10 * largest * largest
+            ):
+                return False
+    return True
+
+
+@kernel
+def within_variances(n: Floats, squares: Floats, all_n: Floats, all_squares: Floats) -> Floats:
+    """Each column's variance within the classes, with its overall one as one more observation."""
+    variances = np.empty(all_n.shape)
+    for j in range(n.shape[1]):
+        within, freedom = all_squares[0, j] / all_n[0, j], all_n[0, j]
+        for k in range(n.shape[0]):
+            within, freedom = within + squares[k, j], freedom - (n[k, j] > 0)
+        variances[0, j] = within / (max(freedom, 0) + 1)
+    return variances
+
+
+@kernel
 def soft_moments(X: Array, memberships: Floats, out: Floats) -> None:
     """As `moments`, for (rows, classes) weights. The first pass finds the means."""
     for k in range(memberships.shape[1]):
@@ -129,37 +182,41 @@ def normal_or_t(X: Array, place: Ints, curves: Floats, heavy: bool, out: Floats)
 @kernel
 def best_kappa_alpha(
     n: Floats,
-    gaps: Floats,
+    mean: Floats,
     squares: Floats,
+    centre: Floats,
+    spread: Floats,
     kappas: Floats,
     alphas: Floats,
     log_prior: Floats,
-    out: Floats,
-) -> None:
-    """Write each column's most probable kappa and alpha of a grid to (2, columns).
+) -> Floats:
+    """Each column's most probable kappa and alpha of a grid, as (2, columns).
 
-    `n`, `gaps` (squared class means) and `squares` (centred sums of squares) are (classes,
-    columns), standardised for the prior NormalInverseGamma(0, kappa, alpha, alpha). To
-    `log_prior`, which is (kappas, alphas), each class adds its log evidence, up to a constant:
+    The prior is NormalInverseGamma(centre, kappa, alpha, alpha * spread). In units of the spread,
+    with gaps = (mean - centre)**2, each class adds its log evidence to the (kappas, alphas)
+    `log_prior`. Up to a constant, that is:
 
         log Gamma(alpha + n/2) - log Gamma(alpha) - n/2 log(alpha) + log(r) / 2
         - (alpha + n/2) log(1 + (squares + r n gaps) / (2 alpha)),    r = kappa / (kappa + n)
     """
     n_classes, n_columns = n.shape
     evidence = np.empty((len(kappas), len(alphas), WIDTH))
-    alpha_terms = np.empty((len(alphas), WIDTH))
+    alpha_terms, out = np.empty((len(alphas), WIDTH)), np.empty((2, n_columns))
     for j in range(0, n_columns, WIDTH):
         evidence.fill(0)
+        unit = load(spread, (0, j))
         for k in range(n_classes):
-            rows, gap, within = load(n, (k, j)), load(gaps, (k, j)), load(squares, (k, j))
+            rows, within = load(n, (k, j)), load(squares, (k, j)) / unit
+            gap = where(rows > 0, load(mean, (k, j)) - load(centre, (0, j)), 0)
+            gap = gap * gap / unit
             for a in range(len(alphas)):
                 term = log_rising(full(alphas[a]), rows / 2) - rows / 2 * math.log(alphas[a])
                 store(alpha_terms, (a, 0), term)
             for c in range(len(kappas)):
                 r = kappas[c] / (kappas[c] + rows)
-                spread, half_log_r = (within + r * rows * gap) / 2, log(r) / 2
+                excess, half_log_r = (within + r * rows * gap) / 2, log(r) / 2
                 for a in range(len(alphas)):
-                    misfit = (alphas[a] + rows / 2) * log1p(spread * (1 / alphas[a]))
+                    misfit = (alphas[a] + rows / 2) * log1p(excess * (1 / alphas[a]))
                     term = load(alpha_terms, (a, 0)) + half_log_r - misfit
                     store(evidence, (c, a, 0), load(evidence, (c, a, 0)) + term)
         best, kappa, alpha = full(-math.inf), full(1), full(1)
@@ -171,6 +228,7 @@ def best_kappa_alpha(
                 kappa, alpha = where(better, kappas[c], kappa), where(better, alphas[a], alpha)
         store(out, (0, j), kappa)
         store(out, (1, j), alpha)
+    return out
 
 
 @kernel

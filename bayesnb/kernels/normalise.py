@@ -33,15 +33,19 @@ def scale_rows(factors: Floats, out: Floats) -> None:
 
 
 @kernel
-def near_ties(scores: Floats) -> Ints:
-    """The rows whose top two scores are so large and close that rounding matters."""
-    n_rows, n_classes = scores.shape
-    flat, large = scores.reshape(n_rows * n_classes), full(0)
+def has_large(scores: Floats) -> bool:
+    """Whether any score is so large that rounding may matter."""
+    flat, large = scores.reshape(scores.size), full(0)
     for cell in range(0, len(flat), WIDTH):
         x = load(flat, (cell,))
         large = where(x * x > _LARGE_SCORE**2, 1, large)
-    if every(large == 0):
-        return np.empty(0, np.intp)
+    return not every(large == 0)
+
+
+@kernel
+def near_ties(scores: Floats) -> Ints:
+    """The rows whose top two scores are so large and close that rounding matters."""
+    n_rows, n_classes = scores.shape
     rows, found = np.empty(n_rows, np.intp), 0
     for i in range(n_rows):
         best, second = -math.inf, -math.inf
@@ -62,7 +66,7 @@ def normalise(scores: Floats, log_prior: Floats, as_log: bool) -> int:
     """
     n_rows, n_classes = scores.shape
     # Each step covers a batch of rows, so that no load waits for the store before it.
-    batch = max(1, 1024 // n_classes)
+    batch = max(1, min(1024 // n_classes, n_rows))
     flat = scores.reshape(n_rows * n_classes)
     masses = np.empty((batch, n_classes))
     flat_masses = masses.reshape(batch * n_classes)

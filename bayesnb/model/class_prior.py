@@ -71,7 +71,7 @@ class ClassPrior:
 
     def probabilities(self) -> Floats:
         masses = self.masses(self.counts)
-        return masses / masses.sum() if masses.any() else np.full(len(masses), 1 / len(masses))
+        return masses / total if (total := masses.sum()) else np.full(len(masses), 1 / len(masses))
 
     def posterior(self) -> DirichletArray | None:
         """The posterior, unless the probabilities are taken as known: of shape (1, classes), or

@@ -197,6 +197,12 @@ class SpreadTable(Table):
     def kinds(self) -> tuple[Kind, ...]:
         return self.child.kinds() * len(self.names)
 
+    def only_row(self) -> tuple[Any, ...] | None:
+        if (cells := self.child.only_row()) is None:
+            return None
+        owner = int(self.places[self.strata[0]])
+        return tuple(cells[0] if j == owner else None for j in range(len(self.names)))
+
     def is_numeric(self) -> bool:
         return self.child.is_numeric()
 

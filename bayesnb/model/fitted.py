@@ -15,8 +15,9 @@ from bayesnb.data.table import Table, did_you_mean
 from bayesnb.deferred import DropsCaches
 from bayesnb.families.base import NO_VALUES, LeftOut
 from bayesnb.families.contrasts import rescore_as_contrasts
+from bayesnb.families.counting import log
 from bayesnb.families.update import Method
-from bayesnb.kernels.normalise import fill_rows, near_ties, normalise
+from bayesnb.kernels.normalise import fill_rows, has_large, near_ties, normalise
 from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
 from bayesnb.model.class_prior import ClassPrior
 from bayesnb.model.conditional import Conditional
@@ -62,7 +63,7 @@ class Fitted(DropsCaches):
     left_out: dict[Hashable, LeftOut]
     set_scores: SetScores | None = None
 
-    @property
+    @cached_property
     def plan(self) -> Plan:
         return self.training.plan
 
@@ -72,8 +73,7 @@ class Fitted(DropsCaches):
 
     @cached_property
     def log_prior(self) -> Floats:
-        with np.errstate(divide="ignore"):
-            return np.log(self.class_prior.probabilities())
+        return log(self.class_prior.probabilities())
 
     @cached_property
     def conditionals(self) -> dict[Hashable, Conditional]:
@@ -254,13 +254,21 @@ class Fitted(DropsCaches):
 
     def ignoring_gaps(self) -> "Fitted":
         """The model for rows in which a missing cell only means that nobody has asked for it."""
-        if not self.plan.gaps:
-            return self
+        return self._without_gaps if self.plan.gaps else self
+
+    @cached_property
+    def _without_gaps(self) -> "Fitted":
         return replace(self, blocks=tuple(b for b in self.blocks if not self.marks_gaps(b)))
 
     def views(self, table: Table, blocks: Sequence[Block] | None = None) -> list[Table]:
         """Each block's columns of an aligned table. Missing parents are summed out for all blocks,
         but not for some given ones."""
+        if not self.conditionals:
+            view, n_threads = self.training.plan.view, self.settings.n_threads
+            return [
+                view(table, b.columns, n_threads)
+                for b in (self.blocks if blocks is None else blocks)
+            ]
         views = [self._view(table, block) for block in (self.blocks if blocks is None else blocks)]
         return self._with_sums(views) if blocks is None else views
 
@@ -283,9 +291,9 @@ class Fitted(DropsCaches):
 
         `extra_width` is how many numbers `work` holds for each row besides its scores.
         """
-        views = self.views(table, self.blocks)
         if len(table) == 1:
-            return [work(slice(0, 1), self._with_sums(views))]
+            return [work(slice(0, 1), self.views(table))]
+        views = self.views(table, self.blocks)
         width = sum(block.width(view) for block, view in zip(self.blocks, views, strict=True))
         width += len(self.classes) + extra_width
         # A job of a few chunks is cut finer, so that the threads finish together.
@@ -301,20 +309,20 @@ class Fitted(DropsCaches):
 
     def _score(self, views: list[Table], out: Floats) -> None:
         fill_rows(self.log_prior, out)
-        for block, view in zip(self.blocks, views, strict=True):
-            block.score(view, out)
+        for j, block in enumerate(self.blocks):
+            block.score(views[j], out)
 
     def _score_relative(self, views: list[Table], out: Floats) -> None:
         """As `_score`, up to a constant in each row, which keeps huge scores' differences exact."""
         self._score(views, out)
-        if len(rows := near_ties(out)):
+        if has_large(out) and len(rows := near_ties(out)):
             rescore_as_contrasts(
                 out, rows, self.log_prior, [block.score for block in self.blocks], views
             )
 
     def _empty_scores(self, table: Table) -> Floats:
         try:
-            return np.empty((len(table), len(self.classes)))
+            return np.empty((len(table), len(self.log_prior)))
         except MemoryError:
             raise MemoryError(
                 f"The scores of {len(table):,} rows in {len(self.classes):,} classes do not fit in "
@@ -333,7 +341,9 @@ class Fitted(DropsCaches):
 
     def proba_and_impossible(self, table: Table, as_log: bool) -> tuple[Floats, int]:
         """The probabilities, and how many rows got the class prior for being impossible in all."""
-        out = self._empty_scores(table)
+        if len(out := self._empty_scores(table)) == 1:  # for which chunks would cost the most
+            self._score_relative(self.views(table), out)
+            return out, normalise(out, self.log_prior, as_log)
 
         def work(rows: slice, views: list[Table]) -> int:
             self._score_relative(views, out[rows])

@@ -23,6 +23,8 @@ from bayesnb.model.training import Training
 def fit(training: Training, settings: Settings) -> Fitted:
     """Apply priors and a method to the statistics. No row is read."""
     model = unsolved(training, settings)
+    if all(block.posterior.exact for block in model.blocks):
+        return model
     return replace(model, blocks=tuple(b.with_method(settings.method) for b in model.blocks))
 
 

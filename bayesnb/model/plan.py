@@ -91,12 +91,14 @@ class Plan(DropsCaches):
 
     def align(self, X: Any, model: str = "the model") -> Table:
         """X under the names seen in training: by name if both have names, else by position."""
-        if self.named and len(self.names) > 1 and _is_row(X, self.names):
+        if self.named and _is_row(X, self.names):
             X = X.to_dict()
         if self.reading is not None:
             self.reading.check_percentages(X, self.left_out)
         table = as_table(X)
         if self.named and table.named:
+            return table
+        if table.names == self.names:
             return table
         if len(table.names) != len(self.names):
             if table.named and isinstance(self.names[0], str) and self.names[0] in table.names:
@@ -190,7 +192,7 @@ def _refuse_change(column: Hashable) -> NoReturn:
 def _is_row(X: Any, names: Names) -> bool:
     """Whether X is one row of a frame, as `frame.iloc[i]` gives it."""
     is_series = getattr(X, "ndim", 2) == 1 and hasattr(X, "iloc")
-    return is_series and any(name in X.index for name in names)
+    return is_series and len(names) > 1 and any(name in X.index for name in names)
 
 
 def gap_name(column: Hashable) -> str:

@@ -145,7 +145,7 @@ class Training:
         return replace(self, plan=plan, by_stratum=tuple(by_stratum))
 
     def merge(self, other: "Training") -> "Training":
-        other = other._arranged_as(self.plan)
+        other = other if other.plan is self.plan else other._arranged_as(self.plan)
         classes = joined_classes(self.classes, other.classes)
         ours, theirs = self.among(classes), other.among(classes)
         statistics = tuple(
@@ -206,7 +206,7 @@ def _summarise(plan: Plan, group: Group, examples: Examples, n_threads: int | No
     check_table(n_classes, len(group.columns))
 
     def summarise_rows(rows: slice) -> Statistics:
-        part, labels = table.rows(rows), examples.labels[rows]
+        part, labels = table.rows(rows) if len(table) > 1 else table, examples.labels[rows]
         weights = np.ones(len(labels)) if examples.weights is None else examples.weights[rows]
         if examples.weights is not None and not weights.all():
             kept = np.flatnonzero(weights)
@@ -214,6 +214,8 @@ def _summarise(plan: Plan, group: Group, examples: Examples, n_threads: int | No
         statistics: Statistics = group.family.summarise(part, labels, weights, n_classes)
         return statistics
 
+    if len(table) == 1:
+        return summarise_rows(slice(0, 1))
     # A chunk must be large beside its statistics, or merging them would be most of the work.
     width = table.stored_width() if group.family.reads_sparse else len(group.columns)
     cells = max(2 * CHUNK_CELLS, 8 * n_classes * len(group.columns), 512 * width)

@@ -20,11 +20,13 @@ from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.scoring import UNTEMPERED, scores_of
 from bayesnb.model.fitted import Fitted
 
+Surprise = Callable[[Table, Floats, Ints], Floats]
+
 
 def familiarity(fitted: Fitted, table: Table, labels: Ints) -> dict[str, Array]:
     """Each row's numbers of used and unseen cells, and its novelty within the class `labels`."""
     fitted = fitted.ignoring_gaps()  # a gap is no cell
-    surprises = [_surprise(block, fitted.classes) for block in fitted.blocks]
+    surprises = fitted.remember(_surprises)
     used, unseen, judged, nats = np.zeros((4, len(table)))
 
     def work(rows: slice, views: list[Table]) -> None:
@@ -45,7 +47,11 @@ def familiarity(fitted: Fitted, table: Table, labels: Ints) -> dict[str, Array]:
     return {"used": used, "unseen": unseen, "novelty": novelty}
 
 
-def _surprise(block: Block, classes: Array) -> Callable[[Table, Floats, Ints], Floats] | None:
+def _surprises(fitted: Fitted) -> list[Surprise | None]:
+    return [_surprise(block, fitted.classes) for block in fitted.blocks]
+
+
+def _surprise(block: Block, classes: Array) -> Surprise | None:
     """The nats that rows cost beyond training rows, if there are closed forms and such rows."""
     if not (isinstance(block.family, ConjugateFamily) and block.posterior.learns):
         return None

@@ -10,6 +10,18 @@ from bayesnb.uncertainty.observations import effective
 
 
 def predict_set(fitted: Predictor, table: Table, coverage: float, by_class: bool) -> Bools:
+    limits, shift = fitted.remember(_limits, coverage, by_class)
+    log_proba = fitted.proba(table, as_log=True)
+    # The limits hold for probabilities under the class prior that the scores had.
+    as_scored = log_proba if shift is None else special.log_softmax(log_proba - shift, axis=1)
+    sets: Bools = as_scored >= -limits * (1 + 1e-9)  # rounding must not break a tie
+    empty = np.flatnonzero(~sets.any(axis=1))
+    sets[empty, log_proba[empty].argmax(axis=1)] = True
+    return sets
+
+
+def _limits(fitted: Predictor, coverage: float, by_class: bool) -> tuple[Floats, Floats | None]:
+    """The worst score that a set admits, by class or for all, and any shift of the class prior."""
     if (held := fitted.set_scores) is None:
         raise ValueError(
             "predict_set needs the held-out scores that fit keeps when it learns a calibration, "
@@ -26,13 +38,7 @@ def predict_set(fitted: Predictor, table: Table, coverage: float, by_class: bool
         counts, ratios = held.counts[rows], np.exp(shift[held.labels[rows]])
         weightings = counts, *(effective(held.weights[rows] * r, counts) for r in (1, ratios))
         limits[group] = max(_limit(held.scores[rows], each, coverage) for each in weightings)
-    log_proba = fitted.proba(table, as_log=True)
-    # The limits hold for probabilities under the class prior that the scores had.
-    as_scored = special.log_softmax(log_proba - shift, axis=1) if shift.any() else log_proba
-    sets: Bools = as_scored >= -limits * (1 + 1e-9)  # rounding must not break a tie
-    empty = np.flatnonzero(~sets.any(axis=1))
-    sets[empty, log_proba[empty].argmax(axis=1)] = True
-    return sets
+    return limits, shift if shift.any() else None
 
 
 def _limit(sorted_scores: Floats, weights: Floats, coverage: float) -> float:

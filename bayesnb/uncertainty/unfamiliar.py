@@ -7,17 +7,17 @@ in the probabilities, and only the user knows which spelling or unit was meant.
 import warnings
 from collections.abc import Callable
 from functools import cache, partial
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import special
 
-from bayesnb.arrays import Floats
+from bayesnb.arrays import Floats, Names
 from bayesnb.blocks.block import Block
 from bayesnb.data.errors import show
 from bayesnb.data.levels import loosely
 from bayesnb.data.table import Table
 from bayesnb.families.statistics import LevelCounts
+from bayesnb.kernels.bins import are_within
 from bayesnb.model.fitted import Fitted
 
 #: So many cells are looked at, in rows spread evenly over X, within these numbers of rows.
@@ -27,8 +27,6 @@ _CELLS, _FEWEST_ROWS, _MOST_ROWS = 8192, 16, 256
 _OUT_OF_RANGE = 0.2
 
 Check = Callable[[Table], None]
-
-_checks: WeakKeyDictionary[Fitted, list[Check | None]] = WeakKeyDictionary()
 
 
 class UnseenLevelWarning(UserWarning):
@@ -41,37 +39,39 @@ class OutOfRangeWarning(UserWarning):
 
 def warn_of_unfamiliar(fitted: Fitted, table: Table) -> None:
     """Look at a sample of an aligned table's rows, beside a model without parents."""
-    if (checks := _checks.get(fitted)) is None:
-        checks = _checks[fitted] = [_check_of(block, fitted) for block in fitted.blocks]
-    for block, check in zip(fitted.blocks, checks, strict=True):
-        if check is not None:
-            view = fitted.plan.view(table, block.columns, fitted.settings.n_threads)
-            most = min(max(_CELLS // len(block.columns), _FEWEST_ROWS), _MOST_ROWS)
-            if len(view) > most:
-                view = view.rows(np.linspace(0, len(view) - 1, most).astype(np.intp))
-            check(view)
+    for columns, check in fitted.remember(_checks):
+        view = fitted.plan.view(table, columns, fitted.settings.n_threads)
+        if (n_rows := len(view)) > _FEWEST_ROWS:
+            most = min(max(_CELLS // len(columns), _FEWEST_ROWS), _MOST_ROWS)
+            if n_rows > most:
+                view = view.rows(np.linspace(0, n_rows - 1, most).astype(np.intp))
+        check(view)
+
+
+def _checks(fitted: Fitted) -> list[tuple[Names, Check]]:
+    return [(b.columns, check) for b in fitted.blocks if (check := _check_of(b, fitted))]
 
 
 def _check_of(block: Block, fitted: Fitted) -> Check | None:
     if fitted.marks_gaps(block):
         return None
     if (bounds := block.family.plausible_range(block.statistics)) is not None:
-        # Later dates are to be expected, and in the last bin they outweigh nothing.
-        free = [block.layout.has_levels and name in fitted.plan.dates for name in block.columns]
-        low, high = np.where(free, -np.inf, bounds[0]), np.where(free, np.inf, bounds[1])
-        return partial(_check_range, low, high)
+        limits = np.array(bounds, float).reshape(2, -1)
+        if fitted.plan.dates and block.layout.has_levels:
+            # Later dates are to be expected, and in the last bin they outweigh nothing.
+            limits[:, [name in fitted.plan.dates for name in block.columns]] = [[-np.inf], [np.inf]]
+        return partial(_check_range, limits)
     if (levels := block.family.seen_levels(block.statistics)) is not None:
         return _level_check(levels)
     return None
 
 
-def _check_range(low: Floats, high: Floats, table: Table) -> None:
+def _check_range(limits: Floats, table: Table) -> None:
     if table.stored_width() < len(table.names):  # a sparse matrix has no units to mistake
         return
-    X = table.numbers()
-    outside = (low > X) | (high < X)
-    if not np.count_nonzero(outside):
+    if are_within(X := table.numbers(), limits):
         return
+    outside = (limits[0] > X) | (limits[1] < X)
     for j in np.flatnonzero(outside.sum(axis=0) > _OUT_OF_RANGE * (X == X).sum(axis=0))[:5]:
         warnings.warn(
             f"Column {show(table.names[j])} holds values far outside those of training, which can "
@@ -97,7 +97,8 @@ def _level_check(statistics: LevelCounts) -> Check:
         return min(1.0, float(np.count_nonzero(counts <= 1) + 1) / float(counts.sum() + 1))
 
     def check(table: Table) -> None:
-        skipped = levels.find(table) == len(levels)
+        if not np.count_nonzero(skipped := levels.find(table) == len(levels)):
+            return
         for j in np.flatnonzero(skipped.any(axis=0)).tolist():
             codes, values = table.column(j).coded()
             unseen = [values[code] for code in codes[skipped[:, j] & (codes >= 0)]]
