@@ -211,7 +211,7 @@ class ConjugatePosterior(OfOwnParameters):
         return wider
 
     def update(self, method: Method, exponents: Floats = UNTEMPERED) -> Update[Any, Any]:
-        return Update(self.statistics, self.prior, self.distribution, method, exponents)
+        return Update(self.statistics, self.prior, lambda: self.distribution, method, exponents)
 
     @property
     def lacks_mode(self) -> bool:
@@ -258,7 +258,7 @@ class ConjugatePosterior(OfOwnParameters):
         # A covariance's hierarchy is of one column at a time, which is no guide to a whole row.
         whole = self.distribution if self.family.multivariate else self.hierarchical
         whole = whole.broadcast(self.statistics.shape)
-        update = Update(self.statistics, self.prior, whole, "posterior", exponents)
+        update = Update(self.statistics, self.prior, lambda: whole, "posterior", exponents)
         return self.family.given_row(update, n, rng)
 
     @property

@@ -96,7 +96,7 @@ class SummedOutPosterior(OfOwnParameters):
         if self.n_completions > 1:
             return None
         whole = self.given(0).broadcast(self.statistics.shape)
-        update = Update(self.statistics, self.prior, whole, "posterior", exponents)
+        update = Update(self.statistics, self.prior, lambda: whole, "posterior", exponents)
         return self.family.given_row(update, n, rng)
 
     @property

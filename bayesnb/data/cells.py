@@ -23,6 +23,19 @@ def for_kernels(values: Array) -> Array:
     return values
 
 
+def by_rows(X: Array, positions: Ints | None = None) -> Array:
+    """`for_kernels(X[:, positions])`, which NumPy does slowly unless it has nothing to move."""
+    if (
+        X.size < 2**16
+        or X.dtype not in _KERNEL_TYPES
+        or (positions is None and X.flags.c_contiguous)
+    ):
+        return for_kernels(X if positions is None else X[:, positions])
+    positions = np.arange(X.shape[1]) if positions is None else positions
+    kernels.take_columns(X, positions, out := np.empty((len(X), len(positions)), X.dtype))
+    return for_kernels(out)
+
+
 @dataclass(frozen=True, slots=True)
 class Cells:
     """CSR rows: i holds `values[starts[i]:starts[i + 1]]`, in the distinct `indices[...]`."""

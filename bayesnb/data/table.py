@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from bayesnb.arrays import Array, Bools, Ints, Names
-from bayesnb.data.cells import Cells, Dense, Stored, for_kernels
+from bayesnb.data.cells import Cells, Dense, Stored, by_rows, for_kernels
 from bayesnb.data.columns import Column, Kind
 from bayesnb.data.errors import CellError, show
 from bayesnb.kernels.threads import in_threads
@@ -182,7 +182,9 @@ class ArrayTable(Table):
         return Column(self._kind(), self._values(at)[:, 0])
 
     def numbers(self) -> Array:
-        return for_kernels(self._values(self.positions))
+        if type(self.source) is np.ndarray and isinstance(rows := self.row_numbers, range):
+            return by_rows(self.source[rows.start : rows.stop], self.positions)
+        return by_rows(self._values(self.positions))
 
 
 class ArrayRow(ArrayTable):
@@ -275,4 +277,4 @@ class FrameTable(Table):
             numbers = column.numbers()
             self.require_parsed(j, column, numbers, reason)
             by_column[j] = numbers
-        return for_kernels(by_column.T)
+        return by_rows(by_column.T)

@@ -99,6 +99,16 @@ class Family(Tunable, ABC, Generic[S]):
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> S:
         """The sufficient statistics of some rows, all of positive weight."""
 
+    @property
+    def summarises_whole(self) -> bool:
+        """Whether the statistics of chunks are so slow to merge that it takes all rows at once."""
+        return False
+
+    def summarise_whole(
+        self, table: Table, labels: Ints, weights: Floats, n_classes: int, n_threads: int | None
+    ) -> S:
+        return self.summarise(table, labels, weights, n_classes)
+
     def of_no_rows(self, columns: Names, n_classes: int) -> S:
         """Statistics that are all 0."""
         blank = ArrayTable(np.full((1, len(columns)), np.nan), columns)

@@ -178,6 +178,18 @@ class Bernoulli(ConjugateFamily[Totals, BetaArray]):
         p = ratio(statistics.total, statistics.total + _zeros(statistics))
         return {"p": np.nan_to_num(p, nan=0.5)}
 
+    def scorer(self, update: Update[Totals, BetaArray]) -> Scorer:
+        """In place, which spares copies of a wide table."""
+        if update.method == "mle":
+            return super().scorer(update)
+        ones, zeros = _masses(update)
+        if not (totals := ones + zeros).all():  # a class has neither rows nor a prior mode
+            return super().scorer(update)
+        with np.errstate(divide="ignore"):
+            logs = [np.log(np.divide(each, totals, out=each), out=each) for each in (ones, zeros)]
+        add = _linear(logs[0], logs[1], update.exponents)
+        return lambda table, out: add(self.read(table), out)
+
     def likelihood(self, statistics: Totals, parameters: Parameters, exponents: Floats) -> Scorer:
         add = _at(parameters["p"], exponents)
         return lambda table, out: add(self.read(table), out)
@@ -286,8 +298,8 @@ def _zeros(statistics: Totals) -> Floats:
 
 
 def _masses(update: Update[Totals, BetaArray]) -> tuple[Floats, Floats]:
-    ones, zeros = update.statistics.total, _zeros(update.statistics)
-    return update.masses("alpha", ones), update.masses("beta", zeros)
+    zeros = update.masses("beta", _zeros(update.statistics))
+    return update.masses("alpha", update.statistics.total), zeros
 
 
 def _as_two_levels(present: Present) -> SoftRows[Totals]:
@@ -318,13 +330,17 @@ def _at(p: Floats, exponents: Floats) -> Callable[[Present, Floats], None]:
 def _linear(
     log_one: Floats, log_zero: Floats, exponents: Floats
 ) -> Callable[[Present, Floats], None]:
-    """Score a row as all zeros, then correct for its ones and gaps, so that zeros cost nothing."""
+    """Score a row as all zeros, then correct for its ones and gaps, so that zeros cost nothing.
+
+    It takes over the arrays.
+    """
     log_one, log_zero = tempered(log_one, exponents), tempered(log_zero, exponents)
     # A certain one makes log_zero infinite, which no correction undoes: those are tallied apart.
     certain = np.isinf(log_zero)
     tally = counting.by_entry(certain.astype(float)) if certain.any() else None
-    log_zero = np.where(certain, 0, log_zero)
-    all_zeros, for_one = log_zero.sum(axis=1), counting.by_entry(log_one - log_zero)
+    log_zero[certain] = 0
+    log_one -= log_zero
+    all_zeros, for_one = log_zero.sum(axis=1), counting.by_entry(log_one)
     for_gap = lru_cache(lambda: counting.by_entry(-log_zero))
 
     def add(present: Present, out: Floats) -> None:

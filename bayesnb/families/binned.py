@@ -18,64 +18,16 @@ from bayesnb.families.bins import (
     BinLevels,
     Binner,
     Cuts,
-    between,
     bin_centres,
     bin_names,
     far_bounds,
     read_cuts,
 )
 from bayesnb.families.encoded import Encoded
-from bayesnb.families.statistics import LevelCounts, Statistics, check_table
+from bayesnb.families.statistics import LevelCounts
+from bayesnb.families.tally import Tally
+from bayesnb.kernels.threads import CHUNK_CELLS, in_threads
 from bayesnb.priors import Hyperparameter
-
-
-@dataclass(frozen=True, eq=False)
-class Tally(Statistics):
-    """The weight of each distinct pair of a column's value and a class, in order of value."""
-
-    values: Floats
-    labels: Ints
-    weights: Floats
-
-    @classmethod
-    def of(cls, values: Floats, labels: Ints, weights: Floats) -> "Tally":
-        distinct, codes = np.unique(values, return_inverse=True)
-        width = int(labels.max(initial=0)) + 1
-        pairs, codes = np.unique(codes * width + labels, return_inverse=True)
-        return cls(
-            distinct[pairs // width], pairs % width, np.bincount(codes, weights).astype(float)
-        )
-
-    def is_sound(self, n_classes: int, n_columns: int = 1) -> bool:
-        values, labels, weights = self.values, self.labels, self.weights
-        return bool(
-            values.shape == labels.shape == weights.shape == (len(values),)
-            and labels.dtype.kind in "iu"
-            and ((labels >= 0) & (labels < n_classes) & (weights > 0)).all()
-            and np.isfinite([values, weights]).all()
-        )
-
-    def merge(self, other: "Tally") -> "Tally":
-        pairs = zip(self.arrays.values(), other.arrays.values(), strict=True)
-        joined: list[Array] = [np.concatenate(pair) for pair in pairs]
-        return self.of(*joined)
-
-    def cuts(self, bins: int) -> Cuts:
-        """The gaps between values that come nearest to giving each bin the same weight."""
-        gaps = np.flatnonzero(self.values[1:] > self.values[:-1])
-        if len(gaps) >= bins:
-            below = np.cumsum(self.weights)
-            shares = below[gaps] / below[-1]
-            # The margin keeps rounding from choosing between two gaps that are equally near.
-            targets = np.arange(1, bins) / bins - 1e-12
-            gaps = gaps[np.unique(np.searchsorted((shares[:-1] + shares[1:]) / 2, targets))]
-        return between(self.values[gaps], self.values[gaps + 1])
-
-    def counts(self, cuts: Cuts, n_classes: int) -> Floats:
-        size = len(cuts) + 1
-        check_table(n_classes, size)
-        cells = self.labels.astype(np.intp) * size + np.searchsorted(cuts, self.values, "right")
-        return np.bincount(cells, self.weights, n_classes * size).reshape(-1, size).astype(float)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,14 +48,16 @@ class BinCounts(DropsCaches, LevelCounts):
         return bool((other.cells <= self.cells * (1 + 1e-9)).all())
 
     @classmethod
-    def at(cls, cuts: Sequence[Cuts], tallies: Sequence[Tally], n_classes: int) -> Self:
-        counts = [tally.counts(each, n_classes) for tally, each in zip(tallies, cuts, strict=True)]
-        return cls(np.hstack(counts), Levels(tuple(map(bin_names, cuts))), tuple(cuts))
+    def learned(
+        cls, bins: int, tallies: Sequence[Tally], n_classes: int, n_threads: int | None = 1
+    ) -> Self:
+        def cut(tally: Tally) -> tuple[Cuts, Floats]:
+            return (cuts := tally.cuts(bins)), tally.counts(cuts, n_classes)
 
-    @classmethod
-    def learned(cls, bins: int, tallies: Sequence[Tally], n_classes: int) -> Self:
-        counts = cls.at([tally.cuts(bins) for tally in tallies], tallies, n_classes)
-        return replace(counts, bins=bins, tallies=tuple(tallies))
+        cuts, counts = zip(*in_threads(cut, tallies, n_threads), strict=True)
+        return cls(
+            np.hstack(counts), Levels(tuple(map(bin_names, cuts))), cuts, bins, tuple(tallies)
+        )
 
     def is_sound(self, n_classes: int, n_columns: int) -> bool:
         return (
@@ -183,12 +137,26 @@ class Binned(Encoded[BinCounts, DirichletArray]):
         return [bin_centres(cuts)[codes] for cuts, codes in columns]
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> BinCounts:
-        columns = [(x, ~np.isnan(x)) for x in _finite(table).T]
-        cells = [(x[seen].astype(float), labels[seen], weights[seen]) for x, seen in columns]
         if isinstance(self.bins, int):
-            return BinCounts.learned(self.bins, [Tally.of(*each) for each in cells], n_classes)
-        cuts = [tuple(self.bins)] * len(cells)
-        return BinCounts.at(cuts, [Tally(*each) for each in cells], n_classes)
+            return self.summarise_whole(table, labels, weights, n_classes, 1)
+        cuts = (tuple(self.bins),) * len(table.names)
+        counts, _ = Binner(cuts).count(table, labels, weights, n_classes)
+        return BinCounts(counts, Levels(tuple(map(bin_names, cuts))), cuts)
+
+    @property
+    def summarises_whole(self) -> bool:
+        return isinstance(self.bins, int)
+
+    def summarise_whole(
+        self, table: Table, labels: Ints, weights: Floats, n_classes: int, n_threads: int | None
+    ) -> BinCounts:
+        assert isinstance(self.bins, int)
+        X = table.numbers()
+        n_threads = n_threads if X.size > CHUNK_CELLS else 1
+        tallies = Tally.of_columns(X, labels, weights, n_threads)
+        if any(tally.has_infinity for tally in tallies):
+            table.refuse(np.isinf, "Binned needs finite values. Mark the value as missing.")
+        return BinCounts.learned(self.bins, tallies, n_classes, n_threads)
 
     def plausible_range(self, statistics: BinCounts) -> tuple[Floats, Floats]:
         return far_bounds(*np.array([(cuts[0], cuts[-1]) for cuts in statistics.cuts]).T)
@@ -199,10 +167,3 @@ class Binned(Encoded[BinCounts, DirichletArray]):
 
     def usable(self, statistics: BinCounts) -> BinCounts:
         return replace(statistics, tallies=())
-
-
-def _finite(table: Table) -> Array:
-    X = table.numbers()
-    if np.isinf(X).any():
-        table.refuse(np.isinf, "Binned needs finite values. Mark the value as missing.")
-    return X

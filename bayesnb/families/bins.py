@@ -1,5 +1,6 @@
 """Cuts, and the bins between them. A value on a cut belongs to the bin above."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -10,9 +11,10 @@ import numpy as np
 from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.data.table import Table
 from bayesnb.families.categorical import Categorical
-from bayesnb.families.statistics import LevelCounts
-from bayesnb.kernels.bins import find_bins
+from bayesnb.families.statistics import LevelCounts, check_table
+from bayesnb.kernels.bins import count_bins, find_bins
 from bayesnb.kernels.jit import require_shape
+from bayesnb.kernels.lanes import WIDTH
 
 Cuts = tuple[float, ...]
 
@@ -50,17 +52,30 @@ class Binner:
 
     def __init__(self, cuts: Sequence[Cuts]) -> None:
         self.starts = np.cumsum([0, *(len(each) + 1 for each in cuts)])
-        self._padded = np.full((len(cuts), 2 ** max(map(len, cuts)).bit_length()), np.inf)
-        for row, each in zip(self._padded, cuts, strict=True):
+        # A search tree in which each node holds the last cut of each of its `WIDTH` branches.
+        self._depth = depth = max(1, math.ceil(max(map(len, cuts)).bit_length() / 3))
+        padded = np.full((len(cuts), WIDTH**depth), np.nan)
+        for row, each in zip(padded, cuts, strict=True):
             row[: len(each)] = each
+        steps = WIDTH ** np.arange(depth)[::-1]
+        self._tree = np.hstack([padded[:, step - 1 :: step] for step in steps.tolist()])
 
     def __call__(self, table: Table, X: Array) -> Ints:
         """The entry of each of the table's numbers X, or the number of entries for NaN."""
         entries = np.empty(X.shape, np.int32)
-        require_shape(self._padded, X.shape[1], self._padded.shape[1])
-        if not find_bins(X, self._padded, self.starts, entries):
+        require_shape(self._tree, X.shape[1], self._tree.shape[1])
+        if not find_bins(X, self._tree, self._depth, self.starts, entries):
             table.refuse(np.isinf, "bins need finite values. Mark the value as missing.")
         return entries
+
+    def count(
+        self, table: Table, labels: Ints, weights: Floats, n_classes: int
+    ) -> tuple[Floats, Floats]:
+        """By class and entry: the weight of the cells, and the weighted sum of their values."""
+        check_table(n_classes, 2 * int(self.starts[-1]))
+        totals = np.zeros((n_classes, self.starts[-1] + 1, 2))  # the last is for missing cells
+        count_bins(X := table.numbers(), self(table, X), labels, weights, totals)
+        return totals[:, :-1, 0].copy(), totals[:, :-1, 1].copy()
 
 
 def far_bounds(first: Floats, last: Floats) -> tuple[Floats, Floats]:

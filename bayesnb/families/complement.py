@@ -9,6 +9,7 @@ from bayesnb.arrays import Floats, Ints, Parameters, Tensor
 from bayesnb.conjugates import DirichletArray
 from bayesnb.data.table import Table
 from bayesnb.families import counting
+from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.multinomial import Counts, Multinomial
 from bayesnb.families.scoring import LooScorer, Scorer, tempered
 from bayesnb.families.update import Update
@@ -60,6 +61,9 @@ class Complement(Multinomial):
         if not self.norm:
             return weights
         return np.asarray(weights / np.maximum(weights.sum(axis=1, keepdims=True), 1e-300))
+
+    def scorer(self, update: Update[Counts, DirichletArray]) -> Scorer:
+        return ConjugateFamily.scorer(self, update)  # a class's own counts are not its posterior's
 
     def likelihood(self, statistics: Counts, parameters: Parameters, exponents: Floats) -> Scorer:
         return self._linear(self.weights(parameters["p"]), exponents)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from bayesnb.arrays import Floats, Ints, Parameters
+from bayesnb.arrays import Array, Floats, Ints, Parameters
 from bayesnb.checks import MAX_COUNT
-from bayesnb.data.cells import Cells, Stored
+from bayesnb.data.cells import Cells, Dense, Stored
 from bayesnb.data.level_patterns import LevelPatterns
 from bayesnb.data.table import Table
 from bayesnb.deferred import pm
@@ -19,6 +20,9 @@ from bayesnb.kernels.levels import best_concentrations
 
 #: The strengths that a default prior chooses from.
 STRENGTHS = 2.0 ** np.arange(-6, 12)
+
+#: The most numbers in a table of rising factorials by count, entry and class.
+_MOST_KNOWN = 2**21
 
 
 def log_hyperprior(median: Any = 2.0) -> Floats:
@@ -143,17 +147,50 @@ def most_probable_strengths(
 
 
 class RisingFactorials:
-    """Adds log Gamma(alpha + x) - log Gamma(alpha) over each row's counts x."""
+    """Adds log Gamma(a + x) - log Gamma(a) over each row's counts x, for a = alpha + offset."""
 
-    def __init__(self, alpha: Floats, exponents: Floats | None = None) -> None:
-        self.table, self.exponents = by_entry(alpha), exponents
-        digits = max(-np.log10(alpha.min()), np.log10(alpha.max() + 100))
+    def __init__(self, alpha: Floats, exponents: Floats | None = None, offset: float = 0) -> None:
+        self.table, self.exponents, self.offset = by_entry(alpha), exponents, float(offset)
+        least, self.most = offset or alpha.min(), alpha.max() + offset
+        digits = max(-np.log10(least), np.log10(self.most + 100))
         self.longest = max(1, int(300 / digits))  # so many factors cannot leave float64's range
+        self.n_known = min(_MOST_KNOWN // alpha.size, 256)
 
-    def __call__(self, cells: Cells, out: Floats) -> None:
-        require_shape(self.table, cells.n_columns, out.shape[1])
-        arrays = (cells.starts, cells.indices, cells.values)
-        kernels.add_log_rising(*arrays, self.table, self.exponents, self.longest, out)
+    @cached_property
+    def _known(self) -> Floats:
+        """The terms of each small count, as (counts, entries, classes)."""
+        known = np.zeros((self.n_known, *self.table.shape))
+        steps = self.offset + np.arange(self.n_known - 1.0)[:, None, None]
+        np.cumsum(np.log(self.table + steps), axis=0, out=known[1:])
+        return known if self.exponents is None else known * self.exponents[:, None]
+
+    @cached_property
+    def _compact(self) -> Array:
+        """Whole counts are exact in a narrower type, of which more stay in the cache."""
+        if not self.offset or self.table.size <= _MOST_KNOWN // 8:
+            return self.table
+        narrow = self.table.astype(np.uint16 if self.most < 2**16 else np.float32)
+        return narrow if np.array_equal(narrow, self.table) else self.table
+
+    def _are_known(self, counts: Dense) -> bool:
+        """Whether all the counts are in `_known`, and are many and dense enough to pay for it."""
+        values, n_known = counts.values, self.n_known
+        if n_known < 8 or len(values) < n_known * counts.n_columns or values[:4096].mean() < 1 / 4:
+            return False
+        return kernels.inspect_counts(values, n_known - 1.0, True)[0]
+
+    def __call__(self, counts: Stored, out: Floats) -> Floats:
+        """It returns the sum of each row."""
+        require_shape(self.table, counts.n_columns, out.shape[1])
+        lengths = np.empty(len(out))
+        if isinstance(counts, Dense) and self._are_known(counts):
+            kernels.add_by_count(counts.values.reshape(len(out), -1), self._known, lengths, out)
+            return lengths
+        cells = counts.cells()
+        table = self._compact if 2 * len(cells.values) >= len(self.table) else self.table
+        model = table, self.offset, self.exponents, self.longest
+        kernels.add_log_rising(cells.starts, cells.indices, cells.values, *model, lengths, out)
+        return lengths
 
 
 def weighted_log(weights: Floats, p: Any) -> Any:

@@ -124,5 +124,5 @@ class LeaveOneOut:
                 prior = replace(prior, scale=prior.scale + self.pooling * change)
             if (posterior := prior.after(rows)).improper().any():
                 return np.full(n_classes, np.nan)
-        score = self.scorer(Update(statistics, prior, posterior, update.method, UNTEMPERED))
+        score = self.scorer(Update(statistics, prior, lambda: posterior, update.method, UNTEMPERED))
         return np.asarray(scores_of(score, ArrayTable(x[None]), n_classes)[0])

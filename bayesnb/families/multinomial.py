@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, ClassVar
+from functools import cache
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints, Parameters, Tensor
 from bayesnb.conjugates import DirichletArray
 from bayesnb.data.cells import Cells, Stored, for_kernels
-from bayesnb.data.table import Table
+from bayesnb.data.table import SparseTable, Table
 from bayesnb.data.text import refuse_texts
 from bayesnb.deferred import pm
 from bayesnb.families import counting, given_row, information, large_counts
@@ -17,13 +18,14 @@ from bayesnb.families.base import Support
 from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.contrasts import TOLERANCE, Contrast, Contrasting, refuse_imprecise
 from bayesnb.families.given_row import DrawScorer
+from bayesnb.families.running import RunningSums, WholeWhenRead, are_few
 from bayesnb.families.scoring import UNTEMPERED, LooScorer, Scorer, tempered, with_own_class
 from bayesnb.families.soft import SoftRows
 from bayesnb.families.statistics import Statistics
 from bayesnb.families.terms import FittedTerms, Terms, word_terms
 from bayesnb.families.update import Update
 from bayesnb.kernels import loo
-from bayesnb.kernels.cells import subtract_log_rising_of_totals
+from bayesnb.kernels.cells import subtract_log_rising
 from bayesnb.priors import Hyperparameter
 
 #: With more classes times entries, a row's words are drawn as they are met, and no others at all.
@@ -38,6 +40,29 @@ class Counts(Statistics):
 
     counts: Floats
     rows: Floats
+
+    if not TYPE_CHECKING:
+        counts = WholeWhenRead()
+
+    @property
+    def running(self) -> RunningSums | None:
+        """The counts, if the last few rows are still held apart from the others."""
+        counts = vars(self)["counts"]
+        return counts if isinstance(counts, RunningSums) else None
+
+    @property
+    def arrays(self) -> dict[str, Floats]:
+        return {"counts": self.counts} | super().arrays if self.running else super().arrays
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.running.shape if self.running else super().shape
+
+    def merge(self, other: "Counts") -> "Counts":
+        if other.running is None:
+            return super().merge(other)
+        counts: Any = other.running.after(self.running or self.counts)
+        return Counts(counts, self.rows + other.rows)
 
     @property
     def cells(self) -> Floats:
@@ -131,7 +156,11 @@ class Multinomial(ConjugateFamily[Counts, DirichletArray]):
         return information.of_counts(statistics.counts, statistics.simplexes)
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Counts:
-        counts = self.read(table).class_sums(labels, weights, n_classes)
+        cells, shape = self.read(table), (n_classes, len(table.names))
+        if isinstance(cells, Cells) and are_few(4 * len(cells.values), shape):
+            counts: Any = RunningSums.of(cells, labels, weights, n_classes)
+        else:
+            counts = cells.class_sums(labels, weights, n_classes)
         return Counts(counts, np.bincount(labels, weights, n_classes)[:, None].astype(float))
 
     def soft_rows(self, table: Table, statistics: Counts) -> SoftRows[Counts]:
@@ -151,6 +180,37 @@ class Multinomial(ConjugateFamily[Counts, DirichletArray]):
 
     def mle(self, statistics: Counts) -> Parameters:
         return {"p": DirichletArray(statistics.counts, statistics.simplexes).shares_or_equal()}
+
+    def scorer(self, update: Update[Counts, DirichletArray]) -> Scorer:
+        """Straight from the counts where the prior allows, which spares copies of a wide table."""
+        statistics, pseudo_counts = update.statistics, update.prior.alpha
+        offset = float(pseudo_counts.flat[0]) - (update.method == "map")
+        if update.method == "mle" or pseudo_counts.size > 1 or offset <= 0:
+            return super().scorer(update)
+
+        def of_counts(counts: Floats, totals: Floats) -> Contrasting:
+            sums = totals + offset * statistics.shape[1]
+            if update.method == "posterior":
+                return self._dirichlet_multinomial(counts, update.exponents[0], offset, sums)
+            p = counts + offset
+            p /= sums[:, None]
+            return self._linear(np.log(p, out=p), update.exponents)
+
+        whole = cache(lambda: of_counts(statistics.counts, statistics.cells[:, 0]))
+        if (running := statistics.running) is None:
+            return whole()
+
+        def score(table: Table, out: Floats) -> None:
+            """A few rows need only the columns of their own words."""
+            cells = (present := self._present(table)).counts.cells()
+            if present.has_large or not are_few(len(cells.values) * out.shape[1], running.shape):
+                whole()(table, out)
+            elif len(cells.values):
+                words, places = np.unique(cells.indices, return_inverse=True)
+                narrow = Cells(cells.starts, places, cells.values, len(words)).to_csr()
+                of_counts(running.take(words), running.totals)(SparseTable(narrow), out)
+
+        return Contrasting(score, lambda table, reference: whole().contrast(table, reference))
 
     def likelihood(self, statistics: Counts, parameters: Parameters, exponents: Floats) -> Scorer:
         return self._linear(counting.log(parameters["p"]), exponents)
@@ -179,28 +239,35 @@ class Multinomial(ConjugateFamily[Counts, DirichletArray]):
     ) -> Scorer:
         return self._dirichlet_multinomial(posterior.alpha, exponents[0])
 
-    def _dirichlet_multinomial(self, alpha: Floats, exponent: float) -> Contrasting:
-        """Scores `exponent` times the log probability of the sequence of words."""
-        rising, sums = counting.RisingFactorials(alpha), alpha.sum(axis=1)
+    def _dirichlet_multinomial(
+        self, alpha: Floats, exponent: float, offset: float = 0, sums: Floats | None = None
+    ) -> Contrasting:
+        """Scores `exponent` times the log probability of the sequence of words.
+
+        The concentrations are `alpha + offset`, and `sums` is theirs over all the words.
+        """
+        rising = counting.RisingFactorials(alpha, offset=offset)
+        totals = alpha.sum(axis=1) if sums is None else sums
 
         def score(table: Table, out: Floats) -> None:
             present = self._present(table)
-            cells = present.counts.cells()
             if present.has_large:
-                scores, cancelled = large_counts.dirichlet_multinomial(cells, alpha)
+                cells = present.counts.cells()
+                scores, cancelled = large_counts.dirichlet_multinomial(cells, alpha + offset)
                 _refuse_if_cancelled(table, scores, cancelled)
             else:
                 scores = out if exponent == 1 else np.zeros_like(out)
-                rising(cells, scores)
-                subtract_log_rising_of_totals(cells.starts, cells.values, sums, scores)
+                subtract_log_rising(rising(present.counts, scores), totals, scores)
             if scores is not out:
                 out += exponent * scores
 
         def contrast(table: Table, reference: int) -> Contrast:
             cells = self.read(table).cells()
-            totals = Cells.from_dense(for_kernels(large_counts.totals_of(cells)[:, None]))
-            of_words = large_counts.rising_contrast(cells, alpha, UNTEMPERED, reference)
-            of_totals = large_counts.rising_contrast(totals, sums[:, None], UNTEMPERED, reference)
+            lengths = Cells.from_dense(for_kernels(large_counts.totals_of(cells)[:, None]))
+            of_words = large_counts.rising_contrast(cells, alpha + offset, UNTEMPERED, reference)
+            of_totals = large_counts.rising_contrast(
+                lengths, totals[:, None], UNTEMPERED, reference
+            )
             return of_words.plus(of_totals.times(-1)).times(exponent)
 
         return Contrasting(score, contrast)
@@ -219,8 +286,7 @@ class Multinomial(ConjugateFamily[Counts, DirichletArray]):
         def score(table: Table, joined: Ints, out: Floats) -> None:
             cells, usual = self.read(table).cells(), np.zeros(out.shape[:2])
             cells = cells.with_values(cells.values * update.exponents)
-            rising(cells, usual)
-            subtract_log_rising_of_totals(cells.starts, cells.values, sums, usual)
+            subtract_log_rising(rising(cells, usual), sums, usual)
             out -= usual[..., None]
             add_met(cells, joined, out)
             if drawn is not None:

@@ -204,7 +204,13 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
             return self.update(update.prior.scaled(1 / 16), update.statistics)
         prior = family.default_prior(moments)
         alone = family.over_default_priors(
-            Update(moments, prior, family.update(prior, moments), update.method, update.exponents)
+            Update(
+                moments,
+                prior,
+                lambda: family.update(prior, moments),
+                update.method,
+                update.exponents,
+            )
         )
         return posterior.with_margins(alone)
 

@@ -39,9 +39,9 @@ from bayesnb.families.categorical import (
 from bayesnb.families.encoded import Encoded
 from bayesnb.families.polya_tree import PolyaTreeArray, splits_of
 from bayesnb.families.soft import SoftRows
-from bayesnb.families.statistics import LevelCounts, check_table
+from bayesnb.families.statistics import LevelCounts
 from bayesnb.families.update import Method, Update
-from bayesnb.kernels.bins import count_bins, halve
+from bayesnb.kernels.bins import halve
 from bayesnb.priors import Beta
 
 #: How many times over the rows are halved, which gives up to 64 bins.
@@ -339,11 +339,7 @@ class Nonparametric(Encoded[TreeCounts, PolyaTreeArray]):
             found = family.summarise(cells, labels, weights, n_classes)
             return TreeCounts(found.counts, found.levels, np.zeros(found.shape), ())
         cuts = tuple(self._cuts_of(name) or () for name in table.names)
-        binner, X = Binner(cuts), table.numbers()
-        check_table(n_classes, 2 * int(binner.starts[-1]))
-        totals = np.zeros((n_classes, binner.starts[-1] + 1, 2))  # the last is for missing cells
-        count_bins(X, binner(table, X), labels, weights, totals)
-        counts, sums = (totals[:, :-1, i].copy() for i in range(2))
+        counts, sums = Binner(cuts).count(table, labels, weights, n_classes)
         return TreeCounts(counts, Levels(tuple(map(bin_names, cuts))), sums, cuts)
 
     def soft_rows(self, table: Table, statistics: TreeCounts) -> SoftRows[TreeCounts]:

@@ -276,22 +276,22 @@ def _scorer(
     rising = None if alpha is None else counting.RisingFactorials(alpha, uneven)
     large_rates = np.flatnonzero(at_zero.min(axis=0) < -large_counts.LARGE)
 
-    def add_ordinary(cells: Cells, gaps: Stored | None, zeros: Floats, out: Floats) -> None:
-        base = np.zeros((len(out), 1))
+    def add_ordinary(counts: Stored, gaps: Stored | None, zeros: Floats, out: Floats) -> None:
+        cells, base = counts.cells(), np.zeros((len(out), 1))
         _log_factorials(cells).add_dot(by_column.reshape(-1, 1), base)
         out += zeros - base
         cells.add_dot(for_count, out)
         if rising is not None:
-            rising(cells, out)
+            rising(counts, out)
         if gaps is not None:
             gaps.add_dot(for_gap, out)
 
     def score(table: Table, out: Floats) -> None:
         present = _read(table)
-        cells = present.counts.cells()
         if not (present.has_large or len(large_rates)):
-            add_ordinary(cells, present.gaps, all_zeros, out)
+            add_ordinary(present.counts, present.gaps, all_zeros, out)
             return
+        cells = present.counts.cells()
         large = np.union1d(large_rates, cells.indices[cells.values > large_counts.LARGE])
         gaps = None if present.gaps is None else _without(present.gaps.cells(), large)
         add_ordinary(_without(cells, large), gaps, np.delete(at_zero, large, 1).sum(axis=1), out)

@@ -100,6 +100,13 @@ class Totals(Statistics):
     n: Floats
     total: Floats
 
+    def merge(self, other: Self) -> Self:
+        if type(self) is not Totals or self.n.strides[1] or other.n.strides[1]:
+            return super().merge(other)
+        # Without gaps, `n` is one column repeated, and stays so.
+        n = np.broadcast_to(self.n[:, :1] + other.n[:, :1], self.n.shape)
+        return replace(self, n=n, total=self.total + other.total)
+
     @property
     def moments(self) -> tuple[Floats, Floats, None]:
         return self.n, self.total / np.where(self.n > 0, self.n, 1), None

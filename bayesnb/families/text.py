@@ -342,6 +342,10 @@ class Text(Encoded[WordCounts, Conjugate]):
 
         return density
 
+    def scorer(self, update: Update[WordCounts, Conjugate]) -> Scorer:
+        of_counts: Update[Any, Any] = update
+        return self.of_raw_cells(self.inner.scorer(of_counts), update.statistics, update.exponents)
+
     def of_raw_cells(self, score: Scorer, statistics: WordCounts, exponents: Floats) -> Scorer:
         def score_texts(table: Table, out: Floats) -> None:
             missing = ~_has_text(table)  # a missing text lacks no word, as an empty one does

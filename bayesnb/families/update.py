@@ -1,6 +1,8 @@
 """A conjugate update: statistics, the prior before them and the posterior after."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Generic, Literal, TypeAlias, TypeVar
 
 import numpy as np
@@ -17,13 +19,20 @@ Method: TypeAlias = Literal["mle", "map", "mean", "posterior"]
 
 @dataclass(frozen=True, eq=False)
 class Update(Generic[S, C]):
-    """What a family's closed forms score from, with the method and the likelihood's exponents."""
+    """What a family's closed forms score from, with the method and the likelihood's exponents.
+
+    The posterior of a wide table is large, so it is only made if they ask for it.
+    """
 
     statistics: S
     prior: C
-    posterior: C
+    make_posterior: Callable[[], C]
     method: Method
     exponents: Floats
+
+    @cached_property
+    def posterior(self) -> C:
+        return self.make_posterior()
 
     @property
     def is_mle(self) -> bool:
@@ -36,5 +45,6 @@ class Update(Generic[S, C]):
             return counts
         pseudo_counts = self.prior.hyperparameters[name]
         if self.method == "map":
-            return np.maximum(counts + (pseudo_counts - 1), 0)
+            masses = counts + (pseudo_counts - 1)
+            return np.maximum(masses, 0, out=masses)
         return counts + pseudo_counts

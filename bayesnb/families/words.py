@@ -58,7 +58,9 @@ class WordCounts(DropsCaches, LevelCounts):
             return self.levels.entries_of([words.to_pylist()])
         return np.asarray(pc.index_in(words, self._strings).fill_null(len(self.words)))
 
-    # As `Totals`, which is how Bernoulli reads them.
+    # As `Counts` and `Totals`, which is how Multinomial and Bernoulli read them.
+
+    running = None
 
     @property
     def n(self) -> Floats:

@@ -4,28 +4,26 @@ import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.kernels.jit import kernel
+from bayesnb.kernels.lanes import WIDTH, count, load
 
 
 @kernel
-def find_bins(X: Array, cuts: Floats, starts: Ints, out: Ints) -> bool:
-    """out[i, j] = starts[j] + how many of cuts[j] are at most X[i, j], or starts[-1] for NaN.
+def find_bins(X: Array, tree: Floats, depth: int, starts: Ints, out: Ints) -> bool:
+    """out[i, j] = starts[j] + how many of j's cuts are at most X[i, j], or starts[-1] for NaN.
 
-    Each row of `cuts` is padded with inf to a power of two, so that the search needs no branch.
-    Returns whether no value is infinite.
+    `tree[j]` holds the nodes of a search tree, level by level. Each is `WIDTH` cuts, padded with
+    NaN, so one comparison picks a branch. Returns whether no value is infinite.
     """
-    finite, absent, n_columns = True, starts[-1], X.shape[1]
-    below = np.empty(n_columns, np.int64)
+    finite, absent, flat, width = True, starts[-1], tree.reshape(tree.size), np.uintp(WIDTH)
     for i in range(X.shape[0]):
-        below[:] = 0
-        step = cuts.shape[1] // 2
-        while step:  # all the columns step together, so that their loads overlap
-            for j in range(n_columns):
-                below[j] += step * (cuts[j, np.uintp(below[j] + step - 1)] <= X[i, j])
-            step //= 2
-        for j in range(n_columns):
-            x = np.float64(X[i, j])
+        for j in range(X.shape[1]):
+            x, level = np.float64(X[i, j]), np.uintp(j * tree.shape[1])
+            below, size = count(load(flat, (level,)) <= x), width
+            for _ in range(1, depth):
+                level, size = level + size, size * width
+                below = below * width + count(load(flat, (level + below * width,)) <= x)
             finite &= abs(x) != np.inf
-            out[i, j] = starts[j] + below[j] if x == x else absent
+            out[i, j] = starts[j] + np.intp(below) if x == x else absent
     return finite
 
 

@@ -10,18 +10,35 @@ import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.kernels.jit import inlined, kernel
-from bayesnb.kernels.lanes import WIDTH, bitmask, every, full, load, prefetch, store, where
+from bayesnb.kernels.lanes import (
+    WIDTH,
+    Lanes,
+    bitmask,
+    every,
+    floor_log2,
+    full,
+    load,
+    power_of_two,
+    prefetch,
+    store,
+    total,
+    where,
+)
 from bayesnb.kernels.special import log, log_rising
 
 VALID, REPEATED, OUT_OF_RANGE = 0, 1, 2
 
 #: Rising factorials of whole counts up to this are multiplied out; others use Stirling's series.
 _MAX_SMALL_COUNT = 32
-_OFFSETS = np.arange(float(_MAX_SMALL_COUNT))
+
+#: By count: the coefficients with which `_rising` makes each later factor a + step, or else 1.
+_FACTORS = np.array(
+    [[0, 0, 1, 0, 1], [0, 0, 1, 0, 1], [1, 0, 1, 0, 1], [1, 1, 2, 0, 1], [1, 1, 2, 1, 3]], float
+)
 
 #: A table of more numbers than this outgrows the CPU's cache, so its rows are prefetched.
 _CACHE_SIZE = 2**17
-_CELLS_AHEAD = 24
+_CELLS_AHEAD, _CACHE_LINE = 24, 64
 
 #: Indexed by a bitmask of lanes: the lanes in order with the unset ones first, and their number.
 _MASK_BITS = np.arange(2**WIDTH)[:, None] >> np.arange(WIDTH) & 1
@@ -70,6 +87,16 @@ def compress(X: Array, starts: Ints, indices: Ints, values: Array) -> None:
         for kept in range(first, cell):
             values[kept] = X[i, np.uintp(indices[kept])]
         starts[i + 1] = cell
+
+
+@kernel
+def take_columns(X: Array, positions: Ints, out: Array) -> None:
+    """out[:] = X[:, positions], in tiles that stay in the cache whichever way X is stored."""
+    for first in range(0, X.shape[0], 64):
+        for j in range(len(positions)):
+            column = np.uintp(positions[j])
+            for i in range(np.uintp(first), np.uintp(min(first + 64, X.shape[0]))):
+                out[i, j] = X[i, column]
 
 
 @kernel
@@ -123,9 +150,12 @@ def soft_sums(
 def _prefetch_row(table: Floats, indices: Ints, cell: int) -> None:
     """Prefetch the row of the table that the cell `_CELLS_AHEAD` further on will need."""
     row = indices[min(cell + np.uintp(_CELLS_AHEAD), np.uintp(len(indices) - 1))]
-    last = table.shape[1] - 1
-    for k in (0, WIDTH, 2 * WIDTH, 3 * WIDTH):
-        prefetch(table, (row, min(k, last)))
+    last = min(table.shape[1], 3 * WIDTH) - 1
+    prefetch(table, (row, 0))
+    prefetch(table, (row, last))
+    if last * table.itemsize > _CACHE_LINE:
+        prefetch(table, (row, min(last, WIDTH)))
+        prefetch(table, (row, min(last, 2 * WIDTH)))
 
 
 @kernel
@@ -151,91 +181,129 @@ def dot(starts: Ints, indices: Ints, values: Array | None, table: Floats, out: F
                 store(out, (i, k2), load(out, (i, k2)) + sum2)
 
 
+@inlined
+def _folded(product: Lanes, logs: Lanes) -> tuple[Lanes, Lanes]:
+    """The product brought back to between 1 and 2, and `logs` plus what that took from it."""
+    digits = floor_log2(product)
+    return product * power_of_two(0 - digits), logs + digits * math.log(2)
+
+
+@inlined
+def _rising(a: Lanes, count: int) -> Lanes:
+    """a (a + 1) ... for 1 to 4 factors, without a branch that the count would make a guess."""
+    n, f = np.uintp(count), _FACTORS
+    return (a * (a * f[n, 0] + 1)) * ((a * f[n, 1] + f[n, 2]) * (a * f[n, 3] + f[n, 4]))
+
+
 @kernel
 def add_log_rising(
     starts: Ints,
     indices: Ints,
     values: Array,
-    table: Floats,
+    table: Array,
+    offset: float,
     exponents: Floats | None,
     longest: int,
+    lengths: Floats,
     out: Floats,
 ) -> None:
-    """out[i, k] += sum over j of exponents[j] * log (table[j, k])_x, where x = X[i, j].
+    """out[i, k] += sum over j of exponents[j] * log (table[j, k] + offset)_x, where x = X[i, j].
 
     (a)_x = Gamma(a + x) / Gamma(a) is the rising factorial. For a small whole x it is the product
-    a (a + 1) ... (a + x - 1), and up to `longest` such factors share one logarithm.
-    `exponents` is (columns,), or None for ones.
+    a (a + 1) ... (a + x - 1), of which `longest` factors stay in range. `exponents` is (columns,),
+    or None for ones. `lengths` receives the sum of each row.
     """
-    is_large = table.size > _CACHE_SIZE
-    last_vector = (out.shape[1] - 1) // WIDTH * WIDTH
-    most_cells = 0
+    n_classes, is_large = out.shape[1], table.size > _CACHE_SIZE
+    # Flat, so that loads need no mask: lanes past the last class read on, and are dropped.
+    flat = table.reshape(table.size)
+    most = min(longest, _MAX_SMALL_COUNT) if exponents is None else 0
     for i in range(out.shape[0]):
-        most_cells = max(most_cells, starts[i + 1] - starts[i])
-    columns = np.empty(_MAX_SMALL_COUNT * most_cells + WIDTH, np.int32)
-    steps = np.empty_like(columns)
-    other_cells = np.empty(most_cells, np.uintp)
-    first_steps = load(_OFFSETS, (0,))
-    for i in range(out.shape[0]):
-        # List the factors table[column] + step first, so the loops over classes do not branch.
-        n_factors, n_others = np.uintp(0), 0
-        for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
-            if is_large:
-                _prefetch_row(table, indices, cell)
-            value, column = values[cell], full(indices[cell])
-            if exponents is None and 0 <= value <= _MAX_SMALL_COUNT and value == int(value):
-                store(columns, (n_factors,), column)
-                store(steps, (n_factors,), first_steps)
-                if value > WIDTH:
-                    for step in range(WIDTH, int(value), WIDTH):
-                        store(columns, (n_factors + np.uintp(step),), column)
-                        store(steps, (n_factors + np.uintp(step),), first_steps + step)
-                n_factors += np.uintp(value)
-            else:
-                other_cells[n_others] = cell
-                n_others += 1
-        for k in range(0, out.shape[1], 2 * WIDTH):
-            k2 = min(k + WIDTH, last_vector)  # two vectors a pass, as in `dot`
-            done = np.uintp(0)
-            sum1, sum2 = load(out, (i, k)), load(out, (i, k2))
-            while done < n_factors:
-                end = min(done + np.uintp(longest), n_factors)
-                product1, product2 = full(1), full(1)
-                for f in range(done, end):
-                    offset = _OFFSETS[np.uintp(steps[f])]
-                    product1 *= load(table, (columns[f], k)) + offset
-                    if k2 > k:
-                        product2 *= load(table, (columns[f], k2)) + offset
-                sum1, done = sum1 + log(product1), end
-                if k2 > k:
-                    sum2 += log(product2)
-            store(out, (i, k2), sum2)
-            store(out, (i, k), sum1)
-        for other in range(n_others):
-            j, value = indices[other_cells[other]], values[other_cells[other]]
-            for k in range(0, out.shape[1], WIDTH):
-                term = log_rising(load(table, (j, k)), full(value))
-                term = term if exponents is None else term * exponents[j]
-                store(out, (i, k), load(out, (i, k)) + term)
+        for k in range(0, n_classes, 3 * WIDTH):  # three vectors of classes a pass
+            has_2, has_3, room = k + WIDTH < n_classes, k + 2 * WIDTH < n_classes, longest
+            product1, product2, product3 = full(1), full(1), full(1)
+            sum1, sum2, sum3, length = full(0), full(0), full(0), 0.0
+            for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
+                x, at = values[cell], np.intp(indices[cell]) * n_classes + k
+                count, length = int(x), length + x
+                if is_large and k == 0:
+                    _prefetch_row(table, indices, cell)
+                a1 = load(flat, (at,)) + offset
+                a2 = load(flat, (at + WIDTH,)) + offset if has_2 else a1
+                a3 = load(flat, (at + 2 * WIDTH,)) + offset if has_3 else a1
+                if not (count == x and count <= most):
+                    power = 1.0 if exponents is None else exponents[indices[cell]]
+                    sum1 += power * log_rising(a1, full(x))
+                    if has_2:
+                        sum2 += power * log_rising(a2, full(x))
+                    if has_3:
+                        sum3 += power * log_rising(a3, full(x))
+                    continue
+                if room < count:
+                    product1, sum1 = _folded(product1, sum1)
+                    product2, sum2 = _folded(product2, sum2)
+                    product3, sum3 = _folded(product3, sum3)
+                    room = longest
+                room -= count
+                if 1 <= count <= 4:
+                    product1 *= _rising(a1, count)
+                    if has_2:
+                        product2 *= _rising(a2, count)
+                    if has_3:
+                        product3 *= _rising(a3, count)
+                    continue
+                for step in range(count):
+                    product1 *= a1 + step
+                    product2 *= a2 + step
+                    product3 *= a3 + step
+            lengths[i] = length
+            if room < longest:
+                sum1 += log(product1)
+                sum2 += log(product2) if has_2 else product2
+                sum3 += log(product3) if has_3 else product3
+            store(out, (i, k), load(out, (i, k)) + sum1)
+            if has_2:
+                store(out, (i, k + WIDTH), load(out, (i, k + WIDTH)) + sum2)
+            if has_3:
+                store(out, (i, k + 2 * WIDTH), load(out, (i, k + 2 * WIDTH)) + sum3)
 
 
 @kernel
-def subtract_log_rising_of_totals(starts: Ints, values: Array, bases: Floats, out: Floats) -> None:
-    """out[i, k] -= log Gamma(bases[k] + n) - log Gamma(bases[k]), where n is the sum of row i."""
-    # Rows of equal totals are common, so results are cached in a small hash table.
-    cached_totals = np.zeros(min(256, out.shape[0]))
-    cached_terms = np.empty((len(cached_totals), out.shape[1]))
+def add_by_count(X: Array, terms: Floats, lengths: Floats, out: Floats) -> None:
+    """out[i] += the sum of terms[X[i, j], j] over the columns, and lengths[i] = sum(X[i])."""
+    n_classes, flat = np.uintp(out.shape[1]), terms.reshape(terms.size)
+    stride = np.uintp(terms[0].size)
+    for i in range(X.shape[0]):
+        length = full(0)
+        for j in range(0, X.shape[1], WIDTH):
+            length += load(X, (i, j))
+        lengths[i] = total(length)
+        for k in range(0, out.shape[1], 2 * WIDTH):
+            k2 = np.uintp(WIDTH if k + WIDTH < out.shape[1] else 0)  # two vectors, as in `dot`
+            sum1, sum2 = full(0), full(0)
+            for j in range(np.uintp(X.shape[1])):
+                at = np.uintp(X[i, j]) * stride + j * n_classes + np.uintp(k)
+                sum1 += load(flat, (at,))
+                sum2 += load(flat, (at + k2,))
+            store(out, (i, k), load(out, (i, k)) + sum1)
+            if k2:
+                store(out, (i, k + WIDTH), load(out, (i, k + WIDTH)) + sum2)
+
+
+@kernel
+def subtract_log_rising(lengths: Floats, bases: Floats, out: Floats) -> None:
+    """out[i, k] -= log Gamma(bases[k] + lengths[i]) - log Gamma(bases[k])."""
+    # Rows of equal lengths are common, so results are cached in a small hash table.
+    cached_lengths = np.zeros(min(256, out.shape[0]))
+    cached_terms = np.empty((len(cached_lengths), out.shape[1]))
     for i in range(out.shape[0]):
-        row_total = 0.0
-        for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
-            row_total += values[cell]
-        if row_total > 0:
-            slot = np.uintp(min(row_total, 2.0**53)) % np.uintp(len(cached_totals))
+        length = lengths[i]
+        if length > 0:
+            slot = np.uintp(min(length, 2.0**53)) % np.uintp(len(cached_lengths))
             for k in range(0, out.shape[1], WIDTH):
-                if cached_totals[slot] != row_total:
-                    store(cached_terms, (slot, k), log_rising(load(bases, (k,)), full(row_total)))
+                if cached_lengths[slot] != length:
+                    store(cached_terms, (slot, k), log_rising(load(bases, (k,)), full(length)))
                 store(out, (i, k), load(out, (i, k)) - load(cached_terms, (slot, k)))
-            cached_totals[slot] = row_total
+            cached_lengths[slot] = length
 
 
 @kernel

@@ -154,6 +154,16 @@ def bitmask(typer: Any, mask: _Vector) -> Any:
 
 
 @_intrinsic
+def count(typer: Any, mask: _Vector) -> Any:
+    """In how many lanes the comparison held."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        return builder.ctpop(builder.zext(builder.bitcast(args[0], ir.IntType(mask.width)), _INT64))
+
+    return types.uint64(mask), lower
+
+
+@_intrinsic
 def total(typer: Any, lanes: _Vector) -> Any:
     """The sum of the lanes."""
 

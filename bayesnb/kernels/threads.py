@@ -27,6 +27,13 @@ def chunks(n_rows: int, width: float, cells: float = CHUNK_CELLS) -> list[slice]
     return [slice(n_rows * i // count, n_rows * (i + 1) // count) for i in range(count)]
 
 
+def even_chunks(n_rows: int, width: float) -> list[slice]:
+    """As `chunks`, but a small job is cut in 2 or 4, so that the threads finish together."""
+    cells = n_rows * width
+    count = min(2 ** int(cells * 4 // CHUNK_CELLS).bit_length(), 4)
+    return chunks(n_rows, width, min(CHUNK_CELLS, cells / (count - 0.5)))
+
+
 @cache
 def _cores() -> int:
     # joblib sets this in its workers, so that together they use each core once.

@@ -16,9 +16,10 @@ from bayesnb.deferred import DropsCaches
 from bayesnb.families.base import NO_VALUES, LeftOut
 from bayesnb.families.contrasts import rescore_as_contrasts
 from bayesnb.families.counting import log
+from bayesnb.families.scoring import Scorer
 from bayesnb.families.update import Method
 from bayesnb.kernels.normalise import fill_rows, has_large, near_ties, normalise
-from bayesnb.kernels.threads import CHUNK_CELLS, chunks, in_threads
+from bayesnb.kernels.threads import even_chunks, in_threads
 from bayesnb.model.class_prior import ClassPrior
 from bayesnb.model.conditional import Conditional
 from bayesnb.model.declarations import members_of
@@ -296,9 +297,7 @@ class Fitted(DropsCaches):
         views = self.views(table, self.blocks)
         width = sum(block.width(view) for block, view in zip(self.blocks, views, strict=True))
         width += len(self.classes) + extra_width
-        # A job of a few chunks is cut finer, so that the threads finish together.
-        cells = min(CHUNK_CELLS, max(CHUNK_CELLS / 4, len(table) * width / 8))
-        parts = chunks(len(table), width, cells)
+        parts = even_chunks(len(table), width)
         return list(
             in_threads(
                 lambda rows: work(rows, self._with_sums([view.rows(rows) for view in views])),
@@ -307,18 +306,24 @@ class Fitted(DropsCaches):
             )
         )
 
+    @cached_property
+    def _scorers(self) -> list[Scorer]:
+        return [block.score for block in self.blocks]
+
     def _score(self, views: list[Table], out: Floats) -> None:
         fill_rows(self.log_prior, out)
-        for j, block in enumerate(self.blocks):
-            block.score(views[j], out)
+        for j, score in enumerate(self._scorers):
+            score(views[j], out)
 
     def _score_relative(self, views: list[Table], out: Floats) -> None:
         """As `_score`, up to a constant in each row, which keeps huge scores' differences exact."""
         self._score(views, out)
         if has_large(out) and len(rows := near_ties(out)):
-            rescore_as_contrasts(
-                out, rows, self.log_prior, [block.score for block in self.blocks], views
-            )
+            rescore_as_contrasts(out, rows, self.log_prior, self._scorers, views)
+
+    def _scoring(self, table: Table, work: Callable[[slice, list[Table]], R]) -> list[R]:
+        _ = self._scorers  # or each thread would build their tables
+        return self.in_chunks(table, work)
 
     def _empty_scores(self, table: Table) -> Floats:
         try:
@@ -331,7 +336,7 @@ class Fitted(DropsCaches):
 
     def joint_log_proba(self, table: Table) -> Floats:
         out = self._empty_scores(table)
-        self.in_chunks(table, lambda rows, views: self._score(views, out[rows]))
+        self._scoring(table, lambda rows, views: self._score(views, out[rows]))
         return out
 
     def proba(self, table: Table, as_log: bool = False) -> Floats:
@@ -349,7 +354,7 @@ class Fitted(DropsCaches):
             self._score_relative(views, out[rows])
             return normalise(out[rows], self.log_prior, as_log)
 
-        return out, sum(self.in_chunks(table, work))
+        return out, sum(self._scoring(table, work))
 
     def predict(self, table: Table) -> Array:
         """The most probable class of each row, without holding all the rows' scores at once."""
@@ -363,7 +368,7 @@ class Fitted(DropsCaches):
             chosen[impossible] = self.log_prior.argmax()
             return int(impossible.sum())
 
-        warn_impossible(sum(self.in_chunks(table, work)))
+        warn_impossible(sum(self._scoring(table, work)))
         return self.classes[best]
 
 

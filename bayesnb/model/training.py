@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats
+from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.data.examples import Examples
 from bayesnb.data.labels import (
     joined_classes,
@@ -205,17 +205,23 @@ def _summarise(plan: Plan, group: Group, examples: Examples, n_threads: int | No
     table, n_classes = plan.view(examples.table, group.columns, n_threads), len(examples.classes)
     check_table(n_classes, len(group.columns))
 
-    def summarise_rows(rows: slice) -> Statistics:
+    def weighted(rows: slice) -> tuple[Table, Ints, Floats, int]:
         part, labels = table.rows(rows) if len(table) > 1 else table, examples.labels[rows]
         weights = np.ones(len(labels)) if examples.weights is None else examples.weights[rows]
         if examples.weights is not None and not weights.all():
             kept = np.flatnonzero(weights)
             part, labels, weights = part.rows(kept), labels[kept], weights[kept]
-        statistics: Statistics = group.family.summarise(part, labels, weights, n_classes)
+        return part, labels, weights, n_classes
+
+    def summarise_rows(rows: slice) -> Statistics:
+        statistics: Statistics = group.family.summarise(*weighted(rows))
         return statistics
 
     if len(table) == 1:
         return summarise_rows(slice(0, 1))
+    if group.family.summarises_whole:
+        whole: Statistics = group.family.summarise_whole(*weighted(slice(0, len(table))), n_threads)
+        return whole
     # A chunk must be large beside its statistics, or merging them would be most of the work.
     width = table.stored_width() if group.family.reads_sparse else len(group.columns)
     cells = max(2 * CHUNK_CELLS, 8 * n_classes * len(group.columns), 512 * width)

@@ -22,7 +22,7 @@ from bayesnb.conjugates import (
 from bayesnb.data.levels import Levels
 from bayesnb.families.base import Family
 from bayesnb.families.bernoulli import Bernoulli
-from bayesnb.families.binned import BinCounts, Binned, Tally
+from bayesnb.families.binned import BinCounts, Binned
 from bayesnb.families.categorical import Categorical
 from bayesnb.families.complement import Complement
 from bayesnb.families.custom import Custom, Rows
@@ -38,6 +38,7 @@ from bayesnb.families.polya_tree import PolyaTreeArray
 from bayesnb.families.scatter import Scatter
 from bayesnb.families.score_maps import LevelMap, NumberMap
 from bayesnb.families.statistics import LevelCounts, Statistics, Totals
+from bayesnb.families.tally import Tally
 from bayesnb.families.text import Text
 from bayesnb.families.wishart import NormalInverseWishartArray, SharedNormalInverseWishartArray
 from bayesnb.families.words import WordCounts

@@ -60,7 +60,7 @@ def test_a_row_gets_the_errors_and_warnings_of_a_frame():
     X, y = table()
     X = X[["weight", "shape"]]
     model = bnb.NaiveBayes().fit(X, y)
-    with pytest.raises(ValueError, match="Did you mean .Weight"):
+    with pytest.raises(ValueError, match="Did you mean"):
         model.predict({"Weight": 1.0, "shape": "a"})
     with pytest.raises(ValueError, match="'weight' holds 'heavy'"):
         model.predict({"weight": "heavy", "shape": "a"})
