@@ -7,9 +7,13 @@ from scipy import sparse
 
 from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.kernels import cells as kernels
+from bayesnb.kernels.columns import take_columns, write_eight
 from bayesnb.kernels.jit import require_shape
 
 _KERNEL_TYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.int64, np.int32, np.uint8)))
+
+#: Fewer cells are not worth loading a kernel to rearrange.
+_MANY = 2**16
 
 MALFORMED = "The sparse matrix is malformed: its indices do not fit its shape. Build it again."
 
@@ -24,15 +28,28 @@ def for_kernels(values: Array) -> Array:
 
 
 def by_rows(X: Array, positions: Ints | None = None) -> Array:
-    """`for_kernels(X[:, positions])`, which NumPy does slowly unless it has nothing to move."""
+    """`for_kernels(X[:, positions])`."""
     if (
-        X.size < 2**16
+        X.size < _MANY
         or X.dtype not in _KERNEL_TYPES
         or (positions is None and X.flags.c_contiguous)
     ):
         return for_kernels(X if positions is None else X[:, positions])
     positions = np.arange(X.shape[1]) if positions is None else positions
-    kernels.take_columns(X, positions, out := np.empty((len(X), len(positions)), X.dtype))
+    if X.strides[0] == X.itemsize and X.dtype == float:
+        return side_by_side([X[:, j] for j in positions.tolist()])
+    take_columns(X, positions, out := np.empty((len(X), len(positions)), X.dtype))
+    return for_kernels(out)
+
+
+def side_by_side(columns: list[Array]) -> Array:
+    """Columns of numbers as (rows, columns) floats for the kernels."""
+    if len(columns[0]) < 256 or len(columns) * len(columns[0]) < _MANY or len(columns) == 1:
+        return for_kernels(np.array(columns, float).T)
+    out = np.empty((len(columns[0]), len(columns)))
+    for first in range(0, len(columns), 8):
+        some = [for_kernels(x.astype(float, copy=False)) for x in columns[first : first + 8]]
+        write_eight(tuple(some + some[:1] * (8 - len(some))), first, out)
     return for_kernels(out)
 
 

@@ -4,7 +4,7 @@ import datetime
 import decimal
 import fractions
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
@@ -167,6 +167,13 @@ def from_value(name: Hashable, value: Any) -> Column:
     if not isinstance(value, str | np.bool_) and abs(value) <= 2**53:
         return Column("boolean" if isinstance(value, bool) else "number", np.array([value]))
     return _from_values(name, np.zeros(1, np.int32), [value])
+
+
+def from_strings(strings: Sequence[str]) -> Column:
+    """Python has kept the hashes of its own strings, so a dict codes them faster than pandas."""
+    codes: dict[str, int] = {}
+    data = np.array([codes.setdefault(string, len(codes)) for string in strings], np.int32)
+    return Column("string", data, list(codes))
 
 
 def _from_categories(name: Hashable, codes: Ints, dtype: "pd.CategoricalDtype") -> Column:

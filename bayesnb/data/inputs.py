@@ -84,6 +84,8 @@ def _from_list(rows: Sequence[Any]) -> Table:
         if len(rows) == 1 and records[0] and are_plain(records[0].values()):
             return RowTable.of(records[0])
         return _from_pandas(pd.DataFrame(records))
+    if rows and type(rows[0]) is str and set(map(type, rows)) == {str}:
+        return _from_texts(columns.from_strings(rows), None)
     if rows and np.ndim(rows[0]) == 0:
         return _from_array(np.fromiter(rows, dtype=object))
     try:

@@ -8,7 +8,8 @@ import warnings
 import zlib
 from collections import Counter
 from dataclasses import dataclass, field
-from itertools import compress
+from functools import cached_property
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ ENOUGH_CELLS = 20
 NEARLY_ALL = 0.9
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ColumnProfile:
     """A summary of a column with `cells` cells present.
 
@@ -52,7 +53,7 @@ class ColumnProfile:
     def is_blank(self) -> bool:
         return not (self.counts or self.varied)
 
-    @property
+    @cached_property
     def distinct(self) -> float:
         """The number of distinct values: exact, or estimated from the k smallest hashes."""
         if len(self.counts) < _SAMPLE_SIZE:
@@ -85,7 +86,9 @@ _VARIED_NUMBERS = ColumnProfile("number", varied=True, repeats=True)
 def _hashes(values: list[Any], kind: Kind) -> Array:
     """Hashes that are the same in every process, as Python's own are not."""
     if kind == "string":
-        values = [zlib.crc32(str(value).encode(errors="replace")) for value in values]
+        values = list(
+            map(zlib.crc32, map(str.encode, map(str, values), repeat("utf-8"), repeat("replace")))
+        )
     return np.asarray(pd.util.hash_array(np.array(values, float)))
 
 

@@ -5,10 +5,12 @@ with very many copies, such as one of zeros, would be all or nothing there, so i
 """
 
 import math
+import re
 import zlib
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +31,9 @@ _CHUNK_ROWS = 2**16
 
 #: A row with fewer copies is sampled like any other.
 _MANY_COPIES = 256
+
+#: A short word or mostly digits. It quickly rules out texts, for which `float` would raise.
+_MAY_BE_SPELT = re.compile(r".{,5}+|[-+.,/_eE\d\s]+")
 
 
 class ColumnSample(NamedTuple):
@@ -200,8 +205,7 @@ class _Cells:
                 hash_rows(X, multipliers[self.plain], hashes[rows], low, high)
                 ranges[:, self.plain] = low, high
             for j, x in columns.items():
-                hash_column(for_kernels(x), multipliers[j], hashes[rows])
-                ranges[:, j] = np.fmin.reduce(x), np.fmax.reduce(x)
+                ranges[:, j] = hash_column(for_kernels(x), multipliers[j], hashes[rows])
             return ranges
 
         parts = chunks(n_rows, 1, _CHUNK_ROWS) if by_column else chunks(n_rows, n_columns)
@@ -209,9 +213,10 @@ class _Cells:
         return hashes, np.fmin.reduce(low), np.fmax.reduce(high)
 
     def read(self, rows: Ints) -> Floats:
-        x = np.zeros((len(rows), len(self.table.names)))
-        if len(self.plain):
-            x[:, self.plain] = self.numbers.rows(rows).numbers()
+        x, order = np.zeros((len(rows), len(self.table.names))), rows.argsort()
+        if len(self.plain):  # in their own order, in which memory is quicker
+            at = (order[:, None], self.plain) if self.coded else order
+            x[at] = self.numbers.rows(rows[order]).numbers()
         for j, values in self.coded.items():
             x[:, j] = 0 if values is None else values[rows]
         return x
@@ -222,10 +227,11 @@ def _as_numbers(column: Column) -> Floats | None:
 
     A cell's number must not depend on the other cells, which differ from batch to batch.
     """
-    numbers = [*map(_spelt_number, column.values or []), np.nan]
-    if not any(numbers[:-1]) and not column.gaps().any():
-        return None
-    return np.array(numbers)[column.data]
+    values = column.values or []
+    numbers = np.append(np.zeros(len(values)), np.nan)
+    for j in compress(range(len(values)), map(_MAY_BE_SPELT.fullmatch, map(str, values))):
+        numbers[j] = _spelt_number(values[j])
+    return numbers[column.data] if numbers[:-1].any() or column.gaps().any() else None
 
 
 def _spelt_number(value: Any) -> float:

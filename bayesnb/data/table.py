@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from bayesnb.arrays import Array, Bools, Ints, Names
-from bayesnb.data.cells import Cells, Dense, Stored, by_rows, for_kernels
+from bayesnb.data.cells import Cells, Dense, Stored, by_rows, for_kernels, side_by_side
 from bayesnb.data.columns import Column, Kind
 from bayesnb.data.errors import CellError, show
 from bayesnb.kernels.threads import in_threads
@@ -238,7 +238,8 @@ class FrameTable(Table):
         unread = [position for position in self.positions if position not in self._columns]
         if len(self) <= 20_000:  # too little work to pay for threads
             n_threads = 1
-        list(in_threads(self._full_column, unread, n_threads))
+        shares = [unread[first::8] for first in range(min(8, len(unread)))]
+        list(in_threads(lambda some: list(map(self._full_column, some)), shares, n_threads))
 
     def select(self, names: Names) -> Table:
         if names == self.names:
@@ -271,10 +272,10 @@ class FrameTable(Table):
             "its family needs numbers. Mark the value as missing, or use Categorical() for this "
             "column."
         )
-        by_column = np.empty((len(self.names), len(self)))
+        by_column = []
         for j in range(len(self.names)):
             column = self.column(j)
             numbers = column.numbers()
             self.require_parsed(j, column, numbers, reason)
-            by_column[j] = numbers
-        return by_rows(by_column.T)
+            by_column.append(numbers)
+        return side_by_side(by_column) if by_column else np.empty((len(self), 0))

@@ -244,7 +244,7 @@ class Tokeniser:
 
     def _count_batch(self, texts: list[str]) -> tuple[sparse.csr_array, "pa.Array"]:
         """The n-grams of each length side by side, which needs no sorting or hashing."""
-        tokens = self._tokens([normalise_text(text, self.normalize) for text in texts])
+        tokens = self._tokens(texts)
         if self.stop_words or self.tokenizer is not None:
             stopped = pc.is_in(tokens.words, as_strings(["", *self.stop_words]))
             tokens = tokens.keep(~np.asarray(stopped)[tokens.codes])
@@ -259,6 +259,12 @@ class Tokeniser:
         return sparse.hstack(counts, format="csr"), pa.concat_arrays(words)
 
     def _tokens(self, texts: list[str]) -> Tokens:
+        if self.unit == "word" and self.tokenizer is None:
+            # Most pieces between spaces repeat, so the costly steps see each of them only once.
+            spaced = self._blank_punctuation(as_strings(texts))
+            pieces = Tokens.from_lists(pc.ascii_split_whitespace(spaced))
+            return pieces.expand(self._words(pieces.words))
+        texts = self._normalised(texts)
         if self.unit == "char":
             cased = as_strings(self._apply_lowercase(texts))
             return Tokens.characters(pc.replace_substring_regex(cased, _IRREGULAR_SPACE, " "))
@@ -270,13 +276,7 @@ class Tokeniser:
             pieces = Tokens.from_lists(pc.ascii_split_whitespace(as_strings(texts)))
             distinct = self._apply_lowercase(pieces.words.to_pylist())
             return pieces.expand(Tokens.find(compile_findall(WORDS_AND_MARKS), distinct))
-        if self.tokenizer is not None:
-            return Tokens.find(compile_findall(self.tokenizer), self._apply_lowercase(texts))
-        # Most pieces between spaces repeat, so the costly steps see each of them only once.
-        pieces = Tokens.from_lists(
-            pc.ascii_split_whitespace(self._blank_punctuation(as_strings(texts)))
-        )
-        return pieces.expand(self._words(pieces.words))
+        return Tokens.find(compile_findall(self.tokenizer), self._apply_lowercase(texts))
 
     def _blank_punctuation(self, texts: "pa.Array") -> "pa.Array":
         """Replace ASCII punctuation by spaces, byte by byte, which is safe in UTF-8."""
@@ -288,16 +288,21 @@ class Tokeniser:
         """The words of each piece. Arrow quickly finds the many that are one plain word."""
         plain = np.asarray(pc.match_substring_regex(pieces, _PLAIN_WORD))
         findall = compile_findall(_WORD_OF_ONE_SCRIPT if self.normalize else _WORD)
-        rest = Tokens.find(findall, self._apply_lowercase(pieces.filter(~plain).to_pylist()))
-        # Tokenise with the plain pieces first, then restore the order of the pieces.
-        n_plain = int(plain.sum())
+        others = self._normalised(pieces.filter(~plain).to_pylist())
+        rest, words = Tokens.find(findall, self._apply_lowercase(others)), pieces.filter(plain)
+        # The plain pieces are the first words, and the words of the others follow if they are new.
+        n_plain, known = len(words), np.full(len(rest.words) + 1, -1, np.int32)
+        known[pc.index_in(words, rest.words).fill_null(-1).to_numpy()] = np.arange(n_plain)
+        is_new = known[:-1] < 0
+        known[:-1][is_new] = n_plain + np.arange(is_new.sum())
         starts = np.concatenate([np.arange(n_plain), n_plain + rest.starts])
-        coded = pa.concat_arrays([pieces.filter(plain), rest.words]).dictionary_encode()
-        codes = coded.indices.to_numpy()
-        codes = np.concatenate([codes[:n_plain], codes[n_plain + rest.codes]])
-        found = Tokens(starts, codes, coded.dictionary)
+        codes = np.concatenate([np.arange(n_plain, dtype=np.int32), known[rest.codes]])
+        found = Tokens(starts, codes, pa.concat_arrays([words, rest.words.filter(is_new)]))
         place = np.where(plain, plain.cumsum(), n_plain + (~plain).cumsum()).astype(np.int32) - 1
         return Tokens(np.arange(len(pieces) + 1), place, pieces).expand(found)
+
+    def _normalised(self, texts: list[str]) -> list[str]:
+        return [normalise_text(text, self.normalize) for text in texts]
 
     def _apply_lowercase(self, texts: list[str]) -> list[str]:
         return list(map(str.lower, texts)) if self.lowercase else texts
@@ -312,6 +317,16 @@ def as_strings(strings: Sequence[str]) -> "pa.Array":
             f"The text {show(error.object)} is not valid Unicode. Read its file again with the "
             "right encoding."
         ) from None
+
+
+def sorted_order(words: "pa.Array") -> Ints:
+    """The order that sorts them. Arrow is far quicker once their first eight bytes are in order."""
+    _, offsets, data = words.buffers()
+    starts = np.frombuffer(offsets, np.int64)[words.offset : words.offset + len(words)]
+    padded = np.append(np.frombuffer(data or b"", np.uint8), np.zeros(8, np.uint8))
+    beginnings = np.ndarray(len(padded) - 7, ">u8", padded, strides=1)[starts]
+    rough = beginnings.astype(np.uint64).argsort()
+    return np.asarray(rough[pc.array_sort_indices(words.take(rough)).to_numpy()])
 
 
 def _call_tokenizer(tokenizer: Callable[[str], Sequence[str]], text: str) -> list[str]:

@@ -16,9 +16,9 @@ from bayesnb.data.errors import show
 from bayesnb.data.levels import Levels
 from bayesnb.data.patterns import pattern_error
 from bayesnb.data.table import SparseTable, Table
-from bayesnb.data.text import Documents, Tokeniser, joins_scripts
+from bayesnb.data.text import Documents, Tokeniser, joins_scripts, sorted_order
 from bayesnb.data.unicode import normalise_text
-from bayesnb.deferred import Deferred, pc
+from bayesnb.deferred import Deferred
 from bayesnb.families.base import LeftOut, Reads
 from bayesnb.families.categorical import evidence_given_levels
 from bayesnb.families.conjugate import AnyConjugate
@@ -288,9 +288,8 @@ class Text(Encoded[WordCounts, Conjugate]):
             declared[:, levels.entries_of([words.to_pylist()])] = sums
             return WordCounts(declared[:, :-1].copy(), levels, rows)
         kept = commonest(sums, self.max_words)  # `words` has the stop words too, uncounted
-        order = kept[pc.array_sort_indices(words.take(kept)).to_numpy()]
-        vocabulary = tuple(words.take(order).to_numpy(zero_copy_only=False).tolist())
-        return WordCounts(sums[:, order], Levels((vocabulary,)), rows, self.max_words)
+        order = kept[sorted_order(words.take(kept))]
+        return WordCounts.of_strings(sums[:, order], words.take(order), rows, self.max_words)
 
     def soft_rows(self, table: Table, statistics: WordCounts) -> SoftRows[WordCounts]:
         of_counts, has_text = super().soft_rows(table, statistics), _has_text(table)

@@ -31,6 +31,14 @@ class WordCounts(DropsCaches, LevelCounts):
     rows: Floats
     max_words: int | None = None
 
+    @classmethod
+    def of_strings(cls, counts: Floats, words: Any, rows: Floats, max_words: int | None) -> Self:
+        """From the words as an Arrow array, which is kept for `find`."""
+        levels = Levels((tuple(words.to_numpy(zero_copy_only=False).tolist()),))
+        statistics = cls(counts, levels, rows, max_words)
+        vars(statistics)["_strings"] = words
+        return statistics
+
     @property
     def words(self) -> tuple[str, ...]:
         return self.levels.by_column[0]

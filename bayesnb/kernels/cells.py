@@ -90,16 +90,6 @@ def compress(X: Array, starts: Ints, indices: Ints, values: Array) -> None:
 
 
 @kernel
-def take_columns(X: Array, positions: Ints, out: Array) -> None:
-    """out[:] = X[:, positions], in tiles that stay in the cache whichever way X is stored."""
-    for first in range(0, X.shape[0], 64):
-        for j in range(len(positions)):
-            column = np.uintp(positions[j])
-            for i in range(np.uintp(first), np.uintp(min(first + 64, X.shape[0]))):
-                out[i, j] = X[i, column]
-
-
-@kernel
 def inspect_counts(values: Array, most: float, whole: bool) -> tuple[bool, bool]:
     """Whether all but NaN are from 0 to `most` (and integers, if `whole`), and if none is NaN."""
     wrong, missing = full(0), full(0)

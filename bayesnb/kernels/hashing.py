@@ -5,6 +5,8 @@ import numpy as np
 from bayesnb.arrays import Array, Floats
 from bayesnb.kernels.jit import inlined, kernel
 
+_ALL_BUT_SIGN = 2**63 - 1
+
 
 @inlined
 def _folded_bits(value: float) -> np.uint64:
@@ -12,6 +14,13 @@ def _folded_bits(value: float) -> np.uint64:
     x = np.float64(value) + 0.0
     bits = np.float64(x).view(np.uint64) if x == x else np.uint64(1)
     return bits ^ (bits >> np.uint64(32))
+
+
+@inlined
+def _ordered(value: float) -> int:
+    """A whole number that sorts as the value does. LLVM vectorises only the minimum of those."""
+    bits = np.float64(value).view(np.int64)
+    return int(bits ^ ((bits >> 63) & _ALL_BUT_SIGN))
 
 
 @kernel
@@ -28,10 +37,17 @@ def hash_rows(X: Array, multipliers: Array, hashes: Array, low: Floats, high: Fl
 
 
 @kernel
-def hash_column(x: Array, multiplier: np.uint64, hashes: Array) -> None:
-    """As `hash_rows`, for one column and without its range."""
+def hash_column(x: Array, multiplier: np.uint64, hashes: Array) -> tuple[float, float]:
+    """As `hash_rows`, for one column, whose range it returns."""
+    lowest, highest = _ordered(np.inf), _ordered(-np.inf)
     for i in range(len(x)):
         hashes[i] += _folded_bits(x[i]) * multiplier
+        key = _ordered(x[i])
+        lowest = min(lowest, key if x[i] == x[i] else _ALL_BUT_SIGN)
+        highest = max(highest, key if x[i] == x[i] else -_ALL_BUT_SIGN)
+    ends = np.array([lowest, highest])
+    low, high = (ends ^ ((ends >> 63) & _ALL_BUT_SIGN)).view(np.float64)
+    return low, high
 
 
 @kernel

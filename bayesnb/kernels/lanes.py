@@ -175,6 +175,22 @@ def total(typer: Any, lanes: _Vector) -> Any:
 
 
 @_intrinsic
+def interleave(typer: Any, first: _Vector, second: _Vector) -> Any:
+    """The lanes of both in turn, as two vectors."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> ir.Value:
+        width = first.width
+        lanes = [lane + source * width for lane in range(width) for source in range(2)]
+        halves = (
+            ir.Constant(ir.VectorType(_INT32, width), h) for h in (lanes[:width], lanes[width:])
+        )
+        vectors = [builder.shuffle_vector(args[0], args[1], half) for half in halves]
+        return context.make_tuple(builder, signature.return_type, vectors)
+
+    return types.UniTuple(first, 2)(first, second), lower
+
+
+@_intrinsic
 def floor_log2(typer: Any, lanes: _Vector) -> Any:
     """floor(log2(x)), for positive normal numbers."""
 

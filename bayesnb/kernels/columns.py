@@ -1,0 +1,45 @@
+"""From some columns to the contiguous rows that the other kernels read. NumPy does it slowly."""
+
+import numpy as np
+
+from bayesnb.arrays import Array, Floats, Ints
+from bayesnb.kernels.jit import inlined, kernel
+from bayesnb.kernels.lanes import WIDTH, Lanes, interleave, load, store
+
+
+@kernel
+def take_columns(X: Array, positions: Ints, out: Array) -> None:
+    """out[:] = X[:, positions]."""
+    for i in range(X.shape[0]):
+        for j in range(len(positions)):
+            out[i, j] = X[i, np.uintp(positions[j])]
+
+
+@inlined
+def _shuffled(v: tuple[Lanes, ...]) -> tuple[Lanes, ...]:
+    """A perfect shuffle of eight vectors. Three of them make a transpose."""
+    (a, b), (c, d) = interleave(v[0], v[4]), interleave(v[1], v[5])
+    (e, f), (g, h) = interleave(v[2], v[6]), interleave(v[3], v[7])
+    return a, b, c, d, e, f, g, h
+
+
+@kernel
+def write_eight(columns: tuple[Floats, ...], first: int, out: Floats) -> None:
+    """Write eight columns to out[:, first:], as far as it reaches."""
+    a, b, c, d, e, f, g, h = columns
+    for i in range(0, out.shape[0], WIDTH):
+        at = (i,)
+        square = (
+            load(a, at),
+            load(b, at),
+            load(c, at),
+            load(d, at),
+            load(e, at),
+            load(f, at),
+            load(g, at),
+            load(h, at),
+        )
+        rows = _shuffled(_shuffled(_shuffled(square)))
+        for row in range(WIDTH):
+            if i + row < out.shape[0]:
+                store(out, (i + row, first), rows[row])
