@@ -1,6 +1,5 @@
 """`bayesnb diagnose`."""
 
-import json
 from argparse import Namespace
 from dataclasses import replace
 
@@ -25,7 +24,7 @@ def run(args: Namespace) -> None:
         note = "Before you add a flag for a column, take that column out of its list in --family."
         diagnosis = replace(diagnosis, notes=(*diagnosis.notes, note))
     if args.json:
-        findings = json.loads(diagnosis.table.to_json(orient="records", default_handler=str))
+        findings = terminal.frame_as_json(diagnosis.table, orient="records")
         for row, found in zip(findings, diagnosis.findings, strict=True):
             row["flags"] = [remedy.flags for remedy in found.remedies if remedy.flags]
         notes = list(diagnosis.notes)

@@ -1,7 +1,7 @@
 """`bayesnb explain`: one row's working, as homework sets it out, and the tables behind it."""
 
-import json
 from argparse import Namespace
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -24,7 +24,9 @@ def run(args: Namespace) -> None:
         X = data.features(cells)
         explanation = model.explain(X)
         first = model.models_[0].explain(X) if isinstance(model, StackedNB) else explanation
-        homework = Homework(explanation, first, f"Row {args.row:,}")
+        # Warnings number the rows as a spreadsheet does, which counts titles too.
+        place = f" (row {n:,} of the file)" if (n := cells[ROW][0]) > args.row + 1 else ""
+        homework = Homework(explanation, first, f"Row {args.row:,}{place}")
         if args.json:
             terminal.print_json({"row": args.row, **_as_json(homework)})
         else:
@@ -38,14 +40,14 @@ def _row(data: PredictionFile, number: int) -> pl.DataFrame:
         if number <= before + len(batch):
             return batch.slice(number - before - 1, 1)
         before += len(batch)
-    raise ValueError(f"--row is {number:,}, but {data.file.path.name} has {count(before, 'row')}.")
+    raise ValueError(
+        f"--row is {number:,}, but {data.file.path.name} has {count(before, 'row')}. The first "
+        "under the header is 1."
+    )
 
 
 def _as_json(homework: Homework) -> dict[str, Any]:
-    def listed(frame: Any) -> Any:
-        return json.loads(frame.to_json(orient="split", double_precision=15, default_handler=str))
-
-    explanation = homework.explanation
+    explanation, listed = homework.explanation, partial(terminal.frame_as_json, orient="split")
     return {
         "prediction": explanation.predictions["target"].tolist()[0],
         "probability": float(explanation.predictions["probability"].iloc[0]),

@@ -34,6 +34,11 @@ def print_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 
 
+def frame_as_json(frame: Any, orient: str) -> Any:
+    """A DataFrame as plain values for `print_json`, in which NaN and infinities are null."""
+    return json.loads(frame.to_json(orient=orient, double_precision=15, default_handler=str))
+
+
 def note(text: str) -> None:
     print(escape_controls(text), file=sys.stderr)
 

@@ -24,6 +24,7 @@ from bayesnb.model.fitted import Fitted
 from bayesnb.model.stack import Predictor, mixture_of
 from bayesnb.printing.amounts import amount
 from bayesnb.printing.report import Report, Section
+from bayesnb.printing.words import showing_spaces
 from bayesnb.uncertainty.intervals import require_posterior
 
 #: How much is printed. The tables hold everything.
@@ -159,7 +160,16 @@ class Explanation(DropsCaches, Report):
         frame = self._long(self._only(row)).drop(columns="row")
         sizes = np.nan_to_num(frame["weight"].abs().to_numpy()[1:], nan=np.inf)
         frame = frame.iloc[[0, *(1 + np.argsort(-sizes, kind="stable"))]]
-        return frame.set_axis(labelled(frame["feature"], "feature")).drop(columns="feature")
+        frame = frame.set_axis(labelled(frame["feature"], "feature")).drop(columns="feature")
+        frame.attrs["words"] = self._words_among(frame.index)
+        return frame
+
+    def _words_among(self, features: Any) -> list[str]:
+        """A word is named "column=word", but a column's own name may have that sign too."""
+        plan = self.fitted.plan
+        named = (name for name in features if isinstance(name, str) and "=" in name)
+        terms = {edge.term for edge in plan.edges}
+        return [name for name in named if name not in plan.positions and name not in terms]
 
     def working(self, row: int = 0, log: bool = False) -> Any:
         """One row's calculation, with a column for each class.
@@ -172,8 +182,8 @@ class Explanation(DropsCaches, Report):
         names, parts = [], []
         for terms, _ in self._terms(self._only(row), None):
             self.pairs.rows(self._only(row)).weights(terms)  # it refuses what rounding decides
-            cells = zip(terms.codes.tolist(), terms.values(), strict=True)
-            names += [caption(terms.names[code], value) for code, value in cells]
+            features = [terms.names[code] for code in terms.codes.tolist()]
+            names += _captions(features, terms.values(), self._words_among(features))
             parts.append(terms.logs[terms.index])
         logs = np.vstack(parts)
         product = logs.sum(axis=0)
@@ -255,14 +265,20 @@ class Explanation(DropsCaches, Report):
         return Section(title, ["", *frame.columns], lines, notes)
 
 
-def caption(feature: Any, value: Any) -> str:
+def _captions(features: Any, values: Any, words: list[str]) -> list[str]:
+    known = set(words)
+    return [_caption(f, value, f in known) for f, value in zip(features, values, strict=True)]
+
+
+def _caption(feature: Any, value: Any, is_word: bool) -> str:
     """A term in words, such as "Sex = male"."""
     if value is None:
         return f"{feature} (missing)"
     if isinstance(value, str) and not value:
         return str(feature)
-    if isinstance(feature, str) and "=" in feature and not isinstance(value, str):  # a word
-        return feature if value == 1 else f"{feature} ×{value:g}"
+    if is_word:
+        column, _, word = feature.partition("=")
+        return f"{column}={showing_spaces(word)}" + ("" if value == 1 else f" ×{value:g}")
     is_amount = isinstance(value, int | float) and not isinstance(value, bool)
     return f"{feature} = {amount(value, 6) if is_amount else value}"
 
@@ -271,7 +287,8 @@ def largest(evidence: Any, top: int) -> Any:
     """The prior and `top` weights of `Explanation.evidence` by caption, and the rest as one."""
     rest = evidence["weight"].iloc[top + 1 :]
     shown = evidence if len(rest) < 2 else evidence.iloc[: top + 1]
-    frame = shown.drop(columns="value").set_axis(list(map(caption, shown.index, shown["value"])))
+    captions = _captions(shown.index, shown["value"], evidence.attrs["words"])
+    frame = shown.drop(columns="value").set_axis(captions)
     if len(rest) < 2:
         return frame
     total = pd.DataFrame({"weight": sum(rest.tolist())}, [f"{len(rest):,} more"])

@@ -1,17 +1,24 @@
 """One row's whole working, with the probability tables that it reads from."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
+
+import numpy as np
 
 from bayesnb.explain.explanation import Explanation
 from bayesnb.explain.tables import Tables, fitted_tables
 from bayesnb.families.conjugate import ConjugateFamily
+from bayesnb.model.date_names import date_names
 from bayesnb.model.fitted import Fitted
 from bayesnb.model.stack import mixture_of
 from bayesnb.printing.report import Report, Section
 
 #: Lines of the working that are written out.
 _TERMS = 40
+
+#: Of a table with more levels or bins, only the row's own is printed.
+_LEVELS = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,6 +47,19 @@ class Homework(Report):
             tables[part.key] = tables[part.key].loc[:, [name in used for name in part.layout.names]]
         return tables
 
+    def _own_levels(self) -> dict[Hashable, list[int]]:
+        """For each long table, the position of the row's level or bin, unless it has none."""
+        model, found = self._model, {}
+        views = model.views(model.plan.align(self.first.X))
+        for block, view in zip(model.blocks, views, strict=True):
+            if isinstance(block.family, ConjugateFamily) and block.layout.has_levels:
+                codes = block.family.observed(view, block.statistics)[0]
+                for part, code in zip(block.by_column(), codes, strict=True):
+                    if len(part.layout) > _LEVELS:
+                        found[part.key] = [] if np.isnan(code) else [int(code)]
+        dated = date_names(model)
+        return {dated.get(key, key): positions for key, positions in found.items()}
+
     def _sections(self) -> list[Section]:
         model, is_stack = self._model, self.first is not self.explanation
         sections = self.explanation.sections_of(0, self.title, _TERMS)
@@ -52,4 +72,6 @@ class Homework(Report):
                 "The tables hold posterior means, and the working averages over the posterior. "
                 "For the figures of a course, fit with --textbook."
             )
-        return [*sections, *self.tables._sections(), Section.of_notes(notes)]
+        if own := self._own_levels():
+            notes.append("Of a long table, only the row's own part is shown. --json has it all.")
+        return [*sections, *self.tables.sections(own), Section.of_notes(notes)]

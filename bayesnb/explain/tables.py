@@ -1,6 +1,6 @@
 """A fitted model's parameters as tables with a row for each class."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from itertools import islice, product
 from typing import Any
 
@@ -16,7 +16,7 @@ from bayesnb.model.fitted import Fitted
 from bayesnb.printing.amounts import amount, bin_in_words
 from bayesnb.printing.by_column import ByColumn
 from bayesnb.printing.report import Report, Section
-from bayesnb.printing.words import cut_short, listed
+from bayesnb.printing.words import cut_short, listed, showing_spaces
 
 #: Tables, classes and levels that are printed.
 _SHOWN = 40
@@ -38,21 +38,37 @@ class Tables(Report, ByColumn):
     """A DataFrame for each column, printed with every cell unless there are very many."""
 
     def _sections(self) -> list[Section]:
-        sections = [_section(key, table) for key, table in islice(self.items(), _SHOWN)]
+        return self.sections({})
+
+    def sections(self, only: Mapping[Hashable, list[int]]) -> list[Section]:
+        """Of the tables in `only`, just the columns at those positions."""
+        shown = islice(self.items(), _SHOWN)
+        sections = [_section(key, table, only.get(key, slice(_SHOWN))) for key, table in shown]
         return [*sections, Section.of_notes(cut_short(len(self) - _SHOWN, " tables."))]
 
 
-def _section(key: Hashable, table: Any) -> Section:
-    shown = table.iloc[:_SHOWN, :_SHOWN]
-    shown = shown.rename(columns=bin_in_words) if table.attrs.get("binned") else shown
+def _section(key: Hashable, table: Any, columns: list[int] | slice) -> Section:
+    name_of = bin_in_words if table.attrs.get("binned") else showing_spaces
+    shown, digits = table.iloc[:_SHOWN, columns], _digits(table)
+    cells = [[amount(v, digits.get(head, 4)) for v in values] for head, values in shown.items()]
+    heads = [name_of(str(head)) for head in shown.columns]
+    shown = pd.DataFrame(cells, heads, shown.index).T
     shown = shown.T if shown.shape[1] > max(5, len(shown)) else shown  # long is easier than wide
     whole = f"The whole table is {len(table):,} by {table.shape[1]:,}."
     return Section(
         listed(key) if isinstance(key, tuple) else str(key),
         ["", *map(str, shown.columns)],
-        [[name, *(amount(value, 4) for value in values)] for name, *values in shown.itertuples()],
+        list(shown.itertuples()) if shown.size else [],
         [whole] if shown.size < table.size else [],
     )
+
+
+def _digits(table: Any) -> dict[Hashable, int]:
+    """Means that are large beside their spread, as years are, need more than four digits."""
+    if table.columns.tolist() != ["mu", "variance"]:
+        return {}
+    ratio = (table["mu"].abs() / np.sqrt(table["variance"])).max()
+    return {"mu": int(min(3 + np.log10(ratio), 12))} if ratio > 100 else {}
 
 
 def fitted_tables(fitted: Fitted, features: Names | None = None) -> Tables:

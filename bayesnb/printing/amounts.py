@@ -25,6 +25,6 @@ def bin_in_words(name: str) -> str:
 
 def _end(text: str) -> str:
     try:
-        return amount(float(text))
+        return amount(float(text), 15)  # the name has as many digits as tell the ends apart
     except ValueError:  # a date
         return text

@@ -56,3 +56,8 @@ def numbered(names: Iterable[str]) -> list[str]:
         seen[name] += 1
         distinct.append(name if seen[name] == 1 else f"{name} {seen[name]}")
     return distinct
+
+
+def showing_spaces(text: str) -> str:
+    """In quotes if it begins or ends with a space, as a run of characters may."""
+    return text if text == text.strip() else f'"{text}"'

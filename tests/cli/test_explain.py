@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -124,3 +125,16 @@ def test_predict_marks_a_foreign_row_and_abstains_on_it(cli):
 def test_wrong_costs_are_refused(cli, costs, message):
     cli("fit", "weather", "-o", "m")
     assert message in cli("predict", "m", "weather", "--costs", costs).error
+
+
+@pytest.mark.parametrize("options", [[], ["--parent", "size=group"]])
+def test_a_long_table_shows_only_the_rows_own_level(cli, options):
+    rows = [f"town{i % 30},{i % 50},{'pq'[i % 7 % 2]},{'ab'[i % 3 % 2]}" for i in range(600)]
+    Path("a.csv").write_text("\n".join(["My homework", "", "town,size,group,y", *rows]))
+    cli("fit", "a.csv", "-o", "m", "--method", "map", "--family", "size=Nonparametric", *options)
+    out = cli("explain", "m", "a.csv", "--row", 18).out
+    assert out.startswith("Row 18 (row 21 of the file): ")
+    assert set(re.findall(r"town\d+", out)) == {"town17"}
+    assert re.findall(r"[\d.]+ to [\d.]+", out) == ["16.5 to 17.5"]
+    tables = json.loads(cli("explain", "m", "a.csv", "--json").out)["tables"]
+    assert len(tables["town"]["columns"]) == 30

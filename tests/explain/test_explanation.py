@@ -218,3 +218,17 @@ def test_a_stack_splits_a_multivariate_gaussian_by_the_chain_rule(method):
     weights = explanation.weights.iloc[0]
     np.testing.assert_allclose(weights[X.columns], exponent * (forwards + backwards) / 2)
     assert weights.sum() == pytest.approx(explanation.predictions["log_odds"].item())
+
+
+def test_a_column_with_an_equals_sign_is_no_word():
+    X = pd.DataFrame({"age>=65": [0, 1, 0, 1], "note": ["a b", "b b", "a c", "b c"]})
+    model = bnb.NaiveBayes({"note": bnb.Text()}).fit(X, [0, 1, 0, 1])
+    assert str(model.explain(X[:1])).count("age>=65 = 0") == 2
+    assert str(model.explain(X[1:2])).count("note=b ×2") == 2
+
+
+def test_the_spaces_of_character_runs_show():
+    X = pd.DataFrame({"t": ["ab c", "c ab"]})
+    model = bnb.NaiveBayes(bnb.Text(unit="char", ngrams=(2, 2))).fit(X, [0, 1])
+    assert {"t=ab", 't="b "', 't=" c"'} <= set(model.explain(X).working().index)
+    assert '"b "' in str(model.tables())

@@ -141,3 +141,12 @@ def test_bins_of_dates_are_named_by_dates_and_those_of_durations_by_days(family,
     assert list(model.parameter_table("p"))[:2] == [f"day={each}" for each in bins]
     assert set(model.summary(features=f"day={bins[0]}").index.levels[2]) == {f"day={bins[0]}"}
     assert model.simulate(5)[0]["wait"].dtype.kind == "m"
+
+
+def test_printed_tables_keep_the_digits_that_tell_values_apart():
+    X = pd.DataFrame({"year": [2010, 2010.5, 2010.25, 2010.75]})
+    printed = str(bnb.TextbookNB().fit(X, list("aabb")).tables()).split()
+    assert {"2010.25", "2010.5"} <= set(printed)
+    binned = bnb.NaiveBayes(bnb.Binned(bins=[126.978011, 126.978014])).fit(X, list("aabb"))
+    assert "126.97801 to 126.97801" not in str(binned.tables())
+    assert "126.978011 to 126.978014" in str(binned.tables())
