@@ -1,7 +1,7 @@
 """The command line. Nothing heavy is imported until the arguments have been parsed.
 
 Each command is the `run` of the module of its name. `fit`, `compare` and `diagnose` read DATA
-through `training_file`, and `predict` and `explain` through `prediction_file`.
+through `training_file`, and the commands that take a saved model through `prediction_file`.
 """
 
 import os

@@ -40,6 +40,17 @@ _COMMANDS = {
         "show the working for one row, and the probability tables",
         "bayesnb explain weather.bnb weather --row 1",
     ),
+    "drift": (
+        "MODEL DATA",
+        "say which columns of new rows no longer look like training",
+        "bayesnb drift titanic.bnb new.csv",
+    ),
+    "update": (
+        "MODEL DATA -o MODEL",
+        "add labelled rows to a saved model",
+        "bayesnb update titanic.bnb more.csv -o updated.bnb",
+        "bayesnb update titanic.bnb more.csv --recalibrate -o updated.bnb",
+    ),
     "diagnose": (
         "DATA",
         "say what to worry about in a model, and what to try",
@@ -47,7 +58,7 @@ _COMMANDS = {
         "bayesnb diagnose movies.csv --encoding cp949",
     ),
 }
-_OF_SAVED_MODELS = "predict", "explain"
+_OF_SAVED_MODELS = "predict", "explain", "drift", "update"
 
 
 def _checked(
@@ -258,9 +269,14 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
             _add_predict_options(command)
         if name == "explain":
             add("--row", type=_ROW, default=1, metavar="N", help="from 1, under the header")
-            command.set_defaults(keep=[])
+        if name == "drift":
+            chance = "the chance of a mark where nothing has changed (default: 0.01)"
+            add("--false-alarm", type=_SHARE, default=0.01, metavar="PROB", help=chance)
+        if name == "update":
+            add("-t", "--target", metavar="COLUMN", help="the labels (default: as in fit)")
+            add("--recalibrate", action="store_true", help="learn the calibration from DATA anew")
         add("data", metavar="DATA", help=_DATA)
-        if name == "fit":
+        if name in ("fit", "update"):
             add("-o", "--output", metavar="MODEL", required=True, help="the file to write")
         if name == "compare":
             add("--cv", "--folds", type=_FOLDS, default=10, metavar="N", help="folds (default: 10)")

@@ -6,7 +6,10 @@ from typing import Any
 
 import polars as pl
 
+from bayesnb.arrays import Ints
 from bayesnb.data.errors import CellError, show
+from bayesnb.data.inputs import as_table
+from bayesnb.data.levels import Levels
 from bayesnb.families.base import Family
 from bayesnb.files.reader import DataFile
 from bayesnb.files.scan import Expected
@@ -28,6 +31,11 @@ def file_row_numbers(rows: pl.Series) -> Iterator[None]:
         yield
     except CellError as error:
         raise CellError(error.column, error.value, rows[error.row], error.reason) from None
+
+
+def positions_among(levels: tuple[Any, ...], cells: pl.Series) -> Ints:
+    """Matched as a model matches them, so that 1 is "1". Any other cell gets `len(levels)`."""
+    return Levels((levels,)).find(as_table(cells.to_frame().to_pandas()))[:, 0]
 
 
 def refuse_lists(batch: pl.DataFrame, cure: str) -> None:

@@ -1,7 +1,5 @@
 """`bayesnb fit`. A large file is summarised in batches, and never held whole."""
 
-import math
-import textwrap
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -84,10 +82,14 @@ def _by_name(parents: Any) -> dict[str, str]:
 
 
 def _stack_as_json(stack: Stack) -> dict[str, Any]:
-    parts = zip(stack.names, stack.members, stack.weights, stack.losses, strict=True)
     members = {
-        name: {"weight": weight, "log_loss": loss, "parents": _by_name(member.plan.parents)}
-        for name, member, weight, loss in parts
+        name: {
+            "weight": stack.weights[m],
+            "power": stack.powers[m],
+            "log_loss": stack.losses[m],
+            "parents": _by_name(stack.members[m].plan.parents),
+        }
+        for m, name in enumerate(stack.names)
     }
     return {"members": members, "exponent": stack.exponent, "notes": list(stack.notes)}
 
@@ -112,8 +114,7 @@ def _describe(args: Namespace, target: str, model: Model, score: HeldOutScore | 
                 "parents": parents,
                 "unlabelled": climb and {"rows": round(climb.rows), "weight": climb.weight},
                 "stack": _stack_as_json(model.fitted_) if isinstance(model, StackedNB) else None,
-                "held_out": score
-                and {k: v if math.isfinite(v) else None for k, v in score._asdict().items()},
+                "held_out": score and score.as_json(),
             }
         )
         return
@@ -125,7 +126,7 @@ def _describe(args: Namespace, target: str, model: Model, score: HeldOutScore | 
         f"the model as {args.output}."
     )
     if score:
-        terminal.print_result(textwrap.fill(str(score), 79))
+        terminal.print_result(score)
     by_family: dict[str, list[str]] = {}
     for name, family in features.items():
         by_family.setdefault(str(family), []).append(str(name))

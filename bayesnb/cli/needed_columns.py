@@ -16,18 +16,24 @@ class Needed(NamedTuple):
     member: Fitted
 
 
-def needed_columns(model: Predictor) -> dict[Hashable, Needed]:
-    """Those of any member, and the parents, which need be no evidence themselves."""
+def needed_columns(model: Predictor, to_learn: bool) -> dict[Hashable, Needed]:
+    """Those of any member, and the parents, which need be no evidence themselves.
+
+    `to_learn` adds the columns that are left out only while they are constant or blank.
+    """
     found: dict[Hashable, Needed] = {}
     for member in mixture_of(model).members:
         plan, levels = member.plan, _seen_levels(member)
-        used = [name for name in plan.families if name not in member.left_out]
-        parents = [edge.parent for edge in plan.edges if edge.child not in member.left_out]
+        used = dict.fromkeys(n for n in plan.families if to_learn or n not in member.left_out)
+        parents = [edge.parent for edge in plan.edges if edge.child in used]
         for name in (*used, *parents):
             # Only the first member that matches a column by value can tell "01" from 1.
             if name not in found or (name in levels and found[name].levels is None):
                 expected = _expected_type(member, name, levels.get(name))
                 found[name] = Needed(expected, levels.get(name), member)
+        for name in member.blank_columns if to_learn else ():  # training did not show their types
+            if name in plan.families and plan.families[name].reads != "text":
+                found[name] = Needed("number_or_date", None, member)
     return found
 
 

@@ -2,6 +2,7 @@
 
 import atexit
 import difflib
+import os
 import runpy
 import shutil
 import sys
@@ -57,7 +58,8 @@ def check_output(output: str | None, *inputs: str | None) -> None:
     if not path.parent.is_dir() or path.is_dir():
         raise ValueError(f"Cannot write {output}. Give the name of a file in a folder that exists.")
     for source in (Path(name).expanduser() for name in inputs if name):
-        if path.exists() and source.exists() and path.samefile(source):
+        # --costs may be a mapping, which Path.exists refuses as too long for a name.
+        if path.exists() and os.path.exists(source) and path.samefile(source):
             raise ValueError(f"{output} is an input of this command. Write to another file.")
 
 

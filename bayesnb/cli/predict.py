@@ -31,7 +31,7 @@ def run(args: Namespace) -> None:
             "--set needs a model that learned a calibration. Fit a stack, or give fit --calibrate."
         )
     costs = args.costs and read_costs(args.costs, model.classes_.tolist(), args.encoding)
-    data = PredictionFile.of(args, model.fitted_)
+    data = PredictionFile.of(args, model.fitted_, args.keep)
     step = _OUTPUT_CELLS // len(model.classes_) + 1
     batches = (part for batch in data.file.raw_batches() for part in batch.iter_slices(step))
     tables = (

@@ -1,21 +1,19 @@
-"""A file to predict from, read as the model's training data was."""
+"""A file for a saved model, read as the model's training data was."""
 
 import warnings
 from argparse import Namespace
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
 import polars as pl
 
-from bayesnb.cli.columns import columns_named, refuse_lists
+from bayesnb.cli.columns import columns_named, positions_among, refuse_lists
 from bayesnb.cli.conventions import match_percent_scale
 from bayesnb.cli.matching import better_separator, find_header, match_columns
 from bayesnb.cli.needed_columns import needed_columns
 from bayesnb.cli.paths import open_data
 from bayesnb.data.errors import show
-from bayesnb.data.inputs import as_table
-from bayesnb.data.levels import Levels
 from bayesnb.files.delimited import EncodingError
 from bayesnb.files.reader import DataFile
 from bayesnb.files.reading import Reading
@@ -35,17 +33,21 @@ class _UnseenCells:
 
 
 class PredictionFile:
-    """DATA's columns under the model's names, and in the types that they had in training."""
+    """DATA's columns under the model's names, and in the types that they had in training.
 
-    def __init__(self, args: Namespace, fitted: Predictor) -> None:
+    `keep` names other columns to find. Only `predict` and `explain` answer every row, so for other
+    commands, empty rows and footers are dropped as in training.
+    """
+
+    def __init__(self, args: Namespace, fitted: Predictor, keep: Sequence[str]) -> None:
         self._plan = plan = fitted.plan
         self._reading = reading = plan.reading or Reading()
-        needed = needed_columns(fitted)
+        needed = needed_columns(fitted, to_learn=args.command == "update")
         self._levels = {n: each.levels for n, each in needed.items() if each.levels is not None}
-        self.file = file = self._open(args)
+        self.file = file = self._open(args, fitted.classes.tolist())
         expected = {name: each.expected for name, each in needed.items()}
         find_header(file, plan, expected)
-        self.kept = columns_named(file, args.keep)
+        self.kept = columns_named(file, list(keep))
         #: For each of the model's columns, the file's.
         self._sources = match_columns(file, plan, list(needed), self.kept, fitted.classes.tolist())
         self.types = file.infer_types(
@@ -61,9 +63,9 @@ class PredictionFile:
         self._first_empty_row: int | None = None
 
     @classmethod
-    def of(cls, args: Namespace, fitted: Predictor) -> "PredictionFile":
+    def of(cls, args: Namespace, fitted: Predictor, keep: Sequence[str] = ()) -> "PredictionFile":
         try:
-            data = cls(args, fitted)
+            data = cls(args, fitted, keep)
         except EncodingError as error:
             if (trained := (fitted.plan.reading or Reading()).encoding) in ("utf-8", args.encoding):
                 raise
@@ -73,12 +75,12 @@ class PredictionFile:
         data.file.warn_of_unused_markers(data.types, args.missing)
         return data
 
-    def _open(self, args: Namespace) -> DataFile:
+    def _open(self, args: Namespace, classes: list[object]) -> DataFile:
         """DATA, with the training file's missing-value markers besides any that are given now."""
-        file = open_data(args, keep_all_rows=True)
+        file = open_data(args, keep_all_rows=args.command in ("predict", "explain"))
         if not args.separator and (separator := better_separator(file, self._plan)):
             options = replace(file.options, separator=separator)
-            file = DataFile(file.path, options, keep_all_rows=True)
+            file = DataFile(file.path, options, keep_all_rows=file.keep_all_rows)
         remembered = [marker for marker in self._reading.missing if marker not in args.not_missing]
         options = replace(
             file.options,
@@ -86,7 +88,8 @@ class PredictionFile:
             not_missing=[*self._reading.not_missing, *args.not_missing],
         )
         # A model fitted in Python may have a level such as "NA", which must not become missing.
-        words = {v.strip() for vs in self._levels.values() for v in vs if isinstance(v, str)}
+        known = [*self._levels.values(), classes if args.command == "update" else ()]
+        words = {v.strip() for vs in known for v in vs if isinstance(v, str)}
         real = sorted(words.intersection(options.missing_markers()) - {""})
         file.options = replace(options, not_missing=[*options.not_missing, *real])
         return file
@@ -118,10 +121,8 @@ class PredictionFile:
             values = values.drop_nans()
         if set(self._levels[name]).issuperset(values):
             return
-        # The model also matches other forms of a level, such as 1 for "1".
-        levels = Levels((self._levels[name],))
-        entries = levels.find(as_table(values.to_frame().to_pandas()))[:, 0]
-        positions = cells.is_in(values.filter(entries == len(levels)).implode()).arg_true()
+        is_unseen = positions_among(self._levels[name], values) == len(self._levels[name])
+        positions = cells.is_in(values.filter(is_unseen).implode()).arg_true()
         if len(positions):
             first = _UnseenCells(cells[positions[0]], rows[positions[0]])
             self._unseen.setdefault(name, first).n += len(positions)

@@ -6,6 +6,7 @@ import gzip
 import io
 import re
 import warnings
+import zlib
 from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -22,6 +23,7 @@ from bayesnb.files.rows import HEAD_ROWS, ROW, empty_rows, with_row_numbers
 BLOCK_CHARACTERS = 2**22
 
 _SEPARATORS = "\t;,|"
+_JSON = r'\s*\[?\s*\{\s*"[^"]*"\s*:'
 _MAX_CELL_CHARACTERS = 2**22
 _ENCODINGS = {
     "cp1252": "Western",
@@ -45,6 +47,8 @@ class Delimited:
             lines = list(islice(file, 5 * HEAD_ROWS))
         if lines and lines[0].count("\0") * 4 > len(lines[0]):  # UTF-16, read as bytes
             raise EncodingError(self._encoding_message())
+        if not options.separator and re.match(_JSON, "".join(lines[:3])):
+            raise ValueError(f"{path.name} is JSON. Save it as CSV, with a row of column names.")
         sep_line = re.match(r'"?sep=(.)', lines[0]) if lines else None  # Excel's convention
         self.separator = options.separator or (
             sep_line[1] if sep_line else _detect_separator(lines)
@@ -84,7 +88,7 @@ class Delimited:
                 yield file
         except UnicodeError:
             raise EncodingError(self._encoding_message()) from None
-        except (EOFError, csv.Error) as error:
+        except (EOFError, csv.Error, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"{self.path.name} is damaged: {error}.") from None
 
     def grids(self, skip: int, width: int, keep_empty: bool) -> Iterator[pl.DataFrame]:

@@ -138,3 +138,19 @@ def test_a_long_table_shows_only_the_rows_own_level(cli, options):
     assert re.findall(r"[\d.]+ to [\d.]+", out) == ["16.5 to 17.5"]
     tables = json.loads(cli("explain", "m", "a.csv", "--json").out)["tables"]
     assert len(tables["town"]["columns"]) == 30
+
+
+def test_long_costs_are_not_taken_for_a_file_name(cli, write):
+    cli("fit", "weather", "-o", "m", "--method", "map")
+    costs = ", ".join(f"action{i}: {{yes: {i}, no: {i}}}" for i in range(20))
+    cli("predict", "m", "weather", "--costs", f"{{{costs}}}", "-o", write("out.csv", "old"))
+    assert set(pd.read_csv("out.csv")["decision"]) == {"action0"}
+
+
+def test_fit_gives_a_stacks_whole_formula_as_json(cli):
+    stack = json.loads(cli("fit", "iris", "-o", "m", "--json").out)["stack"]
+    model, X = bnb.load("m"), bnb.datasets.load("iris")[0]
+    each = np.array([member.predict_proba(X) for member in model.models_]).T
+    weights, powers = ([m[key] for m in stack["members"].values()] for key in ("weight", "power"))
+    found = (each @ weights) ** stack["exponent"] * (each**powers).prod(axis=2)
+    np.testing.assert_allclose((found / found.sum(axis=0)).T, model.predict_proba(X), atol=1e-9)

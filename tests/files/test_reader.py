@@ -249,3 +249,14 @@ def test_tidy_tables_read_as_pandas_reads_them(data_file, name):
     path = data_file(f"tabular/{name}.csv")
     expected = pd.read_csv(path, keep_default_na=False, na_values=[""])
     pd.testing.assert_frame_equal(read(path), expected, check_dtype=False)
+
+
+def test_damaged_gzip_and_json_are_named(tmp_path):
+    packed = gzip.compress(b"a,b\n" + b"1,2\n" * 50)
+    (tmp_path / "a.csv.gz").write_bytes(packed[:10] + b"\xff" * 9 + packed[19:])
+    with pytest.raises(ValueError, match="is damaged"):
+        read(tmp_path / "a.csv.gz")
+    for text in '{"a": 1, "b": 2}', '[\n  {\n    "a": 1\n  }\n]':
+        (tmp_path / "a.txt").write_text(text)
+        with pytest.raises(ValueError, match="is JSON"):
+            read(tmp_path / "a.txt")
