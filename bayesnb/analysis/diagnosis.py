@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from bayesnb.blocks.block import Block
 from bayesnb.blocks.posterior import ConjugatePosterior, Posterior
 from bayesnb.data.errors import show
 from bayesnb.data.table import Table
+from bayesnb.families.base import Family
 from bayesnb.families.conjugate import ConjugateFamily, as_conjugate
 from bayesnb.model.fitted import Fitted
 
@@ -52,8 +53,8 @@ def diagnose(adviser: Adviser, table: Table, labels: Ints, rng: np.random.Genera
             f"Dependence was checked among the {MOST_COLUMNS} columns that vary most often."
         )
     # A learned prior is meant to decide in a small stratum, so a child's is judged on all the rows.
-    with_priors = [b for b in fitted.naive.blocks if b.method != "mle" and _is_learned(b)]
-    with_priors += [b for b in fitted.blocks if b.method != "mle" and not _is_learned(b)]
+    with_priors = [b for b in fitted.naive.blocks if b.method != "mle" and _is_learned(b.family)]
+    with_priors += [b for b in fitted.blocks if b.method != "mle" and not _is_learned(b.family)]
     with_priors.sort(key=lambda block: fitted.positions[block.columns[0]])
     of_blocks = [
         *(found for block in fitted.blocks for found in _computation(block, adviser)),
@@ -78,10 +79,8 @@ def _cells_of(fitted: Fitted, table: Table, labels: Ints) -> list[CheckedCells]:
     return [CheckedCells.of(s, view, labels) for s, view in pairs if not s.layout.is_derived]
 
 
-def _is_learned(block: Block) -> bool:
-    family = block.family
-    is_default = isinstance(family, ConjugateFamily) and family.prior is None
-    return is_default and family.options().get("alpha") is None
+def _is_learned(family: Family[Any]) -> bool:
+    return isinstance(family, ConjugateFamily) and family.prior is family.pseudo_count is None
 
 
 def _computation(block: Block, adviser: Adviser) -> Iterator[Finding]:
@@ -146,7 +145,7 @@ def _by_strength(conjugate: ConjugatePosterior) -> Iterator[_PriorInfluence]:
     family, shape = conjugate.family, conjugate.statistics.shape
     prior, posterior = conjugate.prior.broadcast(shape), conjugate.distribution.broadcast(shape)
     # A learned prior is strong where the classes are alike, and that is the data's own verdict.
-    learned = family.prior is None and family.pseudo_count is None
+    learned = _is_learned(family)
     each = zip(
         prior.strengths(),
         posterior.strengths(),

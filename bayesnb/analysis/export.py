@@ -10,7 +10,7 @@ from bayesnb.analysis.exact_loo import exact_loo, replace_if_misleading
 from bayesnb.analysis.labelled_rows import Draws, LabelledRows, untied
 from bayesnb.analysis.replicates import ObservedCells
 from bayesnb.analysis.selection import CLASS_PROBABILITY, Selection, select
-from bayesnb.analysis.simulation import prior_class_probabilities
+from bayesnb.analysis.simulation import first_draw, prior_class_probabilities
 from bayesnb.arrays import Array, Floats, Ints, Parameters
 from bayesnb.checks import check_count, check_size
 from bayesnb.conjugates import DirichletArray
@@ -260,7 +260,7 @@ class _Export:
             else:
                 self._store_block(group, selection, batch, selection.narrow(values))
             if selection not in self.cells:
-                first = {name: drawn[0] for name, drawn in values.items()}
+                first = first_draw(values)
                 self.cells[selection] = ObservedCells(selection, table, rows.labels, first)
             if at.size:
                 replicates = self.cells[selection].replicate(values, which, self.rng)

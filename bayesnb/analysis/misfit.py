@@ -9,6 +9,7 @@ from scipy import stats
 from bayesnb.analysis.findings import FALSE_ALARM, Finding, Remedy, some
 from bayesnb.analysis.remedies import Adviser
 from bayesnb.analysis.selection import Selection
+from bayesnb.analysis.simulation import parameters_to_simulate
 from bayesnb.analysis.spikes import Spike, find_spike
 from bayesnb.arrays import Floats, Ints, Parameters
 from bayesnb.blocks.block import Block
@@ -49,11 +50,8 @@ class CheckedCells:
 
     @classmethod
     def of(cls, selection: Selection, table: Table, labels: Ints) -> "CheckedCells":
-        family, statistics, cells = (
-            selection.block.family,
-            selection.block.statistics,
-            selection.cells,
-        )
+        family, statistics = selection.block.family, selection.block.statistics
+        cells = selection.cells
         if (frequencies := family.word_frequencies(statistics)) is not None:
             cells = np.sort(np.argsort(-frequencies, kind="stable")[:_MOST_WORDS])
         parts = chunks(len(table), len(selection.cells), 2**23)
@@ -87,20 +85,13 @@ class CheckedCells:
             others = np.clip(1 - p[:, self.cells].sum(axis=1), 0, 1)
             parameters = {name: np.column_stack([p[:, self.cells], others])}
             like = np.column_stack([self.x, self.rest])
-        return self.selection.posterior.simulate(parameters, self.labels, rng, like)[
-            :, : len(self.cells)
-        ]
+        x = self.selection.posterior.simulate(parameters, self.labels, rng, like)
+        return x[:, : len(self.cells)]
 
 
 def _replicates(sample: CheckedCells, rng: np.random.Generator) -> list[Floats]:
-    block, replicates = sample.selection.block, []
-    for _ in range(_REPLICATES):
-        if block.method == "posterior":
-            parameters = {name: values[0] for name, values in block.draw(1, rng).items()}
-        else:
-            parameters = block.estimate()
-        replicates.append(sample.replicate(parameters, rng))
-    return replicates
+    block = sample.selection.block
+    return [sample.replicate(parameters_to_simulate(block, rng), rng) for _ in range(_REPLICATES)]
 
 
 def _ranks(sample: CheckedCells, replicates: list[Floats], rng: np.random.Generator) -> Floats:

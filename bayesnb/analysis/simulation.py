@@ -9,6 +9,7 @@ import pandas as pd
 
 from bayesnb.analysis.selection import CLASS_PROBABILITY, Selection, distinct_names, select
 from bayesnb.arrays import Array, Floats, Parameters
+from bayesnb.blocks.block import Block
 from bayesnb.checks import check_count, check_size
 from bayesnb.data.inputs import as_table
 from bayesnb.kernels.threads import chunks
@@ -38,7 +39,7 @@ def simulate(
     return (*rows, _by_name(fitted, truth)) if return_parameters else rows
 
 
-def _first(draws: Parameters) -> Parameters:
+def first_draw(draws: Parameters) -> Parameters:
     return {name: values[0] for name, values in draws.items()}
 
 
@@ -48,8 +49,13 @@ def estimated(fitted: Fitted) -> ParameterSet:
     return ParameterSet(fitted.class_prior.probabilities(), blocks)
 
 
+def parameters_to_simulate(block: Block, rng: np.random.Generator) -> Parameters:
+    """The estimate of the block's method, or under "posterior" one draw."""
+    return first_draw(block.draw(1, rng)) if block.method == "posterior" else block.estimate()
+
+
 def _from_posterior(fitted: Fitted, rng: np.random.Generator) -> ParameterSet:
-    blocks = tuple(_first(block.draw(1, rng)) for block in fitted.blocks)
+    blocks = tuple(parameters_to_simulate(block, rng) for block in fitted.blocks)
     return ParameterSet(fitted.class_prior.draw(1, rng)[0], blocks)
 
 
@@ -68,7 +74,7 @@ def _from_prior(fitted: Fitted, rng: np.random.Generator) -> ParameterSet:
                 f"The prior of {selection.block.title} is improper, so nothing can be drawn from "
                 "it. Give it a proper prior."
             )
-        blocks.append(_first(draws))
+        blocks.append(first_draw(draws))
     return ParameterSet(prior_class_probabilities(fitted, 1, rng)[0], tuple(blocks))
 
 

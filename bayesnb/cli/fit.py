@@ -18,7 +18,7 @@ from bayesnb.data.inputs import as_table
 from bayesnb.data.kept_rows import KeptRows
 from bayesnb.estimators.stacked import StackedNB
 from bayesnb.files.rows import ROW
-from bayesnb.model.partly_labelled import PartlyLabelled
+from bayesnb.model.partly_labelled import Climb, PartlyLabelled
 from bayesnb.model.stack import Stack, mixture_of
 from bayesnb.printing.words import first_few
 from bayesnb.streaming import Batch, Model, fit_batches
@@ -45,7 +45,10 @@ def run(args: Namespace) -> None:
     model.save(args.output)
     is_quick = all(b.posterior.exact for m in mixture_of(model.fitted_).members for b in m.blocks)
     score = held_out_score(model, sample) if sample and is_quick else None
-    _describe(args, data.target, model, score)
+    if args.json:
+        terminal.print_json(_as_json(args, data.target, model, score))
+    else:
+        _describe(args, data.target, model, score)
 
 
 def _sample_of(batch: Batch) -> KeptRows:
@@ -77,8 +80,8 @@ class _FileBatches:
         return CellError(error.column, error.value, rows[error.row], error.reason)
 
 
-def _by_name(parents: Any) -> dict[str, str]:
-    return {str(child): str(parent) for child, parent in parents.items()}
+def _by_name(by_column: Any) -> dict[str, str]:
+    return {str(name): str(value) for name, value in by_column.items()}
 
 
 def _stack_as_json(stack: Stack) -> dict[str, Any]:
@@ -94,48 +97,54 @@ def _stack_as_json(stack: Stack) -> dict[str, Any]:
     return {"members": members, "exponent": stack.exponent, "notes": list(stack.notes)}
 
 
+def _climb_of(model: Model) -> Climb | None:
+    return model.fitted_.climb if isinstance(model.fitted_, PartlyLabelled) else None
+
+
+def _rows_of(model: Model) -> int:
+    """The class counts hold the rows without a label only by their weight."""
+    uncounted = (1 - climb.weight) * climb.rows if (climb := _climb_of(model)) else 0
+    return round(float(model.class_count_.sum() + uncounted))
+
+
+def _as_json(
+    args: Namespace, target: str, model: Model, score: HeldOutScore | None
+) -> dict[str, Any]:
+    counts, climb = zip(model.classes_.tolist(), model.class_count_, strict=True), _climb_of(model)
+    return {
+        "model": args.output,
+        "target": target,
+        "method": args.method,
+        "rows": _rows_of(model),
+        "classes": {str(label): round(n) for label, n in counts},
+        "features": _by_name(model.features_),
+        "parents": _by_name(model.fitted_.plan.parents),
+        "unlabelled": climb and {"rows": round(climb.rows), "weight": climb.weight},
+        "stack": _stack_as_json(model.fitted_) if isinstance(model, StackedNB) else None,
+        "held_out": score and score.as_json(),
+    }
+
+
 def _describe(args: Namespace, target: str, model: Model, score: HeldOutScore | None) -> None:
-    sizes = model.class_count_.round().astype(int).tolist()
-    climb = model.fitted_.climb if isinstance(model.fitted_, PartlyLabelled) else None
-    counts = dict(zip(model.classes_.tolist(), sizes, strict=True))
-    features, rows = model.features_, sum(sizes)
-    if climb:  # the counts hold those rows by their weight
-        rows = round(model.class_count_.sum() + (1 - climb.weight) * climb.rows)
-    parents = _by_name(model.fitted_.plan.parents)
-    if args.json:
-        terminal.print_json(
-            {
-                "model": args.output,
-                "target": target,
-                "method": args.method,
-                "rows": rows,
-                "classes": {str(label): n for label, n in counts.items()},
-                "features": {str(name): str(family) for name, family in features.items()},
-                "parents": parents,
-                "unlabelled": climb and {"rows": round(climb.rows), "weight": climb.weight},
-                "stack": _stack_as_json(model.fitted_) if isinstance(model, StackedNB) else None,
-                "held_out": score and score.as_json(),
-            }
-        )
-        return
     how = (
         "textbook" if args.textbook else "stacked" if isinstance(model, StackedNB) else args.method
     )
     terminal.print_result(
-        f"Fitted {len(counts):,} classes of {target} on {rows:,} rows ({how}), and saved "
-        f"the model as {args.output}."
+        f"Fitted {len(model.classes_):,} classes of {target} on {_rows_of(model):,} rows ({how}), "
+        f"and saved the model as {args.output}."
     )
     if score:
         terminal.print_result(score)
     by_family: dict[str, list[str]] = {}
-    for name, family in features.items():
-        by_family.setdefault(str(family), []).append(str(name))
+    for name, family in _by_name(model.features_).items():
+        by_family.setdefault(family, []).append(name)
     for family, names in by_family.items():
         terminal.print_result(f"  {family}: {first_few(names, 20)}")
     if args.parent:
+        parents = model.fitted_.plan.parents
         edges = [f"{child} depends on {parent}" for child, parent in parents.items()]
         terminal.print_result(f"  parents: {first_few(edges, 20) if edges else 'none would help'}")
-    if climb:
+    if climb := _climb_of(model):
         terminal.print_result(climb)
     if isinstance(model, StackedNB):
         terminal.print_result(f"\n{model}")

@@ -53,11 +53,8 @@ class DataFile:
         frame: pd.DataFrame | None = None,
         keep_all_rows: bool = False,
     ) -> None:
-        self.path, self.options, self.keep_all_rows = (
-            Path(path).expanduser(),
-            options,
-            keep_all_rows,
-        )
+        self.path = Path(path).expanduser()
+        self.options, self.keep_all_rows = options, keep_all_rows
         self.names: tuple[str, ...]
         #: The header's cells as written, and the columns for which that is empty.
         self.header: tuple[str, ...] = ()
