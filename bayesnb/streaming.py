@@ -73,8 +73,11 @@ class _Survey(NamedTuple):
         return _Survey(classes, profiles, sample)
 
 
-def fit_batches(model: Model, batches: Batches) -> None:
-    """Fit the model, which stays as it was if that fails."""
+def fit_batches(model: Model, batches: Batches, keep_sample: bool = False) -> KeptRows | None:
+    """Fit the model, which stays as it was if that fails.
+
+    The result is the sample of rows, if the model needed one or the caller asks to keep one.
+    """
     if isinstance(model, Estimator):
         model.require_streaming()
         if model.learns_calibration:
@@ -84,7 +87,7 @@ def fit_batches(model: Model, batches: Batches) -> None:
             )
     model.settings()  # so that a wrong one is refused before any row is read
     learner = clone(model)
-    survey = batches.reduce(_survey, learner, _Survey.merge, "Choosing families")
+    survey = batches.reduce(_survey, (learner, keep_sample), _Survey.merge, "Choosing families")
     if survey is None or not survey.profiles:
         raise ValueError("X has no rows." if survey is None else NO_WEIGHT)
     plans = _plans(learner, survey, batches)
@@ -99,6 +102,7 @@ def fit_batches(model: Model, batches: Batches) -> None:
         model.fit_statistics(*trainings)
     else:
         model.fitted_ = learner.fit_statistics(trainings).fitted_
+    return survey.sample
 
 
 def _examples(model: Model, table: Table, batch: Batch) -> Examples | None:
@@ -110,7 +114,8 @@ def _examples(model: Model, table: Table, batch: Batch) -> Examples | None:
         return None
 
 
-def _survey(model: Model, batch: Batch) -> _Survey | None:
+def _survey(asked: tuple[Model, bool], batch: Batch) -> _Survey | None:
+    model, keep_sample = asked
     if batch.is_weightless:
         return _Survey(read_labels(batch.y, batch.X.shape[0])[0])
     if (examples := _examples(model, as_table(batch.X), batch)) is None:
@@ -119,16 +124,16 @@ def _survey(model: Model, batch: Batch) -> _Survey | None:
         profiles, needs_sample = model.profiles_of(examples, batch.n_threads), True
     else:
         profiles = (model.profile_of(examples, batch.n_threads),)
-        needs_sample = model.learns_parents
+        needs_sample = model.learns_parents or keep_sample
     sample = KeptRows.of(batch.X, examples, batch.number) if needs_sample else None
     return _Survey(examples.classes, profiles, sample)
 
 
 def _plans(model: Model, survey: _Survey, batches: Batches) -> tuple[Plan, ...]:
     """The plan of the model, or of each member of a stack, which is left fitted to the sample."""
-    if survey.sample is None:
-        assert isinstance(model, Estimator)
+    if isinstance(model, Estimator) and not model.learns_parents:
         return (model.plan_from(survey.profiles[0]),)
+    assert survey.sample is not None
     sample = survey.sample.among(survey.classes).examples()
     try:
         if isinstance(model, Estimator):

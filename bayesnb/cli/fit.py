@@ -37,10 +37,9 @@ def run(args: Namespace) -> None:
         with file_row_numbers(rows):
             # Here an empty cell marks a missing label, so -1 is a class like any other.
             model.fit(X, y, classes=y.dropna().unique() if y.hasnans else None)
-        sample = None if y.hasnans else _sample_of(Batch(X, y, None, 0, None))
+        sample = None if y.hasnans else KeptRows.of(X, Examples.read(as_table(X), y), 0)
     else:
-        fit_batches(model, batches := _FileBatches(data))
-        sample = batches.sample
+        sample = fit_batches(model, _FileBatches(data), keep_sample=True)
     model.fitted_ = with_reading(model.fitted_, data.file, data.types, data.target)
     model.save(args.output)
     is_quick = all(b.posterior.exact for m in mixture_of(model.fitted_).members for b in m.blocks)
@@ -51,27 +50,19 @@ def run(args: Namespace) -> None:
         _describe(args, data.target, model, score)
 
 
-def _sample_of(batch: Batch) -> KeptRows:
-    return KeptRows.of(batch.X, Examples.read(as_table(batch.X), batch.y), batch.number)
-
-
 @dataclass
 class _FileBatches:
-    """The `Batches` of a file, read one after another. The first pass also draws a `sample`."""
+    """The `Batches` of a file, read one after another."""
 
     data: TrainingFile
-    sample: KeptRows | None = None
 
     def reduce(
         self, work: Callable[..., Any], shared: Any, merge: Callable[..., Any], task: str
     ) -> Any:
-        so_far, is_first_pass = None, self.sample is None
+        so_far = None
         for number, (X, y, rows) in enumerate(map(self.data.split, self.data.batches(task))):
             with file_row_numbers(rows):
-                found = work(shared, batch := Batch(X, y, None, number, n_threads=None))
-            if is_first_pass:
-                drawn = _sample_of(batch)
-                self.sample = self.sample.merge(drawn) if self.sample else drawn
+                found = work(shared, Batch(X, y, None, number, n_threads=None))
             so_far = found if so_far is None else merge(so_far, found)
         return so_far
 

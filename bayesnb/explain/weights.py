@@ -123,8 +123,8 @@ def _terms_of_blocks(
             written = table.select([conditional.edge.child]).column(0).as_written
             yield _as_one_term([_Factor(block, view)], conditional.edge.term, written, pairs, rng)
             continue
-        if split and isinstance(block.family, ConjugateFamily) and block.family.multivariate:
-            yield from map(Weighed, _by_chain_rule(block, view))
+        if split and (by_column := _by_chain_rule(block, view)):
+            yield from by_column
             continue
         fit = FittedTerms(
             layout=block.layout,
@@ -158,31 +158,20 @@ def _encoded_scorer(block: Block) -> Scorer:
     return family.scorer(exact.update(block.method, block.exponents))
 
 
-def _by_chain_rule(block: Block, table: Table) -> Iterator[Terms]:
-    """Each column's log density given the columns before it, averaged with that given those after.
-
-    Either kind adds up to the whole. Alone, it would credit a shared signal to the first column.
-    """
-    exact, statistics, owners = block.exact("explain"), block.statistics, block.layout.owners
-    family, cells = exact.family.encoded_family, exact.family.encode(table, statistics).numbers()
-
-    def marginal(kept: Array) -> Floats:
-        if not len(entries := np.flatnonzero(kept)):
-            return np.zeros((len(table), statistics.shape[0]))
-        if block.method == "posterior":
-            narrowed = exact.distribution.marginal(entries)[0]
-            score = family.predictive(statistics, narrowed, block.exponents)
-        else:
-            estimate = exact.narrow(block.estimate(), entries)
-            score = family.likelihood(statistics, estimate, block.exponents)
-        return scores_of(score, ArrayTable(cells[:, entries]), statistics.shape[0])
-
-    before, onwards = marginal(owners < 0), marginal(owners >= 0)
-    for j, name in enumerate(block.columns):
-        so_far, after = marginal(owners <= j), marginal(owners > j)
-        logs = (so_far - before + onwards - after) / 2
-        yield Terms.for_every_row(name, logs, table.column(j).as_written)
-        before, onwards = so_far, after
+def _by_chain_rule(block: Block, table: Table) -> list[Weighed]:
+    """A term for each column of a multivariate family, or none if its scores do not split."""
+    if not (isinstance(block.family, ConjugateFamily) and block.family.multivariate):
+        return []
+    exact, owners = block.exact("explain"), block.layout.owners
+    cells = exact.family.encode(table, block.statistics).numbers()
+    update = exact.update(block.method, block.exponents)
+    if (logs := exact.family.encoded_family.by_chain_rule(update, cells)) is None:
+        return []
+    by_column = (logs[:, owners == j].sum(axis=1) for j in range(len(block.columns)))
+    return [
+        Weighed(Terms.for_every_row(name, own, table.column(j).as_written))
+        for j, (name, own) in enumerate(zip(block.columns, by_column, strict=True))
+    ]
 
 
 def _by_column(

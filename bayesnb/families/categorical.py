@@ -92,11 +92,23 @@ class Categorical(ConjugateFamily[LevelCounts, DirichletArray]):
         rng: np.random.Generator,
         like: Floats | None,
     ) -> Array:
-        p = parameters["p"]
-        codes = [
-            (rng.random((len(p), 1)) >= p[:, first : last - 1].cumsum(axis=1)).sum(axis=1)
-            for first, last in pairwise(statistics.levels.starts)
-        ]
+        return self.simulate(statistics, parameters, np.arange(len(parameters["p"])), rng, like)
+
+    def simulate(
+        self,
+        statistics: LevelCounts,
+        parameters: Parameters,
+        labels: Ints,
+        rng: np.random.Generator,
+        like: Floats | None,
+    ) -> Array:
+        # The classes' distribution functions lie end to end, so one search serves all the rows.
+        p, codes = parameters["p"], []
+        offsets = 2.0 * np.arange(len(p))
+        for first, last in pairwise(statistics.levels.starts):
+            steps = np.nan_to_num(p[:, first : last - 1]).cumsum(axis=1) + offsets[:, None]
+            found = steps.ravel().searchsorted(rng.random(len(labels)) + offsets[labels], "right")
+            codes.append(found - labels.astype(np.int64) * steps.shape[1])
         return np.stack(codes, axis=1)
 
     @property

@@ -188,6 +188,14 @@ class ConjugateFamily(Family[S], Generic[S, C]):
             return self.predictive(update.statistics, update.posterior, update.exponents)
         return self.likelihood(update.statistics, self.estimate(update), update.exponents)
 
+    def by_chain_rule(self, update: Update[S, C], X: Floats) -> Floats | None:
+        """A multivariate family's scores split as (rows, entries, classes), if it can split them.
+
+        An entry's term is its log density given the entries before it, averaged with that given
+        those after. Either kind adds up to the whole, but would credit a shared signal to one end.
+        """
+        return None
+
     def likelihood_of_draws(self, statistics: S, draws: Parameters, exponents: Floats) -> Scorer:
         """Scores under (draws, classes, ...) parameters, as if each pair were a class."""
         stacked = {name: values.reshape(-1, *values.shape[2:]) for name, values in draws.items()}

@@ -1,8 +1,8 @@
 """Multivariate normal and Student-t log densities, with missing cells marginalised."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy import special
@@ -57,6 +57,35 @@ def log_student(
     constant = special.gammaln(power) - special.gammaln(freedom / 2)
     constant = constant - size / 2 * np.log(np.pi * width)
     return np.asarray(constant - log_det / 2 - power * np.log1p(distance / width))
+
+
+@one_blas_thread()
+def conditionals(
+    X: Floats, centres: Floats, matrices: Floats, log_density: Callable[[Any, Any, Any], Floats]
+) -> Floats:
+    """Each cell's log density given the cells before it, as (rows, columns, centres). A gap has 0.
+
+    The leading corner of a Cholesky factor is the factor of that corner of the matrix, so one
+    factor serves every run of leading columns. There is one matrix, or one for each centre.
+    """
+    found, present = np.zeros((*X.shape, len(centres))), ~np.isnan(X)
+    alike: dict[bytes, list[int]] = {}
+    for row, pattern in enumerate(np.packbits(present, axis=1)):
+        alike.setdefault(pattern.tobytes(), []).append(row)
+    for rows in map(np.array, alike.values()):
+        if not len(at := np.flatnonzero(present[rows[0]])):
+            continue
+        factors = cholesky(matrices[:, at[:, None], at])
+        whiteners, sizes = transposed(inverse_of_lower(factors)), np.arange(1, len(at) + 1)
+        log_det = 2 * np.log(diagonals(factors)).cumsum(axis=1).T
+        for part in chunks(len(rows), len(at) * len(centres), _CELLS):
+            cells = rows[part, None], at
+            white = (X[cells] - centres[:, None, at]) @ whiteners
+            distances = (white**2).cumsum(axis=2).transpose(1, 2, 0)
+            so_far = log_density(distances, log_det, sizes[:, None])
+            so_far[:, 1:] -= so_far[:, :-1].copy()
+            found[cells] = so_far
+    return found
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,6 +18,7 @@ from bayesnb.families.downdates import LeaveOneOut, WishartUpdate
 from bayesnb.families.ellipsoids import (
     Ellipsoids,
     cholesky,
+    conditionals,
     inverse_of_lower,
     log_normal,
     log_student,
@@ -271,6 +272,21 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
         freedom, kappa = nu - posterior.size + 1, posterior.kappa[:, 0]
         shapes = Ellipsoids.of(posterior.mu, scale)
         return _scorer(shapes, partial(log_student, freedom=freedom, kappa=kappa), exponents)
+
+    def by_chain_rule(self, update: WishartUpdate, X: Floats) -> Floats:
+        if update.method == "posterior":
+            (nu, matrices), centres = update.posterior.of_covariances, update.posterior.mu
+            freedom, kappa = nu - update.posterior.size + 1, update.posterior.kappa[:, 0]
+            density = partial(log_student, freedom=freedom, kappa=kappa)
+        else:
+            estimate = self.estimate(update)
+            centres, matrices = estimate["mu"], estimate["covariance"]
+            density = partial(log_normal, divisor=np.ones(1))
+        terms = conditionals(X, centres, matrices, density)
+        backwards = X[:, ::-1], centres[:, ::-1], matrices[:, ::-1, ::-1]
+        terms += conditionals(*backwards, density)[:, ::-1]
+        terms *= update.exponents / 2
+        return terms
 
     def given_row(self, update: WishartUpdate, n: int, rng: np.random.Generator) -> DrawScorer:
         draw = (

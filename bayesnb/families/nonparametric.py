@@ -325,6 +325,16 @@ class Nonparametric(Encoded[TreeCounts, PolyaTreeArray]):
             return ArrayTable(statistics.levels.find(table), table.names)
         return ArrayTable(statistics.binner(table, table.numbers()), table.names)
 
+    def simulate(
+        self,
+        statistics: TreeCounts,
+        parameters: Parameters,
+        labels: Ints,
+        rng: np.random.Generator,
+        like: Floats | None,
+    ) -> Array:
+        return self.inner.simulate(statistics, parameters, labels, rng, like)
+
     def decode(self, statistics: TreeCounts, observed: Array) -> list[Array]:
         if not statistics.cuts:
             return self.inner.decode(statistics, observed)

@@ -232,3 +232,22 @@ def test_the_spaces_of_character_runs_show():
     model = bnb.NaiveBayes(bnb.Text(unit="char", ngrams=(2, 2))).fit(X, [0, 1])
     assert {"t=ab", 't="b "', 't=" c"'} <= set(model.explain(X).working().index)
     assert '"b "' in str(model.tables())
+
+
+@pytest.mark.parametrize("covariance", ["shared", "separate"])
+@pytest.mark.parametrize("method", ["mle", "posterior"])
+def test_a_stack_splits_a_joint_density_by_the_chain_rule(method, covariance):
+    X, y = bnb.datasets.load("iris")
+    member = bnb.NaiveBayes(bnb.MultivariateGaussian(covariance=covariance), method=method)
+    stack, X = bnb.StackedNB({"only": member}).fit(X[50:], y[50:]), X[68:72].copy()
+    X.iloc[1, 2] = X.iloc[2, :] = np.nan
+
+    def log_odds(kept):  # with the other columns missing, which marginalises them
+        masked = X.assign(**dict.fromkeys(X.columns.drop(kept), np.nan))
+        return stack.models_[0].predict_joint_log_proba(masked) @ [1, -1]
+
+    weights = stack.explain(X, target="versicolor").weights / (stack.exponent_ + stack.powers_[0])
+    for j, name in enumerate(names := X.columns):
+        forwards = log_odds(names[: j + 1]) - log_odds(names[:j])
+        backwards = log_odds(names[j:]) - log_odds(names[j + 1 :])
+        np.testing.assert_allclose(weights[name], (forwards + backwards) / 2, atol=1e-9)
