@@ -170,6 +170,11 @@ class Levels(DropsCaches):
         known, others = self._entries[column], _equivalents(value)
         if value in self._entries_by_equivalent[column]:
             return self._entries_by_equivalent[column][value]
+        if isinstance(value, str) and not value.isascii() and as_boolean(value) is not None:
+            # 아니요 for 아니오, and 네 for 예.
+            return self._entries_by_equivalent[column].get(
+                others[0], known.get(others[0], len(self))
+            )
         if others and isinstance(value, str):
             # A file of whole numbers with gaps among them is often written as 1.0 for 1.
             others += value.removesuffix(".0"), f"{value}.0"

@@ -524,7 +524,7 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
         """Each column's fitted table, as `from_tables` takes it: a DataFrame of classes by levels,
         words or parameters. Under `method="posterior"` it holds the posterior means."""
         return explaining.fitted_tables(
-            self.fitted_, [features] if isinstance(features, str) else features
+            self.fitted_, [features] if isinstance(features, str | int) else features
         )
 
     def parameter_table(self, name: str) -> Any:

@@ -41,6 +41,8 @@ def families_by_type(profile: Profile) -> dict[Any, Chosen]:
     """`NUMBERS` for numbers and dates, and a family of levels, texts or counts for the others."""
     if profile.are_counts:
         return {profile.undeclared: _COUNTS}
+    if profile.are_sentences:
+        return {profile.names[0]: _TEXTS}
     alone = len(profile.names) == 1
     # A list or a Series has a name for its one column, but is matched by position.
     bare = alone and not profile.named and not isinstance(profile.names, range)

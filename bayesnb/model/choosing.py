@@ -52,7 +52,7 @@ _BELL = Chosen(Gaussian(), "near enough to a bell")
 
 def families_that_fit(profile: Profile) -> dict[Any, Chosen]:
     chosen = families_by_type(profile)
-    if profile.are_counts or not chosen:
+    if profile.are_counts or profile.are_sentences or not chosen:
         return chosen
     shapes = (
         Shapes.of(profile.sample) if any(found is NUMBERS for found in chosen.values()) else None

@@ -30,6 +30,8 @@ class Profile:
     undeclared: Names = ()
     #: Whether the undeclared columns are a sparse matrix of counts. Those need no further look.
     are_counts: bool = False
+    #: Whether X is a plain list of sentences, which needs none either.
+    are_sentences: bool = field(default=False, kw_only=True)
     #: The other undeclared columns, and those whose family needs a sample.
     columns: dict[Hashable, ColumnProfile] = field(default_factory=dict)
     rows: RowSample | None = None
@@ -59,6 +61,8 @@ class Profile:
         are_counts = _are_counts(table.select(undeclared))
         durations = _durations(table, dates)
         profile = cls(table.names, table.named, dates, undeclared, are_counts, durations=durations)
+        if is_whole and undeclared and _are_sentences(table):
+            return replace(profile, are_sentences=True)
         learning = {n for n, c in declared.items() if isinstance(c, Family) and c.needs_sample}
         learning.update(() if are_counts else undeclared, parents)
         if not learning:
@@ -129,3 +133,10 @@ def _durations(table: Table, dates: Names) -> tuple[Hashable, ...]:
 def _are_counts(table: Table) -> bool:
     is_matrix = isinstance(table, SparseTable) and len(table.names) > 1
     return is_matrix and not (table.stored().values < 0).any()
+
+
+def _are_sentences(table: Table) -> bool:
+    if table.named or isinstance(table.names, range) or (column := table.column(0)).gaps().any():
+        return False
+    first = (column.values or [])[:64]
+    return 2 * sum(isinstance(v, str) and len(v.split()) > 2 for v in first) > len(first)

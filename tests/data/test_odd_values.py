@@ -172,3 +172,9 @@ def test_the_size_limit_counts_only_the_levels_that_occur(monkeypatch):
     for module in "checks", "families.categorical":
         monkeypatch.setattr(f"bayesnb.{module}.MAX_VALUES", 4)
     assert_allclose(add_one(Y[:, None]).predict_proba([[0]])[0, 1], KNOWN)
+
+
+def test_both_korean_spellings_of_no_are_one_answer():
+    model = bnb.NaiveBayes().fit({"비": ["예", "아니오", "아니오", "예", "예"]}, [1, 0, 0, 1, 0])
+    both = (model.predict_proba({"비": words}) for words in (["예", "아니오"], ["네", "아니요"]))
+    np.testing.assert_array_equal(*both)
