@@ -2,7 +2,8 @@
 
     python benchmarks/rows.py [WORD ...]
 
-Words pick the jobs whose names hold them. Jobs on public data need BAYESNB_DATA.
+Words pick the jobs whose names hold them. Jobs on public data need BAYESNB_DATA, and the peers
+the extra `benchmarks`. A job whose peer does not import is skipped, with the reason.
 """
 
 import sys
@@ -116,7 +117,11 @@ def main(words):
     print("| Job | Peer | µs a row | Times faster |\n|---|---|---|---|")
     for name, make in JOBS.items():
         if not words or any(word.lower() in name.lower() for word in words):
-            ours, *peer = speed.medians(*make())
+            try:
+                ours, *peer = speed.medians(*make())
+            except ImportError as error:
+                print(f"| {name} | skipped: {error.msg} | |")
+                continue
             ratio = f"{peer[0] / ours:.2f}" if peer else ""
             print(f"| {name} | {ours * 1e4:,.1f} | {ratio} |", flush=True)
 

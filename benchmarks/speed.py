@@ -24,7 +24,7 @@ from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OrdinalEncoder
+from sklearn.preprocessing import KBinsDiscretizer, OrdinalEncoder
 
 import bayesnb as bnb
 
@@ -93,6 +93,12 @@ def categorical(rows, columns, classes):
     return Job(bnb.CategoricalNB(), sk.CategoricalNB(), X, y, ADD_ONE)
 
 
+def binned(family):
+    job, bins = gaussian(500_000, 30, 5), KBinsDiscretizer(10, encode="ordinal")
+    peer = make_pipeline(bins, sk.CategoricalNB())
+    return job._replace(ours=bnb.NaiveBayes(family), peer=peer, as_peer=None)
+
+
 def mnist():
     file = np.load(data_file("large/mnist.npz"))
     X, models = file["x_train"].reshape(60_000, -1), (bnb.BernoulliNB, sk.BernoulliNB)
@@ -152,6 +158,8 @@ JOBS: dict[str, Callable[[], Job]] = {
     "Multinomial, 20 Newsgroups, MAP": partial(newsgroups, method="map"),
     "Multinomial, sparse 200,000 x 100,000": sparse_counts,
     "Multinomial, sparse 200,000 x 100,000, MAP": partial(sparse_counts, method="map"),
+    "Binned 500,000 x 30, 5 classes": partial(binned, bnb.Binned()),
+    "Nonparametric, the same": partial(binned, bnb.Nonparametric()),
     "Mixed frame, adult": adult,
     "Mixed frame, adult x 20": lambda: adult(20),
     "Iris": iris,

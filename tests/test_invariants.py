@@ -6,15 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 
 import bayesnb as bnb
 
 pytestmark = pytest.mark.filterwarnings(
-    "ignore:.*(impossible in every class|every cell is 1|Every column is left out)",
+    "ignore:.*(impossible in every class|every cell is 1|Every column is left out|too few for a)",
     "ignore::bayesnb.OutOfRangeWarning",
     "ignore::bayesnb.UnseenLevelWarning",
 )
@@ -28,6 +29,11 @@ NUMERIC = {
     "bernoulli": bnb.Bernoulli(binarize=1),
     "poisson": bnb.Poisson(),
     ("word1", "word2"): bnb.Multinomial(),
+    "quantiles": bnb.Binned(bins=3),
+    "tree": bnb.Nonparametric(cuts=[0.5, 1.5, 3.5]),
+    "gaps": bnb.Poisson(missing="informative"),
+    ("joint1", "joint2"): bnb.MultivariateGaussian(),
+    "child": bnb.Gaussian(),
 }
 FEATURES = NUMERIC | {"level": bnb.Categorical(), "text": bnb.Text()}
 NUMBERS = [name for key in NUMERIC for name in (key if isinstance(key, tuple) else [key])]
@@ -41,7 +47,8 @@ class Problem(NamedTuple):
     rng: np.random.Generator
 
     def model(self, features=FEATURES):
-        return bnb.NaiveBayes(features, method=self.method)
+        parents = {"child": "level"} if "level" in features else None
+        return bnb.NaiveBayes(features, parents=parents, method=self.method)
 
     def answer(self, X=None, y=None, query=None, weights=None, features=FEATURES):
         X, y = self.X if X is None else X, self.y if y is None else y
@@ -159,3 +166,49 @@ def test_a_saved_model_is_the_original(tmp_path_factory, problem):
     path = tmp_path_factory.getbasetemp() / "invariant.bnb"
     problem.model().fit(problem.X, problem.y).save(path)
     assert_array_equal(bnb.load(path).predict_proba(problem.query), problem.answer())
+
+
+# The estimators that choose something from the rows.
+
+ESTIMATORS = {
+    "chosen": bnb.NaiveBayes(),
+    "calibrated": bnb.NaiveBayes(parents="learn", calibrate=True, random_state=0),
+    "stacked": bnb.StackedNB(random_state=0),
+    "textbook": bnb.TextbookNB(),
+    "latent": bnb.LatentClass(method="map", n_init=1, random_state=0),
+}
+FEW = ["gaussian", "lognormal", "poisson", "level"]
+more_quickly = settings(quickly, max_examples=25)
+
+
+@pytest.mark.parametrize("name", ESTIMATORS)
+@more_quickly
+@given(problem=problems())
+def test_each_estimator_gives_probabilities_row_by_row_and_once_saved(
+    name, tmp_path_factory, problem
+):
+    assume(name != "latent" or len(problem.y) > 1)
+    before, path = problem.X.copy(), tmp_path_factory.getbasetemp() / f"{name}.bnb"
+    model = clone(ESTIMATORS[name]).fit(problem.X[FEW], None if name == "latent" else problem.y)
+    proba = model.predict_proba(problem.query)
+    assert_allclose(proba.sum(axis=1), 1)
+    assert (proba >= 0).all()
+    assert problem.X.equals(before)
+    rows = problem.query.to_dict("records")
+    assert_allclose([model.predict_proba(row)[0] for row in rows], proba, atol=1e-9)
+    model.save(path)
+    assert_array_equal(bnb.load(path).predict_proba(problem.query), proba)
+
+
+@pytest.mark.parametrize("name", ["chosen", "calibrated", "stacked"])
+@more_quickly
+@given(problem=problems())
+def test_no_estimator_minds_the_order_of_the_rows_or_their_units(name, problem):
+    def answer(rows, scale):
+        X, query = (
+            t[FEW].assign(gaussian=t["gaussian"] * scale) for t in (problem.X, problem.query)
+        )
+        return clone(ESTIMATORS[name]).fit(X.iloc[rows], problem.y[rows]).predict_proba(query)
+
+    rows = np.arange(len(problem.y))
+    assert_allclose(answer(problem.rng.permutation(rows), 3e9), answer(rows, 3), atol=1e-4)

@@ -194,7 +194,8 @@ def summarise_soft(
 
 def _summarise_edge(plan: Plan, edge: Edge, examples: Examples, n_threads: int | None) -> ByStratum:
     parent, n_classes = plan.view(examples.table, (edge.parent,), n_threads), len(examples.classes)
-    strata = edge.strata_in(parent)
+    weights = examples.weights
+    strata = edge.strata_in(parent if weights is None else parent.rows(np.flatnonzero(weights)))
     labels = (edge.find(parent, strata) * n_classes + examples.labels).astype(np.int32)
     paired = replace(examples, classes=np.arange((len(strata) + 1) * n_classes), labels=labels)
     statistics = _summarise(plan, plan.group_of(edge.child), paired, n_threads)

@@ -37,6 +37,7 @@ WITHOUT_LABELS = {
         bnb.NaiveBayes(parents="learn"),
         bnb.NaiveBayes(bnb.MultivariateGaussian()),
         bnb.NaiveBayes(bnb.MultivariateGaussian(covariance="shared"), method="mle"),
+        bnb.NaiveBayes(bnb.Nonparametric(missing="informative")),
         bnb.StackedNB(),
         bnb.LatentClass(method="map", n_init=2),
         bnb.TextbookNB(),
