@@ -82,16 +82,14 @@ class Examples:
         """With the hidden labels dealt out in turn, for statistics whose entries alone matter."""
         dealt = np.arange(len(self.labels), dtype=np.int32) % len(self.classes)
         labels = np.where(self.labels == HIDDEN, dealt, self.labels)
-        counts = np.bincount(labels, self.all_weights, len(self.classes)).astype(float)
-        return replace(self, labels=labels, class_counts=counts)
+        return self.of(self.table, self.classes, labels, self.weights)
 
     def hidden_as_class(self) -> "Examples":
         """With one more class, None, of the rows whose label is hidden."""
         n_classes = len(self.classes)
         labels = np.where(self.labels == HIDDEN, np.int32(n_classes), self.labels)
-        counts = np.bincount(labels, self.all_weights, n_classes + 1).astype(float)
         classes = np.fromiter([*self.classes.tolist(), None], object)
-        return Examples(self.table, classes, labels, self.weights, counts)
+        return self.of(self.table, classes, labels, self.weights)
 
     @property
     def all_weights(self) -> Floats:

@@ -68,8 +68,7 @@ class KeptRows:
         return KeptRows(X, classes, labels[rows], weights, keys[rows], origins[rows], size)
 
     def examples(self) -> Examples:
-        counts = np.bincount(self.labels, self.weights, len(self.classes)).astype(float)
-        return Examples(as_table(self.X), self.classes, self.labels, self.weights, counts)
+        return Examples.of(as_table(self.X), self.classes, self.labels, self.weights)
 
 
 def _chosen(keys: Floats, labels: Ints, n_classes: int, size: int) -> Ints:

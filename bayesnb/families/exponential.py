@@ -14,7 +14,7 @@ from bayesnb.families import given_row, hierarchy
 from bayesnb.families.base import LeftOut, Support
 from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.counting import Present
-from bayesnb.families.gaussian import normal_or_t_scorer
+from bayesnb.families.curves import normal_or_t_scorer
 from bayesnb.families.given_row import DrawScorer
 from bayesnb.families.poisson import most_probable_gamma, proportional_rates
 from bayesnb.families.scoring import LooScorer, Scorer, with_own_class

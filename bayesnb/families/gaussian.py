@@ -1,93 +1,38 @@
 """The Gaussian family."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import ClassVar, NoReturn
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
 
-from bayesnb.arrays import Array, Bools, Floats, Ints, Names, Parameters, Tensor
+from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
 from bayesnb.checks import MAX_TABLE, check_count
 from bayesnb.conjugates import NormalInverseGammaArray
 from bayesnb.data.cells import for_kernels
 from bayesnb.data.errors import show
 from bayesnb.data.table import ArrayTable, Table
-from bayesnb.deferred import DropsCaches, pm
+from bayesnb.deferred import pm
 from bayesnb.families import additive, given_row, hierarchy, information
 from bayesnb.families.base import CONSTANT, NO_VALUES, LeftOut, Support
 from bayesnb.families.conjugate import Alternative, ConjugateFamily
-from bayesnb.families.contrasts import ROUNDING, Contrast, Contrasting
+from bayesnb.families.contrasts import Contrasting
+from bayesnb.families.curves import normal_or_t_scorer, refuse_extreme
 from bayesnb.families.given_row import DrawScorer
+from bayesnb.families.moments import LEAST_VARIANCE, RANGE, Moments
 from bayesnb.families.scoring import LooScorer, with_own_class
 from bayesnb.families.soft import SoftRows
-from bayesnb.families.statistics import Statistics, check_table
+from bayesnb.families.statistics import check_table
 from bayesnb.families.update import Method, Update
 from bayesnb.kernels import gaussian as kernels
 from bayesnb.kernels import loo
-from bayesnb.kernels.jit import require_shape
 
 _KAPPAS, _ALPHAS = 2.0 ** np.arange(-6, 7), 2.0 ** np.arange(7)
 
 #: Log-normal around kappa = 1/2 and alpha = 2. Without it, a few rows that look alike by chance
 #: choose a prior that is sure the classes are equal, and intervals come out far too narrow.
 _LOG_HYPERPRIOR = -(np.log(2 * _KAPPAS[:, None]) ** 2 + np.log(_ALPHAS / 2) ** 2) / (2 * 1.5**2)
-
-#: Under maximum likelihood, a class's variance is at least this share of its column's.
-LEAST_VARIANCE = 1e-9
-
-#: Squares of values beyond this, or of differences below its inverse, leave float64's range.
-_RANGE = 1e140
-
-
-@dataclass(frozen=True, eq=False)
-class Moments(DropsCaches, Statistics):
-    """The weight of the cells that are present, their mean, and their squares about that mean."""
-
-    signed = ("mean",)
-
-    n: Floats
-    mean: Floats
-    squares: Floats
-
-    def merge(self, other: "Moments") -> "Moments":
-        """Either may have one class or column where the other has many, as a prior does."""
-        ours, theirs = [self.n, self.mean, self.squares], [other.n, other.mean, other.squares]
-        merged = np.empty((3, *np.broadcast(*ours, other.n).shape))
-        merged[0], merged[1], merged[2] = ours
-        if other.n.shape != merged.shape[1:]:
-            theirs = [np.broadcast_to(each, merged.shape[1:]).copy() for each in theirs]
-        kernels.merge_moments(merged, *theirs)
-        return Moments(merged[0], merged[1], merged[2])
-
-    def could_include(self, other: "Moments") -> bool:
-        rest = np.where(self.n - other.n > 1e-9 * self.n, self.n - other.n, np.inf)
-        between = other.n * self.n / rest * (other.mean - self.mean) ** 2
-        return super().could_include(replace(other, squares=other.squares + between * (1 - 1e-6)))
-
-    def pooled(self) -> "Moments":
-        return self._pooled
-
-    @cached_property
-    def _pooled(self) -> "Moments":
-        pooled = np.empty((3, 1, self.n.shape[1]))
-        kernels.pool_moments(self.n, self.mean, self.squares, pooled)
-        return Moments(pooled[0], pooled[1], pooled[2])
-
-    @property
-    def tied(self) -> Bools:
-        """The columns in which a class has equal values throughout, as in rounded data.
-
-        Their evidence grows without bound as the prior weakens, so it is no guide to the strength.
-        """
-        return np.asarray(((self.n >= 2) & (self.squares == 0)).any(axis=0))
-
-    def within(self, deviations: float) -> tuple[Floats, Floats]:
-        """So many standard deviations on either side of each mean. Without spread, no bounds."""
-        margin = deviations * np.sqrt(self.squares / np.maximum(self.n, 2))
-        margin[(margin == 0) | (self.n <= 2)] = np.inf
-        return self.mean - margin, self.mean + margin
 
 
 @dataclass(frozen=True, repr=False)
@@ -168,8 +113,8 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
             kernels.moments(for_kernels(X[order]), labels[order], weights[order], moments)
         else:
             kernels.moments(X, labels, weights, moments)
-        if not kernels.are_moderate(moments, _RANGE):
-            _refuse_extreme(table, np.abs(X))
+        if not kernels.are_moderate(moments, RANGE):
+            refuse_extreme(table, np.abs(X))
         return Moments(moments[0], moments[1], moments[2])
 
     def soft_rows(self, table: Table, statistics: Moments) -> SoftRows[Moments]:
@@ -189,7 +134,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
 
     def left_out(self, statistics: Moments, columns: Names, method: Method) -> dict[int, LeftOut]:
         pooled, reasons = statistics.pooled(), {}
-        for j in (pooled.squares <= pooled.n / _RANGE**2).nonzero()[1].tolist():
+        for j in (pooled.squares <= pooled.n / RANGE**2).nonzero()[1].tolist():
             if pooled.squares[0, j] or len(set(statistics.mean[statistics.n[:, j] > 0, j])) > 1:
                 raise ValueError(
                     f"Column {show(columns[j])} varies by less than 1e-140, which is too little "
@@ -389,75 +334,3 @@ def _most_probable_strengths(
     if np.count_nonzero(statistics.squares) < statistics.squares.size:
         best[1] = np.where(statistics.tied, np.maximum(best[1], 8), best[1])
     return best[:1], best[1:]
-
-
-def normal_or_t_scorer(
-    centre: Floats, scale: Floats, constant: Floats, power: Floats | None
-) -> Contrasting:
-    """Scores constant - t, or constant - power * log(1 + t), with t = scale * (x - centre)**2."""
-    curves = np.empty((*centre.shape, 4))
-    curves[..., 0], curves[..., 1], curves[..., 2] = centre, scale, constant
-    curves[..., 3] = 0 if power is None else power
-    # Columns of equal power go side by side, where they share a logarithm.
-    order = np.add.reduce(curves[..., 3]).argsort(kind="stable")
-    place, curves = order.argsort(), curves.take(order, axis=1)
-
-    def score(table: Table, out: Floats) -> None:
-        X = table.numbers()
-        require_shape(curves, out.shape[1], X.shape[1], 4)
-        if not kernels.normal_or_t(X, place, curves, power is not None, out):
-            _refuse_extreme(table, remoteness(X))
-
-    def remoteness(X: Floats) -> Floats:
-        with np.errstate(over="ignore", invalid="ignore"):
-            return np.asarray(np.abs(X - centre[0]) * np.sqrt(scale.max(axis=0) + 1e-300))
-
-    def contrast(table: Table, reference: int) -> Contrast:
-        X, found = table.numbers().astype(float), Contrast.zero(len(table), len(curves))
-        by_column, present = curves[:, place].transpose(0, 2, 1), ~np.isnan(X)
-        gaps_of = _normal_gaps if power is None else _student_t_gaps
-        for k, ours in enumerate(by_column):
-            gaps, sizes = gaps_of(X, ours, by_column[reference])
-            found.gaps[:, k] = gaps.sum(axis=1, where=present)
-            found.errors[:, k] = ROUNDING * sizes.sum(axis=1, where=present)
-        return found
-
-    return Contrasting(score, contrast, remoteness)
-
-
-def _normal_gaps(X: Floats, ours: Floats, theirs: Floats) -> tuple[Floats, Floats]:
-    """One normal log density less another, and the size of the terms that rounding can change.
-
-    Each curve is (centre, scale, constant, power) by column. The difference is factored, so that
-    the squares cancel exactly where the scales are equal.
-    """
-    (centre, scale, constant, _), (their_centre, their_scale, their_constant, _) = ours, theirs
-    gap, their_gap = X - centre, X - their_centre
-    of_narrower = np.where(scale > their_scale, gap, their_gap)
-    least, most = np.minimum(scale, their_scale), np.maximum(scale, their_scale)
-    of_scales = of_narrower * (scale - their_scale) * of_narrower
-    of_centres = least * (their_centre - centre) * (gap + their_gap)
-    centres = (centre != their_centre) * (np.abs(centre) + np.abs(their_centre))
-    sizes = of_narrower * (most * (scale != their_scale)) * of_narrower
-    sizes += least * centres * (np.abs(gap) + np.abs(their_gap))
-    return constant - their_constant - of_scales - of_centres, sizes
-
-
-def _student_t_gaps(X: Floats, ours: Floats, theirs: Floats) -> tuple[Floats, Floats]:
-    """As `_normal_gaps`, for Student's t."""
-    first, second = (
-        constant - power * np.log1p((X - centre) * scale * (X - centre))
-        for centre, scale, constant, power in (ours, theirs)
-    )
-    return first - second, (np.abs(first) + np.abs(second)) * (ours != theirs).any(axis=0)
-
-
-def _refuse_extreme(table: Table, sizes: Floats) -> NoReturn:
-    row, column = divmod(int(np.nanargmax(sizes)), sizes.shape[1])
-    table.refuse_cell(
-        row,
-        column,
-        table.numbers()[row, column],
-        "Gaussian needs finite values whose squares do not overflow. Mark the value as missing, "
-        "or rescale the column.",
-    )

@@ -12,7 +12,8 @@ from bayesnb.data.table import ArrayTable, Table
 from bayesnb.deferred import pm
 from bayesnb.families.contrasts import Contrasting
 from bayesnb.families.encoded import Encoded
-from bayesnb.families.gaussian import Gaussian, Moments
+from bayesnb.families.gaussian import Gaussian
+from bayesnb.families.moments import Moments
 from bayesnb.families.scoring import UNTEMPERED, LooScorer, Scorer
 from bayesnb.families.soft import SoftRows
 from bayesnb.families.update import Update

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Literal, NoReturn, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bayesnb.deferred import pm, pt
 from bayesnb.families import shrinkage, stated, wishart_given_row
 from bayesnb.families.base import LeftOut, Support
 from bayesnb.families.conjugate import ConjugateFamily
+from bayesnb.families.curves import refuse_extreme
 from bayesnb.families.downdates import LeaveOneOut, WishartUpdate
 from bayesnb.families.ellipsoids import (
     Ellipsoids,
@@ -25,17 +26,15 @@ from bayesnb.families.ellipsoids import (
 )
 from bayesnb.families.gaussian import Gaussian
 from bayesnb.families.given_row import DrawScorer
+from bayesnb.families.moments import RANGE
 from bayesnb.families.scatter import Scatter, diagonals, outer
-from bayesnb.families.scoring import LooScorer, Scorer
+from bayesnb.families.scoring import UNTEMPERED, LooScorer, Scorer
 from bayesnb.families.update import Method, Update
 from bayesnb.families.wishart import NormalInverseWishartArray, SharedNormalInverseWishartArray
 from bayesnb.kernels.threads import one_blas_thread
 from bayesnb.priors import FittedPriors
 
 Covariance: TypeAlias = Literal["pooled", "shared", "separate"]
-
-#: Squares of values beyond this leave float64's range.
-_RANGE = 1e140
 
 #: Beyond this squared distance, rounding hides the differences between classes of equal covariance.
 _FARTHEST = 1e24
@@ -151,8 +150,8 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
 
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Scatter:
         X = table.numbers()
-        if float(np.fmax.reduce(np.abs(X), axis=None, initial=0)) >= _RANGE:
-            _refuse_extreme(table, np.abs(X))
+        if float(np.fmax.reduce(np.abs(X), axis=None, initial=0)) >= RANGE:
+            refuse_extreme(table, np.abs(X), type(self).__name__)
         return Scatter.of_rows(X, labels, weights, n_classes)
 
     def left_out(self, statistics: Scatter, columns: Names, method: Method) -> dict[int, LeftOut]:
@@ -204,16 +203,10 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
         if posterior.is_shared:  # every row tells of it, so the prior need only stay out of the way
             return self.update(update.prior.scaled(1 / 16), update.statistics)
         prior = family.default_prior(moments)
-        alone = family.over_default_priors(
-            Update(
-                moments,
-                prior,
-                lambda: family.update(prior, moments),
-                update.method,
-                update.exponents,
-            )
+        alone = Update(
+            moments, prior, partial(family.update, prior, moments), "posterior", UNTEMPERED
         )
-        return posterior.with_margins(alone)
+        return posterior.with_margins(family.over_default_priors(alone))
 
     def update(
         self, prior: NormalInverseWishartArray, statistics: Scatter
@@ -309,16 +302,7 @@ def _scorer(
         with np.errstate(over="ignore", invalid="ignore"):
             distances, log_det, sizes = shapes.measure(X)
             if not distances.max(initial=0) < farthest:
-                _refuse_extreme(table, np.abs(shapes.standardised(X)))
+                refuse_extreme(table, np.abs(shapes.standardised(X)), "MultivariateGaussian")
         out += exponents * log_density(distances, log_det, sizes)
 
     return score
-
-
-def _refuse_extreme(table: Table, sizes: Floats) -> NoReturn:
-    row, column = divmod(int(np.nanargmax(sizes)), sizes.shape[1])
-    reason = (
-        "MultivariateGaussian needs finite values that are not too large to square and compare. "
-        "Mark the value as missing, or rescale the column."
-    )
-    table.refuse_cell(row, column, table.numbers()[row, column], reason)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints
 from bayesnb.checks import MAX_TABLE, check_size
-from bayesnb.families.gaussian import Moments
+from bayesnb.families.moments import Moments
 from bayesnb.families.statistics import Statistics
 from bayesnb.kernels.threads import one_blas_thread
 

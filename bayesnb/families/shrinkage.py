@@ -7,6 +7,7 @@ from scipy import special
 
 from bayesnb.arrays import Floats
 from bayesnb.families.ellipsoids import cholesky, inverse_of_lower
+from bayesnb.families.moments import LEAST_VARIANCE
 from bayesnb.families.scatter import Complete, Scatter, diagonals, outer, with_eigenvalues
 from bayesnb.families.wishart import NormalInverseWishartArray
 from bayesnb.kernels.threads import one_blas_thread
@@ -17,9 +18,9 @@ _KAPPA = 0.5
 #: The numbers of rows that the prior on a covariance may be worth.
 _STRENGTHS = 2.0 ** np.arange(-2, 13)
 
-#: Under maximum likelihood, a class's variance is at least this share of its column's, and no
-#: eigenvalue of its correlations is below the second. Less would leave the scores to rounding.
-_LEAST_VARIANCE, _LEAST_EIGENVALUE = 1e-9, 1e-7
+#: Under maximum likelihood, no eigenvalue of a class's correlations is below this. Less would leave
+#: the scores to rounding.
+_LEAST_EIGENVALUE = 1e-7
 
 
 def overall(statistics: Scatter) -> tuple[Floats, Floats]:
@@ -96,7 +97,7 @@ def maximum_likelihood(statistics: Scatter, is_shared: bool) -> tuple[Floats, Fl
 def _raise_variances(covariances: Floats, overall: Floats) -> Floats:
     """Put the floor under the diagonals, and give what divides them into correlations."""
     at = np.arange(len(overall))
-    least = np.where(overall > 0, _LEAST_VARIANCE * overall, 1)
+    least = np.where(overall > 0, LEAST_VARIANCE * overall, 1)
     covariances[:, at, at] = np.maximum(diagonals(covariances), least)
     return outer(np.sqrt(diagonals(covariances)))
 
@@ -107,6 +108,6 @@ def room_above_floors(statistics: Scatter, is_shared: bool) -> float:
     if not (rows.n.all() and variance.all()):
         return 0.0
     covariances = _sample_covariances(rows, is_shared)
-    of_variances = (diagonals(covariances) / variance).min() / _LEAST_VARIANCE
+    of_variances = (diagonals(covariances) / variance).min() / LEAST_VARIANCE
     least = np.linalg.eigvalsh(covariances / _raise_variances(covariances, variance)).min()
     return float(min(of_variances, least / _LEAST_EIGENVALUE))

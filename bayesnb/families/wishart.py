@@ -29,7 +29,6 @@ class NormalInverseWishartArray(Conjugate):
     plain = priors.NormalInverseWishart
     #: As for one column. `over` lowers nu by one for each further column.
     flat = (0.0, 0.0, -3.0, 0.0)
-    is_by_entry = False
     #: Whether the classes have one covariance between them.
     is_shared: ClassVar[bool] = False
 
@@ -162,10 +161,13 @@ class NormalInverseWishartArray(Conjugate):
         return NormalInverseWishartArray(mu, kappa, nu, scale)
 
     @one_blas_thread()
-    def log_normaliser(self) -> Floats:
+    def _log_wishart_normaliser(self) -> Floats:
         (nu, scale), d = self.of_covariances, self.size
         of_scale = nu / 2 * (d * np.log(2) - log_determinant(cholesky(scale)))
-        wishart = special.multigammaln(nu / 2, d) + of_scale
+        return np.asarray(special.multigammaln(nu / 2, d) + of_scale)
+
+    def log_normaliser(self) -> Floats:
+        wishart, d = self._log_wishart_normaliser(), self.size
         share = 1 / self.n_classes if self.is_shared else 1
         return np.asarray(share * wishart[:, None] + d / 2 * np.log(2 * np.pi / self.kappa[:, :1]))
 
@@ -177,8 +179,7 @@ class NormalInverseWishartArray(Conjugate):
         distances = (gap * (precisions @ gap[..., None])[..., 0]).sum(axis=-1)
         of_mu = -(d * np.log(2 * np.pi / kappa) + log_det + kappa * distances) / 2
         kernel = -((nu + d + 1) * log_det + (precisions * scale).sum(axis=(-2, -1))) / 2
-        of_scale = nu / 2 * (d * np.log(2) - log_determinant(cholesky(scale)))
-        return of_mu, kernel - special.multigammaln(nu / 2, d) - of_scale
+        return of_mu, kernel - self._log_wishart_normaliser()
 
     def declare(self, names: Sequence[str], dims: Sequence[Dims]) -> tuple[Any, Any]:
         matrices = bartlett.declare(names[1], *self.of_covariances, self.is_flat())

@@ -15,6 +15,7 @@ from bayesnb.data.text import as_strings
 from bayesnb.deferred import DropsCaches, pc
 from bayesnb.families import counting
 from bayesnb.families.bernoulli import Bernoulli
+from bayesnb.families.given_row import log_rising
 from bayesnb.families.layout import Layout
 from bayesnb.families.multinomial import Multinomial
 from bayesnb.families.scoring import LooScorer, tempered
@@ -121,7 +122,7 @@ class BagOfWords(Multinomial):
         remains = after > 1e-12 * sums
         before, after = np.where(remains, before, 1), np.where(remains, after, 1)
         if update.method == "posterior":
-            gain = _log_rising(before, length) - _log_rising(after, length)
+            gain = log_rising(before, length) - log_rising(after, length)
         else:
             gain = length * np.log(before / after)
         n_words = mass.shape[1] - np.bincount(row, unseen, len(rows))[:, None]
@@ -144,7 +145,3 @@ class WordPresence(Bernoulli):
         """The leave-one-out `score`, where the `unseen` cells' words leave the vocabulary too."""
         gapped = cells.with_values(np.where(unseen, np.nan, cells.values))
         return score(SparseTable(gapped.to_csr()), labels, removed)
-
-
-def _log_rising(base: Floats, length: Any) -> Floats:
-    return np.asarray(special.gammaln(base + length) - special.gammaln(base))

@@ -27,8 +27,9 @@ from bayesnb.families.categorical import Categorical
 from bayesnb.families.complement import Complement
 from bayesnb.families.custom import Custom, Rows
 from bayesnb.families.exponential import Exponential
-from bayesnb.families.gaussian import Gaussian, Moments
+from bayesnb.families.gaussian import Gaussian
 from bayesnb.families.lognormal import LogNormal
+from bayesnb.families.moments import Moments
 from bayesnb.families.multinomial import Counts, Multinomial
 from bayesnb.families.multivariate_gaussian import MultivariateGaussian
 from bayesnb.families.nonparametric import Nonparametric, TreeCounts
