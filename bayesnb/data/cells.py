@@ -1,5 +1,6 @@
 """The non-zero cells of some rows: the form in which counts reach the kernels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,9 +12,6 @@ from bayesnb.kernels.columns import take_columns, write_eight
 from bayesnb.kernels.jit import require_shape
 
 _KERNEL_TYPES = frozenset(map(np.dtype, (np.float64, np.float32, np.int64, np.int32, np.uint8)))
-
-#: Fewer cells are not worth loading a kernel to rearrange.
-_MANY = 2**16
 
 MALFORMED = "The sparse matrix is malformed: its indices do not fit its shape. Build it again."
 
@@ -27,29 +25,35 @@ def for_kernels(values: Array) -> Array:
     return values
 
 
+def are_long(n_rows: int, n_columns: int) -> bool:
+    """Whether so many cells are worth a kernel that rearranges them."""
+    return n_rows >= 256 and n_columns > 1 and n_rows * n_columns >= 2**16
+
+
 def by_rows(X: Array, positions: Ints | None = None) -> Array:
     """`for_kernels(X[:, positions])`."""
-    if (
-        X.size < _MANY
-        or X.dtype not in _KERNEL_TYPES
-        or (positions is None and X.flags.c_contiguous)
-    ):
+    is_ready = positions is None and X.flags.c_contiguous
+    if is_ready or X.dtype not in _KERNEL_TYPES or not are_long(*X.shape):
         return for_kernels(X if positions is None else X[:, positions])
     positions = np.arange(X.shape[1]) if positions is None else positions
-    if X.strides[0] == X.itemsize and X.dtype == float:
-        return side_by_side([X[:, j] for j in positions.tolist()])
     take_columns(X, positions, out := np.empty((len(X), len(positions)), X.dtype))
     return for_kernels(out)
 
 
-def side_by_side(columns: list[Array]) -> Array:
-    """Columns of numbers as (rows, columns) floats for the kernels."""
-    if len(columns[0]) < 256 or len(columns) * len(columns[0]) < _MANY or len(columns) == 1:
-        return for_kernels(np.array(columns, float).T)
-    out = np.empty((len(columns[0]), len(columns)))
+def by_eights(columns: list[Array]) -> Iterator[tuple[tuple[Array, ...], int]]:
+    """Each eight of the columns as floats, and the position of the first. The last repeat one."""
     for first in range(0, len(columns), 8):
         some = [for_kernels(x.astype(float, copy=False)) for x in columns[first : first + 8]]
-        write_eight(tuple(some + some[:1] * (8 - len(some))), first, out)
+        yield tuple(some + some[:1] * (8 - len(some))), first
+
+
+def side_by_side(columns: list[Array]) -> Array:
+    """Columns of numbers as (rows, columns) floats for the kernels."""
+    if not are_long(len(columns[0]), len(columns)):
+        return for_kernels(np.array(columns, float).T)
+    out = np.empty((len(columns[0]), len(columns)))
+    for eight in by_eights(columns):
+        write_eight(*eight, out)
     return for_kernels(out)
 
 

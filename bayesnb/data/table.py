@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from bayesnb.arrays import Array, Bools, Ints, Names
-from bayesnb.data.cells import Cells, Dense, Stored, by_rows, for_kernels, side_by_side
+from bayesnb.data.cells import Cells, Dense, Stored, are_long, by_rows, for_kernels, side_by_side
 from bayesnb.data.columns import Column, Kind
 from bayesnb.data.errors import CellError, show
 from bayesnb.kernels.threads import in_threads
@@ -87,6 +87,10 @@ class Table(ABC):
     @abstractmethod
     def numbers(self) -> Array:
         """A contiguous (rows, columns) array, with NaN for missing."""
+
+    def long_columns(self) -> list[Array] | None:
+        """The `numbers` as a list of columns, if they are stored so and are many."""
+        return None
 
     def load(self, n_threads: int | None) -> None:  # noqa: B027
         """Convert and cache whole columns, if that is needed, before the rows are split."""
@@ -181,7 +185,18 @@ class ArrayTable(Table):
             return Column(self._kind(), self.source[_as_indexer(self.row_numbers), at[0]])
         return Column(self._kind(), self._values(at)[:, 0])
 
+    def long_columns(self) -> list[Array] | None:
+        X, rows = self.source, self.row_numbers
+        if not (are_long(len(rows), len(self.names)) and isinstance(rows, range)):
+            return None
+        if type(X) is not np.ndarray or X.dtype != float or not self.is_stored_by_column():
+            return None
+        positions = range(X.shape[1]) if self.positions is None else self.positions.tolist()
+        return [X[rows.start : rows.stop, j] for j in positions]
+
     def numbers(self) -> Array:
+        if columns := self.long_columns():
+            return side_by_side(columns)
         if type(self.source) is np.ndarray and isinstance(rows := self.row_numbers, range):
             return by_rows(self.source[rows.start : rows.stop], self.positions)
         return by_rows(self._values(self.positions))
@@ -267,7 +282,13 @@ class FrameTable(Table):
     def is_numeric(self) -> bool:
         return all(self._full_column(position).values is None for position in self.positions)
 
+    def long_columns(self) -> list[Array] | None:
+        return self._number_columns() if are_long(len(self), len(self.names)) else None
+
     def numbers(self) -> Array:
+        return side_by_side(self._number_columns()) if self.names else np.empty((len(self), 0))
+
+    def _number_columns(self) -> list[Array]:
         reason = (
             "its family needs numbers. Mark the value as missing, or use Categorical() for this "
             "column."
@@ -278,4 +299,4 @@ class FrameTable(Table):
             numbers = column.numbers()
             self.require_parsed(j, column, numbers, reason)
             by_column.append(numbers)
-        return side_by_side(by_column) if by_column else np.empty((len(self), 0))
+        return by_column

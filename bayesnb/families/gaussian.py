@@ -10,7 +10,7 @@ from scipy import special
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
 from bayesnb.checks import MAX_TABLE, check_count
 from bayesnb.conjugates import NormalInverseGammaArray
-from bayesnb.data.cells import for_kernels
+from bayesnb.data.cells import by_eights, for_kernels
 from bayesnb.data.errors import show
 from bayesnb.data.table import ArrayTable, Table
 from bayesnb.deferred import pm
@@ -105,16 +105,19 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
     def summarise(self, table: Table, labels: Ints, weights: Floats, n_classes: int) -> Moments:
         # Three moments and four hyperparameters for each entry, where counts have one of each.
         check_table(n_classes, len(table.names), MAX_TABLE // 4)
-        X = table.numbers()
-        moments = np.empty((3, n_classes, X.shape[1]))
+        moments = np.empty((3, n_classes, len(table.names)))
         if weights.min() < 1e-6 * weights.max():
             # Sums are taken around a class's first value, which must not be a weightless outlier.
             order = np.argsort(-weights, kind="stable")
-            kernels.moments(for_kernels(X[order]), labels[order], weights[order], moments)
+            X = for_kernels(table.numbers()[order])
+            kernels.moments(X, labels[order], weights[order], moments)
+        elif columns := table.long_columns():
+            for eight in by_eights(columns):
+                kernels.moments_of_eight(*eight, labels, weights, moments)
         else:
-            kernels.moments(X, labels, weights, moments)
+            kernels.moments(table.numbers(), labels, weights, moments)
         if not kernels.are_moderate(moments, RANGE):
-            refuse_extreme(table, np.abs(X))
+            refuse_extreme(table, np.abs(table.numbers()))
         return Moments(moments[0], moments[1], moments[2])
 
     def soft_rows(self, table: Table, statistics: Moments) -> SoftRows[Moments]:

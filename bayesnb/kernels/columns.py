@@ -23,23 +23,20 @@ def _shuffled(v: tuple[Lanes, ...]) -> tuple[Lanes, ...]:
     return a, b, c, d, e, f, g, h
 
 
+@inlined
+def eight_rows(columns: tuple[Floats, ...], first: int) -> tuple[Lanes, ...]:
+    """The next eight rows of eight columns, each as a vector."""
+    (a, b, c, d, e, f, g, h), at = columns, (first,)
+    left = load(a, at), load(b, at), load(c, at), load(d, at)
+    right = load(e, at), load(f, at), load(g, at), load(h, at)
+    return _shuffled(_shuffled(_shuffled(left + right)))
+
+
 @kernel
 def write_eight(columns: tuple[Floats, ...], first: int, out: Floats) -> None:
     """Write eight columns to out[:, first:], as far as it reaches."""
-    a, b, c, d, e, f, g, h = columns
     for i in range(0, out.shape[0], WIDTH):
-        at = (i,)
-        square = (
-            load(a, at),
-            load(b, at),
-            load(c, at),
-            load(d, at),
-            load(e, at),
-            load(f, at),
-            load(g, at),
-            load(h, at),
-        )
-        rows = _shuffled(_shuffled(_shuffled(square)))
+        rows = eight_rows(columns, i)
         for row in range(WIDTH):
             if i + row < out.shape[0]:
                 store(out, (i + row, first), rows[row])

@@ -5,8 +5,20 @@ import math
 import numpy as np
 
 from bayesnb.arrays import Array, Floats, Ints
-from bayesnb.kernels.jit import kernel
-from bayesnb.kernels.lanes import WIDE, WIDTH, every, full, full_wide, load, load_wide, store, where
+from bayesnb.kernels.columns import eight_rows
+from bayesnb.kernels.jit import inlined, kernel
+from bayesnb.kernels.lanes import (
+    WIDE,
+    WIDTH,
+    Lanes,
+    every,
+    full,
+    full_wide,
+    load,
+    load_wide,
+    store,
+    where,
+)
 from bayesnb.kernels.special import log, log1p, log_rising
 
 #: Positions in the running state of `moments`, and along the last axis of `curves`.
@@ -14,35 +26,56 @@ _WEIGHT, _SUM, _SQUARES, _SHIFT = range(4)
 _CENTRE, _SCALE, _CONSTANT, _POWER = range(4)
 
 
+@inlined
+def _add(state: Floats, k: int, part: int, x: Lanes, weight: float) -> None:
+    """Sums are taken around the first value of the class, so a far origin costs no precision."""
+    n, shift = load(state, (k, part, _WEIGHT, 0)), load(state, (k, part, _SHIFT, 0))
+    present = x == x
+    if not every(n > 0):
+        shift = where(n > 0, shift, where(present, x, 0))
+        store(state, (k, part, _SHIFT, 0), shift)
+    gap = where(present, x - shift, 0)
+    store(state, (k, part, _WEIGHT, 0), n + where(present, weight, 0))
+    store(state, (k, part, _SUM, 0), load(state, (k, part, _SUM, 0)) + weight * gap)
+    store(state, (k, part, _SQUARES, 0), load(state, (k, part, _SQUARES, 0)) + weight * gap * gap)
+
+
+@inlined
+def _finish(state: Floats, first: int, out: Floats) -> None:
+    """From the running sums, the moments of the columns from `first` on."""
+    for k in range(state.shape[0]):
+        for part in range(state.shape[1]):
+            n, shifted_sum = load(state, (k, part, _WEIGHT, 0)), load(state, (k, part, _SUM, 0))
+            offset, j = where(n > 0, shifted_sum / n, 0), first + part * WIDTH
+            squares = load(state, (k, part, _SQUARES, 0)) - shifted_sum * offset
+            store(out, (0, k, j), n)
+            store(out, (1, k, j), load(state, (k, part, _SHIFT, 0)) + offset)
+            store(out, (2, k, j), where(squares < 0, 0, squares))
+
+
 @kernel
 def moments(X: Array, labels: Ints, weights: Floats, out: Floats) -> None:
     """Write each class's sum(w), mean and sum(w (x - mean)**2) to (3, classes, columns)."""
-    _, n_classes, n_columns = out.shape
-    # Sums are taken around the first value of the class, so a far origin costs no precision.
-    state = np.zeros((n_classes, (n_columns + WIDTH - 1) // WIDTH, 4, WIDTH))
+    state = np.zeros((out.shape[1], (out.shape[2] + WIDTH - 1) // WIDTH, 4, WIDTH))
     for i in range(X.shape[0]):
         k, weight = labels[i], weights[i]
         for part in range(state.shape[1]):
-            x = load(X, (i, part * WIDTH))
-            n = load(state, (k, part, _WEIGHT, 0))
-            shift = load(state, (k, part, _SHIFT, 0))
-            present = x == x
-            if not every(n > 0):
-                shift = where(n > 0, shift, where(present, x, 0))
-                store(state, (k, part, _SHIFT, 0), shift)
-            gap = where(present, x - shift, 0)
-            store(state, (k, part, _WEIGHT, 0), n + where(present, weight, 0))
-            store(state, (k, part, _SUM, 0), load(state, (k, part, _SUM, 0)) + weight * gap)
-            squares = load(state, (k, part, _SQUARES, 0))
-            store(state, (k, part, _SQUARES, 0), squares + weight * gap * gap)
-    for k in range(n_classes):
-        for part in range(state.shape[1]):
-            n, shifted_sum = load(state, (k, part, _WEIGHT, 0)), load(state, (k, part, _SUM, 0))
-            offset = where(n > 0, shifted_sum / n, 0)
-            squares = load(state, (k, part, _SQUARES, 0)) - shifted_sum * offset
-            store(out, (0, k, part * WIDTH), n)
-            store(out, (1, k, part * WIDTH), load(state, (k, part, _SHIFT, 0)) + offset)
-            store(out, (2, k, part * WIDTH), where(squares < 0, 0, squares))
+            _add(state, k, part, load(X, (i, part * WIDTH)), weight)
+    _finish(state, 0, out)
+
+
+@kernel
+def moments_of_eight(
+    columns: tuple[Floats, ...], first: int, labels: Ints, weights: Floats, out: Floats
+) -> None:
+    """As `moments`, for the eight columns from `first` on, as a frame stores them."""
+    state = np.zeros((out.shape[1], 1, 4, WIDTH))
+    for i in range(0, len(labels), WIDTH):
+        rows = eight_rows(columns, i)
+        for row in range(WIDTH):
+            if i + row < len(labels):
+                _add(state, labels[np.uintp(i + row)], 0, rows[row], weights[np.uintp(i + row)])
+    _finish(state, first, out)
 
 
 @kernel

@@ -225,7 +225,7 @@ def _summarise(plan: Plan, group: Group, examples: Examples, n_threads: int | No
         return whole
     # A chunk must be large beside its statistics, or merging them would be most of the work.
     width = table.stored_width() if group.family.reads_sparse else len(group.columns)
-    cells = max(CHUNK_CELLS, 8 * n_classes * len(group.columns), 512 * width)
+    cells = max(2 * CHUNK_CELLS, 8 * n_classes * len(group.columns), 512 * width)
     parts = chunks(len(table), max(width, 16), cells)  # each row also has a weight to hold
     if examples.weights is not None:
         parts = [rows for rows in parts if examples.weights[rows].any()]

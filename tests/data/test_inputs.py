@@ -185,3 +185,19 @@ def test_a_row_from_json_may_spell_dates_and_booleans(family):
     for day in "01/02/2024", "2024", "2024-13-01":
         with pytest.raises(ValueError, match=f"'day' holds '{day}' in row 0, but it held dates"):
             model.predict({"day": day, "member": True})
+
+
+@pytest.mark.parametrize("columns", [2, 8, 19])
+def test_long_columns_give_what_rows_give_however_they_are_stored(columns):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(40_003, columns)).astype("f4").astype(float), np.arange(40_003) % 3
+    X[rng.random(X.shape) < 0.01] = np.nan
+    features = {0: bnb.Nonparametric()} | dict.fromkeys(range(1, columns), bnb.Gaussian())
+    apart = pd.DataFrame({j: x.astype("f4" if j % 2 else "f8") for j, x in enumerate(X.T)})
+    for same in X, np.asfortranarray(X), X.repeat(2, axis=1)[:, ::2], apart:
+        model = bnb.GaussianNB(method="mle").fit(same, y)
+        np.testing.assert_allclose(model.theta_[1], np.nanmean(X[y == 1], axis=0), atol=1e-12)
+        np.testing.assert_allclose(model.var_[2], np.nanvar(X[y == 2], axis=0))
+        mixed = bnb.NaiveBayes(features).fit(same, y)
+        by_few_rows = mixed.predict_proba(X[-50:])
+        np.testing.assert_allclose(mixed.predict_proba(same)[-50:], by_few_rows)
