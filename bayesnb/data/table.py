@@ -205,9 +205,10 @@ class ArrayTable(Table):
 class ArrayRow(ArrayTable):
     """An array of one row. A prediction reads it several times, so it is converted once."""
 
-    def __init__(self, source: Array, names: Names | None = None) -> None:
-        super().__init__(source, names)
-        self._numbers = for_kernels(source)
+    named, row_numbers, positions = False, range(1), None
+
+    def __init__(self, source: Array) -> None:
+        self.source, self.names, self._numbers = source, range(source.size), for_kernels(source)
 
     def numbers(self) -> Array:
         is_whole = self.positions is None and len(self.row_numbers) == 1

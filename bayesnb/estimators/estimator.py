@@ -210,7 +210,9 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
         """The statistics so far, with some more rows."""
         so_far = self.fitted_.learned_training("partial_fit")
         table = self.read_table(X)
-        if not self.learns_parents and read_parents(self.declared_parents()) != so_far.plan.parents:
+        parents = self.declared_parents()
+        has_any = (parents is not None or so_far.plan.edges) and not self.learns_parents
+        if has_any and read_parents(parents) != so_far.plan.parents:
             raise ValueError(
                 "parents is not what it was at the first call. Call fit to start again."
             )

@@ -115,6 +115,8 @@ class EstimatorParameters(NestedParameters):
 
     def _check_unlabelled(self) -> None:
         given: Any = self.unlabelled
+        if given is EstimatorParameters.unlabelled:
+            return
         is_weight = (
             isinstance(given, Real) and not isinstance(given, bool) and 0 <= float(given) <= 1
         )
@@ -135,10 +137,10 @@ def _fixed_exponent(calibrate: Any) -> float | dict[Hashable, float]:
     def is_exponent(value: Any) -> bool:
         return isinstance(value, Real) and 0 <= float(value) < math.inf
 
-    if isinstance(calibrate, Mapping) and all(map(is_exponent, calibrate.values())):
-        return {name: float(value) for name, value in calibrate.items()}
     if isinstance(calibrate, bool | np.bool_) or str(calibrate) == "temperature":
         return 1.0
+    if isinstance(calibrate, Mapping) and all(map(is_exponent, calibrate.values())):
+        return {name: float(value) for name, value in calibrate.items()}
     if is_exponent(calibrate):
         return float(calibrate)
     raise ValueError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, fields
+from functools import cache
 from itertools import pairwise
 from typing import Any, ClassVar
 
@@ -33,8 +34,12 @@ class Preset(Estimator):
     prior: PriorLike = None
 
     def declared_features(self) -> AnyConjugate:
-        options = (f.name for f in fields(self._family) if f.name not in ("missing", "ddof"))
-        return self._family(**{name: getattr(self, name) for name in options})
+        return self._family(**{name: getattr(self, name) for name in self._options()})
+
+    @classmethod
+    @cache
+    def _options(cls) -> list[str]:
+        return [f.name for f in fields(cls._family) if f.name not in ("missing", "ddof")]
 
     @property
     def _statistics(self) -> Any:

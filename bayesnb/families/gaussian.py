@@ -27,6 +27,7 @@ from bayesnb.families.statistics import check_table
 from bayesnb.families.update import Method, Update
 from bayesnb.kernels import gaussian as kernels
 from bayesnb.kernels import loo
+from bayesnb.kernels import moments as moment_kernels
 
 _KAPPAS, _ALPHAS = 2.0 ** np.arange(-6, 7), 2.0 ** np.arange(7)
 
@@ -106,17 +107,17 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         # Three moments and four hyperparameters for each entry, where counts have one of each.
         check_table(n_classes, len(table.names), MAX_TABLE // 4)
         moments = np.empty((3, n_classes, len(table.names)))
-        if weights.min() < 1e-6 * weights.max():
+        if len(weights) > 1 and weights.min() < 1e-6 * weights.max():
             # Sums are taken around a class's first value, which must not be a weightless outlier.
             order = np.argsort(-weights, kind="stable")
             X = for_kernels(table.numbers()[order])
-            kernels.moments(X, labels[order], weights[order], moments)
+            moment_kernels.moments(X, labels[order], weights[order], moments)
         elif columns := table.long_columns():
             for eight in by_eights(columns):
-                kernels.moments_of_eight(*eight, labels, weights, moments)
+                moment_kernels.moments_of_eight(*eight, labels, weights, moments)
         else:
-            kernels.moments(table.numbers(), labels, weights, moments)
-        if not kernels.are_moderate(moments, RANGE):
+            moment_kernels.moments(table.numbers(), labels, weights, moments)
+        if not moment_kernels.are_moderate(moments, RANGE):
             refuse_extreme(table, np.abs(table.numbers()))
         return Moments(moments[0], moments[1], moments[2])
 
@@ -125,7 +126,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
 
         def summarise(shares: Floats) -> Moments:
             moments = np.zeros((3, shares.shape[1], X.shape[1]))
-            kernels.soft_moments(X, shares, moments)
+            moment_kernels.soft_moments(X, shares, moments)
             return Moments(*moments)
 
         return SoftRows(summarise, self.scores_of_rows(ArrayTable(X, table.names), statistics))
@@ -154,7 +155,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
         return np.asarray(statistics.pooled().mean[0])
 
     def plausible_range(self, statistics: Moments) -> tuple[Floats, Floats]:
-        return statistics.pooled().within(10)
+        return statistics.within(10)
 
     def class_moments(self, statistics: Moments) -> tuple[Floats, Floats, Floats]:
         n = statistics.n
@@ -167,7 +168,7 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
     def default_prior(self, statistics: Moments) -> NormalInverseGammaArray:
         """Centred on the pooled mean and variance, with the most probable kappa and alpha."""
         pooled = statistics.pooled()
-        spread = kernels.within_variances(
+        spread = moment_kernels.within_variances(
             statistics.n, statistics.squares, pooled.n, pooled.squares
         )
         kappa, alpha = _most_probable_strengths(statistics, pooled.mean, spread)
@@ -247,10 +248,9 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
     def predictive(
         self, statistics: Moments, posterior: NormalInverseGammaArray, exponents: Floats
     ) -> Contrasting:
-        width = 2 * posterior.beta * (1 + 1 / posterior.kappa)
-        constant = np.log(special.poch(posterior.alpha, 0.5) / np.sqrt(np.pi * width))
-        power = exponents * (posterior.alpha + 0.5)
-        return normal_or_t_scorer(posterior.mu, 1 / width, exponents * constant, power)
+        mu, kappa, alpha, beta = map(np.ascontiguousarray, posterior.hyperparameters.values())
+        terms = kernels.student_t_terms(kappa, alpha, beta, np.ascontiguousarray(exponents))
+        return normal_or_t_scorer(mu, terms[0], terms[1], terms[2])
 
     def given_row(
         self, update: Update[Moments, NormalInverseGammaArray], n: int, rng: np.random.Generator

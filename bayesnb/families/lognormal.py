@@ -102,7 +102,7 @@ class LogNormal(Encoded[Moments, NormalInverseGammaArray]):
         return self.inner.class_moments(statistics)
 
     def plausible_range(self, statistics: Moments) -> tuple[Floats, Floats]:
-        low, high = statistics.pooled().within(5)
+        low, high = statistics.within(5)
         with np.errstate(over="ignore"):
             return np.exp(low), np.exp(high)
 

@@ -8,7 +8,7 @@ import numpy as np
 from bayesnb.arrays import Bools, Floats
 from bayesnb.deferred import DropsCaches
 from bayesnb.families.statistics import Statistics
-from bayesnb.kernels import gaussian as kernels
+from bayesnb.kernels import moments as kernels
 
 #: Under maximum likelihood, a class's variance is at least this share of its column's.
 LEAST_VARIANCE = 1e-9
@@ -28,13 +28,8 @@ class Moments(DropsCaches, Statistics):
     squares: Floats
 
     def merge(self, other: "Moments") -> "Moments":
-        """Either may have one class or column where the other has many, as a prior does."""
-        ours, theirs = [self.n, self.mean, self.squares], [other.n, other.mean, other.squares]
-        merged = np.empty((3, *np.broadcast(*ours, other.n).shape))
-        merged[0], merged[1], merged[2] = ours
-        if other.n.shape != merged.shape[1:]:
-            theirs = [np.broadcast_to(each, merged.shape[1:]).copy() for each in theirs]
-        kernels.merge_moments(merged, *theirs)
+        """Either may have one class for all, and this one column for all, as a prior does."""
+        merged = kernels.merge(self.n, self.mean, self.squares, other.n, other.mean, other.squares)
         return Moments(merged[0], merged[1], merged[2])
 
     def could_include(self, other: "Moments") -> bool:
@@ -48,7 +43,7 @@ class Moments(DropsCaches, Statistics):
     @cached_property
     def _pooled(self) -> "Moments":
         pooled = np.empty((3, 1, self.n.shape[1]))
-        kernels.pool_moments(self.n, self.mean, self.squares, pooled)
+        kernels.pool(self.n, self.mean, self.squares, pooled)
         return Moments(pooled[0], pooled[1], pooled[2])
 
     @property
@@ -60,7 +55,7 @@ class Moments(DropsCaches, Statistics):
         return np.asarray(((self.n >= 2) & (self.squares == 0)).any(axis=0))
 
     def within(self, deviations: float) -> tuple[Floats, Floats]:
-        """So many standard deviations on either side of each mean. Without spread, no bounds."""
-        margin = deviations * np.sqrt(self.squares / np.maximum(self.n, 2))
-        margin[(margin == 0) | (self.n <= 2)] = np.inf
-        return self.mean - margin, self.mean + margin
+        """So many standard deviations on either side of each column's mean, if it has a spread."""
+        pooled = self.pooled()
+        ends = kernels.bounds(pooled.n, pooled.mean, pooled.squares, float(deviations))
+        return ends[0], ends[1]

@@ -12,6 +12,8 @@ from bayesnb.families.layout import Layout
 
 
 def check_table(n_classes: int, n_entries: int, limit: int = MAX_TABLE) -> None:
+    if n_classes * n_entries <= limit:
+        return
     what = f"The statistics of {n_classes:,} classes and {n_entries:,} columns or levels"
     check_size(n_classes * n_entries, what, "Use fewer classes, columns or levels.", limit)
 

@@ -14,7 +14,7 @@ from bayesnb.data.errors import show
 from bayesnb.data.table import Table, did_you_mean
 from bayesnb.deferred import DropsCaches
 from bayesnb.families.base import NO_VALUES, LeftOut
-from bayesnb.families.contrasts import rescore_as_contrasts
+from bayesnb.families.contrasts import Contrasting, rescore_as_contrasts
 from bayesnb.families.counting import log
 from bayesnb.families.scoring import Scorer
 from bayesnb.families.update import Method
@@ -308,7 +308,8 @@ class Fitted(DropsCaches):
 
     @cached_property
     def _scorers(self) -> list[Scorer]:
-        return [block.score for block in self.blocks]
+        scorers = (block.score for block in self.blocks)
+        return [each.score if isinstance(each, Contrasting) else each for each in scorers]
 
     def _score(self, views: list[Table], out: Floats) -> None:
         fill_rows(self.log_prior, out)
@@ -319,7 +320,8 @@ class Fitted(DropsCaches):
         """As `_score`, up to a constant in each row, which keeps huge scores' differences exact."""
         self._score(views, out)
         if has_large(out) and len(rows := near_ties(out)):
-            rescore_as_contrasts(out, rows, self.log_prior, self._scorers, views)
+            scorers = [block.score for block in self.blocks]
+            rescore_as_contrasts(out, rows, self.log_prior, scorers, views)
 
     def _scoring(self, table: Table, work: Callable[[slice, list[Table]], R]) -> list[R]:
         _ = self._scorers  # or each thread would build their tables
@@ -346,9 +348,10 @@ class Fitted(DropsCaches):
 
     def proba_and_impossible(self, table: Table, as_log: bool) -> tuple[Floats, int]:
         """The probabilities, and how many rows got the class prior for being impossible in all."""
-        if len(out := self._empty_scores(table)) == 1:  # for which chunks would cost the most
-            self._score_relative(self.views(table), out)
-            return out, normalise(out, self.log_prior, as_log)
+        if len(table.row_numbers) == 1:  # for which chunks would cost the most
+            self._score_relative(self.views(table), row := np.empty((1, len(self.log_prior))))
+            return row, normalise(row, self.log_prior, as_log)
+        out = self._empty_scores(table)
 
         def work(rows: slice, views: list[Table]) -> int:
             self._score_relative(views, out[rows])

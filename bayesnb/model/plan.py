@@ -12,7 +12,7 @@ from bayesnb.arrays import Floats, Names
 from bayesnb.data.errors import show
 from bayesnb.data.examples import Examples
 from bayesnb.data.inputs import as_table
-from bayesnb.data.table import ArrayTable, Table
+from bayesnb.data.table import ArrayRow, ArrayTable, Table
 from bayesnb.deferred import DropsCaches
 from bayesnb.families.base import Family, LeftOut
 from bayesnb.families.categorical import Categorical
@@ -111,6 +111,8 @@ class Plan(DropsCaches):
 
     def view(self, table: Table, columns: Names, n_threads: int | None) -> Table:
         """Some columns of an aligned table, ready to be split into rows."""
+        if type(table) is ArrayRow and columns == table.names and not self.dates:
+            return table
         if columns[0] in self.gap_sources:
             view = table.select([self.gap_sources[name] for name in columns])
             view.load(n_threads)

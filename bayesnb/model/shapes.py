@@ -7,7 +7,7 @@ from scipy import special
 
 from bayesnb.arrays import Bools, Floats
 from bayesnb.data.sample import RowSample, count_distinct
-from bayesnb.kernels.gaussian import shape_sums
+from bayesnb.kernels.moments import shape_sums
 
 #: Ties are looked for in so many of the sample's rows.
 _FIRST_ROWS = 64

@@ -15,7 +15,7 @@ from bayesnb.arrays import Floats, Names
 from bayesnb.blocks.block import Block
 from bayesnb.data.errors import show
 from bayesnb.data.levels import loosely
-from bayesnb.data.table import Table
+from bayesnb.data.table import SparseTable, Table
 from bayesnb.families.statistics import LevelCounts
 from bayesnb.kernels.bins import are_within
 from bayesnb.model.fitted import Fitted
@@ -41,7 +41,7 @@ def warn_of_unfamiliar(fitted: Fitted, table: Table) -> None:
     """Look at a sample of an aligned table's rows, beside a model without parents."""
     for columns, check in fitted.remember(_checks):
         view = fitted.plan.view(table, columns, fitted.settings.n_threads)
-        if (n_rows := len(view)) > _FEWEST_ROWS:
+        if (n_rows := len(view.row_numbers)) > _FEWEST_ROWS:
             most = min(max(_CELLS // len(columns), _FEWEST_ROWS), _MOST_ROWS)
             if n_rows > most:
                 view = view.rows(np.linspace(0, n_rows - 1, most).astype(np.intp))
@@ -67,7 +67,7 @@ def _check_of(block: Block, fitted: Fitted) -> Check | None:
 
 
 def _check_range(limits: Floats, table: Table) -> None:
-    if table.stored_width() < len(table.names):  # a sparse matrix has no units to mistake
+    if type(table) is SparseTable:  # a sparse matrix has no units to mistake
         return
     if are_within(X := table.numbers(), limits):
         return
