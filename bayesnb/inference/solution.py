@@ -36,6 +36,7 @@ class Solution(DropsCaches):
     def title(self) -> str:
         return self.program.family.title(self.program.columns)
 
+    @cached_property
     def _density(self) -> "backend.Density":
         density = backend.Density(self.program.working_model(), self.title)
         self.program.check_data(density)
@@ -53,7 +54,7 @@ class Solution(DropsCaches):
             found = self.program.mode_in_closed_form(method)
             if found is None:
                 with interruptible():
-                    density = self._density()
+                    density = self._density
                     expanded = density.expand(backend.maximise(density, method)[None], names)
                 found = {name: values[0] for name, values in expanded.items()}
             self._modes_so_far[method] = found
@@ -61,7 +62,7 @@ class Solution(DropsCaches):
 
     def collapsing_scale(self) -> str | None:
         """The scale of a hierarchy that leaves the posterior without a highest mode, if any."""
-        return self._density().collapsing_scale()
+        return self._density.collapsing_scale()
 
     @cached_property
     def chains(self) -> Chains:
@@ -75,7 +76,7 @@ class Solution(DropsCaches):
 
     def _sample(self, options: dict[str, Any]) -> Chains:
         with interruptible():
-            chains = backend.sample(self._density(), list(self.program.dims), options, self.seed)
+            chains = backend.sample(self._density, list(self.program.dims), options, self.seed)
         rhat, ess, faults = chains.largest_rhat(), chains.smallest_ess(), []
         if rhat.value > 1.05:
             faults.append(f"R-hat is {rhat.value:.2f} for {rhat.variable}")

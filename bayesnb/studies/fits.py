@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, get_args
 
+from bayesnb.arrays import Names
 from bayesnb.blocks.block import Block
 from bayesnb.data.examples import Examples
 from bayesnb.estimators.estimator import Estimator
@@ -12,7 +13,7 @@ from bayesnb.estimators.stacked import StackedNB
 from bayesnb.families.base import Family
 from bayesnb.families.update import Method
 from bayesnb.model.fitted import Fitted, Settings
-from bayesnb.model.fitting import fit
+from bayesnb.model.fitting import fit, unsolved
 from bayesnb.model.plan import Group
 from bayesnb.model.prior_names import map_adds_one
 from bayesnb.model.stack import Stack
@@ -47,6 +48,7 @@ class MethodFits:
         plan = model.plan_for(examples)
         self.training = summarise(plan, examples, n_threads)
         self.made: dict[str, Fitted] = {}
+        self._unsolved: dict[Names, Block] = {}
 
     def __getitem__(self, name: Any) -> Fitted:
         if name not in self.made:
@@ -77,8 +79,17 @@ class MethodFits:
         if shared is not None and method in ("mean", "posterior"):
             return rescored(shared, shared.blocks, method)
         if not self.same_prior or method in ("mle", "map"):
-            return fit(self.training, settings)
+            return self._fit(settings)
         return self._with_map_prior(settings)
+
+    def _fit(self, settings: Settings) -> Fitted:
+        """As `fit`. Only a conjugate prior varies by method, so any other block is built once."""
+        model = unsolved(self.training, settings)
+        blocks = [
+            self._unsolved.setdefault(b.columns, b) if b.posterior.conjugate_prior is None else b
+            for b in model.blocks
+        ]
+        return replace(model, blocks=tuple(b.with_method(settings.method) for b in blocks))
 
     @cached_property
     def under_map_prior(self) -> dict[str, Fitted]:
@@ -93,7 +104,7 @@ class MethodFits:
         """`own`, the fit under the method's own prior, saves sampling again."""
         if settings.engine == "pymc":
             return fit(with_families(self.training, self._family_as_map), settings)
-        own = own or fit(self.training, settings)
+        own = own or self._fit(settings)
         blocks = [
             by_map if block.posterior.exact else block
             for block, by_map in zip(own.blocks, self["map"].blocks, strict=True)

@@ -4,6 +4,7 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from pytensor.compile import SharedVariable
 from pytensor.graph.basic import Constant, equal_computations
 from pytensor.graph.replace import clone_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors, io_toposort
+from pytensor.link.numba import NumbaLinker
 from pytensor.tensor import TensorType
 
 from bayesnb.arrays import Array, Parameters
@@ -96,39 +98,44 @@ def _data_terms(inputs: Sequence[Any], output: Any) -> list[Any]:
     return list(terms)
 
 
-class Compiled:
-    """`finish(output)` as a fast function of `inputs`.
+def compiled(
+    inputs: list[Any], output: Any, finish: Callable[[Any, list[Any]], Any]
+) -> Callable[..., Sequence[Array]]:
+    """The list of outputs `finish(output, inputs)` as a fast function of `inputs`.
 
     The data in the graph become further inputs. A graph that differs from an earlier one only in
     its data, as the folds of a cross-validation do, therefore reuses that one's machine code.
     """
-
-    def __init__(self, inputs: list[Any], output: Any, finish: Callable[[Any, list[Any]], Any]):
-        terms = _data_terms(inputs, output)
-        self._data = [
-            np.array(value, order="C") if isinstance(term.type, TensorType) else value[()]
-            for term, value in zip(terms, evaluate(terms), strict=True)
-        ]
-        fresh = [variable.type() for variable in (*inputs, *terms)]
-        graph = [clone_replace(output, dict(zip((*inputs, *terms), fresh, strict=True)))]
-        with _LOCK, warnings.catch_warnings():
-            # These densities hold no large matrix products, so they lose nothing without BLAS.
-            warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
-            for known_inputs, known, function in _COMPILED:
-                if (
-                    function.name == finish.__name__
-                    and [v.type for v in known_inputs] == [v.type for v in fresh]
-                    and equal_computations(known, graph, known_inputs, fresh)
-                ):
-                    self._function = function
-                    return
-            outputs = finish(clone_replace(graph[0]), fresh[: len(inputs)])
-            self._function = compile_graph(
+    terms = _data_terms(inputs, output)
+    data = [
+        np.array(value, order="C") if isinstance(term.type, TensorType) else value[()]
+        for term, value in zip(terms, evaluate(terms), strict=True)
+    ]
+    fresh = [variable.type() for variable in (*terms, *inputs)]
+    graph = [clone_replace(output, dict(zip((*terms, *inputs), fresh, strict=True)))]
+    with _LOCK, warnings.catch_warnings():
+        # These densities hold no large matrix products, so they lose nothing without BLAS.
+        warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
+        for known_inputs, known, function in _COMPILED:
+            if (
+                function.name == finish.__name__
+                and [v.type for v in known_inputs] == [v.type for v in fresh]
+                and equal_computations(known, graph, known_inputs, fresh)
+            ):
+                break
+        else:
+            outputs = finish(clone_replace(graph[0]), fresh[len(terms) :])
+            function = compile_graph(
                 fresh, outputs, name=finish.__name__, on_unused_input="ignore", **fast_mode()
             )
-            self._function.trust_input = True
-            _COMPILED.append((fresh, graph, self._function))
+            function.trust_input = True
+            _COMPILED.append((fresh, graph, function))
+    if isinstance(function.maker.linker, NumbaLinker):
+        # Numba's own function keeps no inputs, and is quicker to call.
+        return partial(function.vm.jit_fn, *data)
+    return partial(_in_turn, function, *data)
 
-    def __call__(self, *values: Array) -> Any:
-        with _LOCK:
-            return self._function(*values, *self._data)
+
+def _in_turn(function: Any, *values: Array) -> Any:
+    with _LOCK:
+        return function(*values)

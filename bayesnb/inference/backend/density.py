@@ -1,6 +1,7 @@
 """A PyMC model's log density as a function of one unconstrained vector."""
 
-from functools import cached_property
+from collections.abc import Callable
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, Literal, TypeAlias
 
@@ -14,10 +15,13 @@ from pytensor.graph.replace import clone_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors
 
 from bayesnb.arrays import Floats, Parameters
-from bayesnb.inference.backend.compiling import Compiled, evaluate, interpret
+from bayesnb.inference.backend.compiling import compiled, evaluate, interpret
 from bayesnb.inference.program import LIKELIHOOD, VOLUME, WorkingModel
 
 Goal: TypeAlias = Literal["mle", "map", "posterior"]
+
+#: From a vector to the log density and its gradient.
+Target: TypeAlias = Callable[[Floats], Any]
 
 #: The weights of the prior and of the Jacobian. One compiled function serves every goal.
 _WEIGHTS = {"mle": np.zeros(2), "map": np.array([1.0, 0.0]), "posterior": np.ones(2)}
@@ -25,8 +29,7 @@ _WEIGHTS = {"mle": np.zeros(2), "map": np.array([1.0, 0.0]), "posterior": np.one
 
 def _with_gradient(logp: Any, inputs: list[Any]) -> list[Any]:
     logp = rewrite_pregrad(logp)
-    gradients = pytensor.grad(logp, inputs[1:], disconnected_inputs="ignore")
-    return [logp, pt.concatenate([gradient.ravel() for gradient in gradients])]
+    return [logp, pytensor.grad(logp, inputs[-1], disconnected_inputs="ignore")]
 
 
 class Density:
@@ -59,9 +62,10 @@ class Density:
     def _vector(self, point: Parameters) -> Floats:
         return np.concatenate([np.ravel(point[value.name]) for value in self.values]).astype(float)
 
-    def _split(self, x: Floats) -> list[Floats]:
+    def _split(self, x: Any) -> list[Any]:
+        """An array or a tensor as the model's values, along its last axis."""
         parts = zip(self.slices, self.shapes, strict=True)
-        return [x[..., part].reshape((*x.shape[:-1], *shape)) for part, shape in parts]
+        return [x[..., part].reshape((*tuple(x.shape)[:-1], *shape)) for part, shape in parts]
 
     def _frozen(self, graphs: list[Any]) -> list[Any]:
         """With constant dimensions, which compile to better code."""
@@ -70,7 +74,7 @@ class Density:
         return list(clone_replace(graphs, dict(zip(lengths, constants, strict=True))))
 
     @cached_property
-    def _compiled(self) -> Compiled:
+    def _compiled(self) -> Callable[..., Any]:
         model, weights = self.model, pt.vector("weights", shape=(2,))
         terms = {LIKELIHOOD: pt.constant(0.0), VOLUME: pt.constant(0.0)}
         prior = model.logp(model.free_RVs, jacobian=False)
@@ -87,11 +91,18 @@ class Density:
                 term = transform.log_jac_det(value, *rv.owner.inputs).sum()
                 jacobian += model.replace_rvs_by_values([term])[0]
         logp = terms[LIKELIHOOD] + weights[0] * prior + weights[1] * jacobian
-        return Compiled([weights, *self.values], self._frozen([logp])[0], _with_gradient)
+        centre, scales, z = (pt.vector(shape=self.start.shape) for _ in range(3))
+        parts = zip(self.values, self._split(centre + scales * z), strict=True)
+        logp = clone_replace(self._frozen([logp])[0], dict(parts))
+        return compiled([weights, centre, scales, z], logp, _with_gradient)
+
+    def standardised(self, goal: Goal, centre: Floats, scales: Floats) -> Target:
+        """The log density at `centre + scales * z`, and its gradient in z."""
+        return partial(self._compiled, _WEIGHTS[goal], centre, scales)
 
     def __call__(self, x: Floats, goal: Goal) -> tuple[float, Floats]:
         """The log density, and its gradient."""
-        logp, gradient = self._compiled(_WEIGHTS[goal], *self._split(x))
+        logp, gradient = self.standardised(goal, x, np.ones(len(x)))(np.zeros(len(x)))
         return float(logp), gradient
 
     def check_start(self) -> None:

@@ -1,8 +1,9 @@
 """The posterior by NUTS: nutpie's if it is installed, else PyMC's."""
 
+import ctypes
 import logging
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
@@ -17,15 +18,13 @@ from bayesnb.arrays import Floats
 from bayesnb.blocks.chains import Chains
 from bayesnb.checks import check_size
 from bayesnb.deferred import Deferred
-from bayesnb.inference.backend.density import Density
+from bayesnb.inference.backend.density import Density, Target
 from bayesnb.inference.interrupts import uncatchable
 from bayesnb.inference.options import COMMON_OPTIONS
 from bayesnb.kernels.threads import one_blas_thread
 
 nutpie: Any = Deferred("nutpie")  # it is optional
 compiled_pyfunc: Any = Deferred("nutpie.compiled_pyfunc")
-
-Target = Callable[[Floats], tuple[float, Floats]]
 
 _STATS = ("diverging", "energy", "step_size", "n_steps")
 
@@ -55,12 +54,7 @@ def sample(density: Density, names: list[str], given: Mapping[str, Any], seed: i
         return Chains({name: trace.posterior[name].to_numpy() for name in names}, _stats(trace))
 
     centre, scales = density.start, density.scales(density.start, "posterior")
-
-    def standardised(z: Floats) -> tuple[float, Floats]:
-        logp, gradient = density(centre + scales * z, "posterior")
-        return logp, scales * gradient
-
-    trace = run(standardised, size, options)
+    trace = run(density.standardised("posterior", centre, scales), size, options)
     z = trace.posterior["z"].to_numpy()
     values = density.expand(centre + scales * z.reshape(-1, size), names)
     by_chain = {name: v.reshape(*z.shape[:2], *v.shape[1:]) for name, v in values.items()}
@@ -75,10 +69,18 @@ def _stats(trace: Any) -> dict[str, Any]:
 def _nutpie(target: Target, size: int, options: dict[str, Any]) -> Any:
     if not find_spec("nutpie"):
         raise ImportError('nuts_sampler="nutpie" needs nutpie: pip install "bayesnb[nutpie]".')
+
+    def start_chain() -> Target:
+        # nutpie's thread is not Python's, which would make and free a state for it around every
+        # call. That costs as much as a small model's density. An extra hold keeps the state, of
+        # a few kilobytes, for good.
+        ctypes.pythonapi.PyGILState_Ensure()
+        return target
+
     # Not compile_pymc_model, which takes seconds for every fit and keeps nothing on disk.
     compiled = compiled_pyfunc.from_pyfunc(
         size,
-        lambda: target,
+        start_chain,
         lambda *_: lambda z: {"z": np.array(z)},
         [np.dtype(float)],
         [(size,)],

@@ -22,13 +22,13 @@ _REPARAMETERISE = (
 
 
 def _climb(density: Density, x: Floats, scales: Floats, goal: Goal) -> Floats:
-    origin = density(x, goal)[0]
+    origin, target = density(x, goal)[0], density.standardised(goal, x, scales)
 
     def loss(z: Floats) -> tuple[float, Floats]:
-        logp, gradient = density(x + scales * z, goal)
+        logp, gradient = target(z)
         if not (np.isfinite(logp) and np.isfinite(gradient).all()):
             return 1.0, np.zeros(len(z))  # worse than the origin, so the line search steps back
-        return origin - logp, -scales * gradient
+        return origin - logp, -gradient
 
     options: Any = {"maxiter": _STEPS, "ftol": 0, "gtol": _FLAT / 10, "maxls": 40}
     found = optimize.minimize(loss, np.zeros(len(x)), jac=True, method="L-BFGS-B", options=options)

@@ -1,7 +1,7 @@
 """A `Custom` function, run once and taken apart into its parameters and its likelihood."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -9,23 +9,24 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
 from pymc.distributions.shape_utils import change_dist_size
 from pymc.pytensorf import compile as compile_graph
 from pymc.pytensorf import find_rng_nodes, reseed_rngs
-from pytensor.graph.replace import clone_replace
+from pytensor.graph.replace import clone_replace, graph_replace
 from pytensor.graph.traversal import ancestors
 
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
 from bayesnb.data.errors import CellError, show
 from bayesnb.families.custom import Custom, Data, Rows
-from bayesnb.inference.backend.compiling import Compiled, evaluate
+from bayesnb.inference.backend.compiling import compiled, evaluate
 from bayesnb.inference.backend.marginals import MARGINALS
 from bayesnb.inference.naming import PLAIN, Naming
 from bayesnb.inference.program import LIKELIHOOD, Observed, count_draws
 
 
-def _as_is(output: Any, inputs: list[Any]) -> Any:
-    return output
+def _as_is(output: Any, inputs: list[Any]) -> list[Any]:
+    return [output]
 
 
 def _is_distribution(value: Any) -> bool:
@@ -42,6 +43,26 @@ def _shared(values: Floats) -> Any:
 
 def _presence(x: Floats) -> Floats:
     return np.where(np.isnan(x), 0.0, 1.0)
+
+
+def _distinct_cells(x: Floats, labels: Ints, weights: Floats) -> tuple[Floats, Ints, Floats]:
+    """Fewer rows with the same cells in each class and column, and a weight for every cell.
+
+    Equal cells become one. A column with fewer values than another repeats its least, unweighted.
+    """
+    parts = []
+    for k in np.unique(labels):
+        order = np.argsort(x[labels == k], axis=0)
+        cells = np.take_along_axis(x[labels == k], order, axis=0)
+        rank = np.cumsum(np.diff(cells, axis=0, prepend=cells[:1]) > 0, axis=0)
+        distinct = np.tile(cells[0], (rank.max() + 1, 1))
+        present, totals = ~np.isnan(cells), np.zeros_like(distinct)
+        at = rank[present], np.nonzero(present)[1]
+        distinct[at] = cells[present]
+        np.add.at(totals, at, weights[labels == k, 0][order[present]])
+        parts.append((distinct, np.full(len(distinct), k), totals))
+    x, labels, weights = map(np.concatenate, zip(*parts, strict=True))
+    return x, labels, weights
 
 
 class Traced:
@@ -243,14 +264,28 @@ class Traced:
         node = self.dists[0].owner
         return self.marginal(x, present, *node.op.dist_params(node))[:, None]
 
+    @property
+    def _reads_cells_alone(self) -> bool:
+        """Whether a cell's likelihood surely depends on nothing of its row but the label."""
+        graph = list(ancestors(self.dists))
+        # A log density of the user's own may read other columns, whatever it declares.
+        own = (CustomDistRV, CustomSymbolicDistRV)
+        has_own = any(v.owner and isinstance(v.owner.op, own) for v in graph)
+        return not (self.joint or has_own or self.total in graph)
+
     def add_potential(self) -> None:
-        filled, counted = self._filled(self.rows.x)
-        weights = counted * (1.0 if self.rows.weights is None else self.rows.weights[:, None])
-        if self._partial(self.rows.x).any():
-            logp = self._marginal_logp(_shared(filled), _shared(_presence(self.rows.x)))
+        x, labels, by_row = self.rows
+        weights = np.ones((len(x), 1)) if by_row is None else by_row[:, None]
+        if self._reads_cells_alone:
+            x, labels, weights = _distinct_cells(x, labels, weights)
+        filled, counted = self._filled(x)
+        if self._partial(x).any():
+            logp = self._marginal_logp(_shared(filled), _shared(_presence(x)))
         else:
             logp = self._logp(_shared(filled))
-        pm.Potential(self.naming(LIKELIHOOD), (_shared(weights) * logp).sum())
+        label = pytensor.shared(labels.astype(np.int64), "label")
+        logp = graph_replace(logp, {self.label: label}, strict=False)
+        pm.Potential(self.naming(LIKELIHOOD), (_shared(counted * weights) * logp).sum())
 
     def _sized(self, n_rows: Any) -> list[Any]:
         """The distributions, broadcast to the shape of the rows."""
@@ -278,16 +313,16 @@ class Traced:
         return inputs, clone_replace(output, dict(zip(given, inputs, strict=True)))
 
     @cached_property
-    def _score(self) -> Compiled:
+    def _score(self) -> Callable[..., Sequence[Array]]:
         x = pt.matrix(shape=(None, len(self.columns)))
         inputs, logp = self._given(self._logp(x))
-        return Compiled([x, *inputs], logp, _as_is)
+        return compiled([x, *inputs], logp, _as_is)
 
     @cached_property
-    def _marginal_score(self) -> Compiled:
+    def _marginal_score(self) -> Callable[..., Sequence[Array]]:
         x, present = (pt.matrix(shape=(None, len(self.columns))) for _ in range(2))
         inputs, logp = self._given(self._marginal_logp(x, present))
-        return Compiled([x, present, *inputs], logp, _as_is)
+        return compiled([x, present, *inputs], logp, _as_is)
 
     def cells(self, draws: Parameters, x: Floats, labels: Ints) -> Floats:
         """`_logp` under each of the draws, with 0 for a missing cell."""
@@ -300,7 +335,7 @@ class Traced:
         values = [np.ascontiguousarray(draws[name], float) for name in self.parameters]
         out = np.empty((count_draws(draws), *present.shape))
         for d in range(len(out)):
-            out[d] = score(*rows, *(v[d, ...] for v in values))
+            out[d] = score(*rows, *(v[d, ...] for v in values))[0]
         out[:, ~present] = 0
         out[np.isnan(out)] = -np.inf
         return out
