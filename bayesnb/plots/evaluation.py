@@ -12,8 +12,9 @@ from bayesnb.arrays import Bools, Floats, Ints
 from bayesnb.checks import check_choice, check_count, check_size
 from bayesnb.data.errors import show
 from bayesnb.data.labels import as_classes, match_labels, read_labels, read_weights
+from bayesnb.kernels.scores import auc_and_average_precision
 from bayesnb.plots import style
-from bayesnb.uncertainty.ranking import auc_and_average_precision, rarest
+from bayesnb.uncertainty.ranking import rarest
 from bayesnb.uncertainty.reliability import calibration_error, confidence_bins
 
 #: With more classes than this, the cells are too small for their numbers and names.

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnb.arrays import Floats, Ints
+from bayesnb.arrays import Floats
 from bayesnb.conjugates import ratio
 from bayesnb.data.examples import Examples
+from bayesnb.kernels.scores import auc_and_average_precision, score_rows
 from bayesnb.model.fitted import Fitted
 from bayesnb.studies.floors import count_floor_rows
-from bayesnb.uncertainty.ranking import auc_and_average_precision, ranking_scores, rarest
+from bayesnb.uncertainty.ranking import rarest
 from bayesnb.uncertainty.reliability import calibration_error, confidence_bins
 
 #: Each metric's name in a table, and in a report.
@@ -72,37 +73,28 @@ class Scores:
         return Scores(self.accuracy, np.nan, np.nan, self.binned * np.nan, by_class, 0, 0)
 
 
-def by_row(log_proba: Floats, labels: Ints) -> Floats:
-    """The (3, rows) scores of `PAIRED`, for (rows, classes) log probabilities. None is clipped."""
-    rows, errors = np.arange(len(labels)), np.exp(log_proba)
-    errors[rows, labels] -= 1
-    loss = 0.0 - log_proba[rows, labels]  # a plain minus would print as -0.000
-    return np.stack(
-        [log_proba.argmax(axis=1) == labels, loss, np.einsum("ij,ij->i", errors, errors)]
-    )
-
-
 def scores(
     log_proba: Floats, unseen: Examples, class_counts: Floats, fitted: Fitted | None
-) -> Scores:
-    """Score rows of positive weight. `class_counts`, of the whole study, name the rarer class.
+) -> tuple[Scores, Floats]:
+    """Score rows of positive weight: together, and in `PAIRED` each, as (3, rows). None is clipped.
 
-    `fitted` is the model that predicted, if it was one of ours.
+    `class_counts`, of the whole study, name the rarer class. `fitted` is the model that predicted,
+    if it was one of ours.
     """
     labels, weights, counts = unseen.labels, unseen.weights, unseen.class_counts
-    correct, loss, _ = each = by_row(log_proba, labels)
-    by_class, ranked = np.full((3, len(counts)), np.nan), ranking_scores(log_proba)
+    each, ranked = np.empty((4, len(labels))), np.empty(log_proba.shape[::-1])
+    score_rows(log_proba, np.exp(log_proba), labels, each, ranked)
+    (correct, loss, _, confidence), by_class = each, np.full((3, len(counts)), np.nan)
     hits = np.bincount(labels, correct * unseen.all_weights, len(counts)).astype(float)
     by_class[2] = ratio(hits, counts)
     if np.count_nonzero(counts) > 1:
         for k in [rarest(class_counts)] if len(counts) == 2 else np.flatnonzero(counts):
-            by_class[:2, k] = auc_and_average_precision(ranked[:, k], labels == k, weights)
-    accuracy, log_loss, brier = np.average(each, axis=1, weights=weights).tolist()
-    binned = confidence_bins(np.exp(log_proba.max(axis=1)), correct > 0, weights)
+            by_class[:2, k] = auc_and_average_precision(ranked[k], labels == k, weights)
+    accuracy, log_loss, brier = np.average(each[:3], axis=1, weights=weights).tolist()
+    binned = confidence_bins(confidence, correct > 0, weights)
     floor_rows = 0 if fitted is None else count_floor_rows(fitted, loss, labels)
-    return Scores(
-        accuracy, log_loss, brier, binned, by_class, int(np.isinf(loss).sum()), floor_rows
-    )
+    zero_rows = int(np.isinf(loss).sum())
+    return Scores(accuracy, log_loss, brier, binned, by_class, zero_rows, floor_rows), each[:3]
 
 
 def _mean_of_known(values: Floats, axis: int) -> Floats:

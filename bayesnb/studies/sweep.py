@@ -139,7 +139,7 @@ def prior_sweep(
             for (strength, method), each in found.items():
                 fitted = _at_strength(base, strength, method, same_prior)
                 log_proba = _predict(fitted, unseen, leave_one_out=how == _LEAVE_ONE_OUT)
-                each.append(scores(log_proba, unseen, study.examples.class_counts, fitted))
+                each.append(scores(log_proba, unseen, study.examples.class_counts, fitted)[0])
                 bar.update()
 
     table, folds = tables(

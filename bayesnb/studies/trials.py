@@ -23,7 +23,7 @@ from bayesnb.printing.words import count, listed, numbered
 from bayesnb.studies.differences import COLUMNS, Overlap, Results
 from bayesnb.studies.fits import METHODS, MethodFits
 from bayesnb.studies.folds import Study
-from bayesnb.studies.metrics import COUNTS, PAIRED, Scores, by_row, over_folds, scores
+from bayesnb.studies.metrics import COUNTS, PAIRED, Scores, over_folds, scores
 from bayesnb.studies.priors import prior_label
 from bayesnb.studies.tree import Tree
 
@@ -122,8 +122,7 @@ class Trials:
     def _score(
         self, log_proba: Floats, fitted: Fitted | None, unseen: Examples, test: Ints
     ) -> tuple[Scores, Floats]:
-        scored = scores(log_proba, unseen, self.study.examples.class_counts, fitted)
-        each = by_row(log_proba, unseen.labels)
+        scored, each = scores(log_proba, unseen, self.study.examples.class_counts, fitted)
         return scored, self.overlap.pulls(test, each, unseen.all_weights)
 
     @property
