@@ -5,19 +5,20 @@
 The second factor involves the rest only in a `MultivariateGaussian` and among parents.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from bayesnb.arrays import Array, Floats, Ints, Parameters
 from bayesnb.blocks.block import Block
+from bayesnb.data.columns import Column
 from bayesnb.data.inputs import as_table
 from bayesnb.data.table import FrameTable, Table
 from bayesnb.families.scoring import scores_of
+from bayesnb.kernels.threads import chunks
 from bayesnb.model.fitted import Fitted
 from bayesnb.model.fitting import fit
 from bayesnb.model.stack import Predictor, mixture_of
@@ -32,13 +33,26 @@ _SIMULATED, _CANDIDATES = 20_000, 200
 Fillings = dict[Hashable, Array]
 
 
-class _Gaps(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Gaps:
     """One column's missing cells: its smallest `block`, its place there, and their rows."""
 
     name: Hashable
     block: Block
     position: int
     rows: Ints
+
+    @cached_property
+    def candidates(self) -> tuple[Array, Floats]:
+        """Values to try, and the log density by which they were chosen."""
+        if (levels := _levels(self.block)) is not None:
+            return levels[0], np.zeros(len(levels[0]))
+        # Importance sampling from the column alone, with the classes equally likely.
+        values, by_class = _simulated(self)
+        below = by_class.mean(axis=0).cumsum()
+        values = values[np.searchsorted(below, (np.arange(_CANDIDATES) + 0.5) / _CANDIDATES)]
+        logs = scores_of(self.block.score, as_table({self.name: values}), len(by_class))
+        return values, special.logsumexp(logs, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,12 +80,25 @@ class Imputer:
         for block in self._fitted.naive.ignoring_gaps().blocks:
             if block.family.word_frequencies(block.statistics) is None:
                 for j, name in enumerate(block.columns):
-                    if len(rows := np.flatnonzero(self.table.select([name]).column(0).gaps())):
+                    if len(rows := np.flatnonzero(_column(self.table, name).gaps())):
                         part = block.column(j)
                         yield _Gaps(name, part, part.columns.index(name), rows)
 
-    def _is_related(self, name: Hashable) -> bool:
-        return any(name in (edge.child, edge.parent) for edge in self._fitted.plan.edges)
+    @cached_property
+    def _trees(self) -> dict[Hashable, Fitted]:
+        """For each column that has a parent or a child, the model of its tree alone."""
+        fitted, parents = self._fitted.ignoring_gaps(), self._fitted.plan.parents
+        roots = {name: name for name in (*parents, *parents.values())}
+        for name in roots:
+            while roots[name] in parents:
+                roots[name] = parents[roots[name]]
+        blocks: dict[Hashable, dict[Block, None]] = {root: {} for root in roots.values()}
+        for block in fitted.blocks:
+            for j, name in enumerate(block.columns):
+                if (source := fitted.source_of(name)) in roots:
+                    blocks[roots[source]][block.column(j) if source == name else block] = None
+        trees = {root: replace(fitted, blocks=tuple(own)) for root, own in blocks.items()}
+        return {name: trees[root] for name, root in roots.items()}
 
     def _observed(self, gaps: _Gaps, table: Table) -> Floats:
         (view,) = self._fitted.naive.views(table, [gaps.block])
@@ -83,7 +110,7 @@ class Imputer:
 
     def _best_guess(self, gaps: _Gaps) -> Array:
         block, memberships = gaps.block, self._memberships[gaps.rows]
-        if self._is_related(gaps.name):
+        if gaps.name in self._trees:
             values, by_class = self._among_relatives(gaps, self.table)
             return _summary(values, np.einsum("ik,ikv->iv", memberships, by_class))
         if (levels := _levels(block)) is not None:
@@ -104,11 +131,13 @@ class Imputer:
             parameters[block] = block.draw(n, rng) if block.method == "posterior" else estimate
         found = []
         for i in range(n):
-            table, labels, fillings = self.table, _choose(self._memberships, rng), Fillings()
+            labels, fillings = _choose(self._memberships, rng), Fillings()
+            filled: dict[Hashable, Column] = {}
             for gaps in every:
                 own = {name: values[i] for name, values in parameters[gaps.block].items()}
-                fillings[gaps.name] = self._draw(gaps, table, own, labels[gaps.rows], rng)
-                table = _with_cells(table, gaps.name, gaps.rows, fillings[gaps.name])
+                table = _with_columns(self.table, filled)
+                drawn = fillings[gaps.name] = self._draw(gaps, table, own, labels[gaps.rows], rng)
+                filled[gaps.name] = _column(self.table, gaps.name).with_cells(gaps.rows, drawn)
             found.append(fillings)
         return found
 
@@ -117,7 +146,7 @@ class Imputer:
     ) -> Array:
         """Given the cells that `table` has, which include those drawn before."""
         block, each = gaps.block, np.arange(len(labels))
-        if self._is_related(gaps.name):
+        if gaps.name in self._trees:
             values, by_class = self._among_relatives(gaps, table)
             return np.asarray(values[_choose(by_class[each, labels], rng)])
         drawn = block.posterior.simulate(own, labels, rng, None)
@@ -132,20 +161,15 @@ class Imputer:
 
     def _among_relatives(self, gaps: _Gaps, table: Table) -> tuple[Array, Floats]:
         """Values to try, and their (rows, classes, values) probabilities given the whole row."""
-        rows, fitted = table.rows(gaps.rows), self._fitted.ignoring_gaps()
-        if (levels := _levels(gaps.block)) is not None:
-            values, log_proposal = levels[0], np.zeros(len(levels[0]))
-        else:  # importance sampling from the column alone, with the classes equally likely
-            values, by_class = _simulated(gaps)
-            below = by_class.mean(axis=0).cumsum()
-            values = values[np.searchsorted(below, (np.arange(_CANDIDATES) + 0.5) / _CANDIDATES)]
-            logs = scores_of(gaps.block.score, as_table({gaps.name: values}), len(fitted.classes))
-            log_proposal = special.logsumexp(logs, axis=1)
-        everywhere = np.arange(len(rows))
-        tried = (
-            _with_cells(rows, gaps.name, everywhere, v.repeat(len(rows))) for v in values[:, None]
-        )
-        logs = np.stack(list(map(fitted.joint_log_proba, tried)), axis=2) - log_proposal
+        (values, log_proposal), tree = gaps.candidates, self._trees[gaps.name]
+        logs = np.empty((len(gaps.rows), len(values), len(tree.classes)))
+        for part in chunks(len(logs), len(values) * (len(tree.blocks) + len(tree.classes)), 2**22):
+            rows = table.rows(gaps.rows[part].repeat(len(values)))
+            cells = np.tile(values, len(logs[part]))
+            tried = _column(rows, gaps.name).with_cells(np.arange(len(rows)), cells)
+            found = tree.joint_log_proba(_with_columns(rows, {gaps.name: tried}))
+            logs[part] = found.reshape(logs[part].shape)
+        logs = logs.swapaxes(1, 2) - log_proposal
         return values, special.softmax(np.nan_to_num(logs, neginf=-1e300), axis=2)
 
 
@@ -185,13 +209,12 @@ def _choose(probabilities: Floats, rng: np.random.Generator) -> Ints:
     return np.asarray((rng.random((len(below), 1)) >= below).sum(axis=1))
 
 
-def _with_cells(table: Table, name: Hashable, rows: Ints, values: Array) -> Table:
-    """The table with other values in some rows of one column."""
-    position = list(table.names).index(name)
-    changed = table.column(position).with_cells(rows, values)
+def _column(table: Table, name: Hashable) -> Column:
+    return table.select([name]).column(0)
+
+
+def _with_columns(table: Table, changed: Mapping[Hashable, Column]) -> Table:
+    names = table.names
     return FrameTable(
-        lambda j: changed if j == position else table.column(j),
-        table.names,
-        len(table),
-        table.named,
+        lambda j: changed.get(names[j]) or table.column(j), names, len(table), table.named
     )

@@ -119,3 +119,16 @@ def test_a_stack_imputes_and_a_sparse_matrix_is_refused():
     assert errors.std() < X.iloc[:, 2].std() / 3
     with pytest.raises(ValueError, match="sparse"):
         bnb.PoissonNB().fit(X, y).impute(sparse.csr_array(X))
+
+
+def test_a_cell_is_told_by_its_whole_tree_and_by_the_class_of_other_columns():
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=400)
+    flips = rng.random((5, 400)) < np.where(y, 0.2, 0.4)
+    X = pd.DataFrame(dict(zip("abcde", np.cumsum(flips, axis=0) % 2, strict=True)))
+    model = bnb.NaiveBayes(bnb.Categorical(), parents={"b": "a", "c": "b", "e": "d"}).fit(X, y)
+    row = {"a": None, "b": None, "c": 1, "d": 1, "e": 0}
+    (drawn,) = model.impute(pd.DataFrame([row] * 20_000), 1, random_state=0)
+    whole = pd.DataFrame([row | {"a": a, "b": b} for a in (0, 1) for b in (0, 1)])
+    joint = np.exp(model.predict_joint_log_proba(whole)).sum(axis=1)
+    assert_allclose(drawn.groupby(["a", "b"]).size() / 20_000, joint / joint.sum(), atol=0.012)
