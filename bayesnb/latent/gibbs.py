@@ -12,6 +12,8 @@ from bayesnb.arrays import Floats, Ints, Parameters
 from bayesnb.blocks.chains import Chains, ConvergenceWarning
 from bayesnb.blocks.summed_out import in_order
 from bayesnb.conjugates import Conjugate
+from bayesnb.kernels.choosing import choose
+from bayesnb.kernels.threads import one_blas_thread
 from bayesnb.latent.mixture import Estimate, Mixture
 
 #: By default, a chain's first run has as many sweeps as cost so much, within these bounds.
@@ -56,16 +58,23 @@ class _Chain:
     reference: Floats | None
     rng: np.random.Generator
 
+    def __post_init__(self) -> None:
+        hidden, weights = self.mixture.is_hidden, self.mixture.weights
+        self._labelled = self.memberships * (weights * ~hidden)[:, None]
+        self._single = np.flatnonzero(hidden & (weights == 1))
+        self._repeated = np.flatnonzero(hidden & (weights > 1))
+
     def _draw_labels(self) -> Floats:
-        mixture, hidden = self.mixture, self.mixture.is_hidden
-        weighted = self.memberships * mixture.weights[:, None]
-        sizes = mixture.weights[hidden].astype(np.int64)
-        weighted[hidden] = self.rng.multinomial(sizes, self.memberships[hidden])
+        """The weight of each row in each class. A row that stands for several has a draw each."""
+        weighted, single, repeated = self._labelled.copy(), self._single, self._repeated
+        weighted[single, choose(self.memberships, self.rng)[single]] = 1
+        sizes = self.mixture.weights[repeated].astype(np.int64)
+        weighted[repeated] = self.rng.multinomial(sizes, self.memberships[repeated])
         if self.reference is None:
             return weighted
-        agreement = np.einsum("ik,il->kl", self.reference, weighted)
-        _, order = optimize.linear_sum_assignment(agreement, maximize=True)
-        return np.asarray(weighted.take(order, axis=1))
+        _, order = optimize.linear_sum_assignment(self.reference.T @ weighted, maximize=True)
+        is_renamed = (order != np.arange(len(order))).any()
+        return weighted.take(order, axis=1) if is_renamed else weighted
 
     def _draw_parameters(self, counts: Floats, posteriors: list[Conjugate]) -> Estimate:
         blocks = []
@@ -96,6 +105,7 @@ class _Chain:
         return run
 
 
+@one_blas_thread()
 def sample(mixture: Mixture, memberships: Floats, tick: Callable[[], object]) -> Completions:
     """Run chains from EM's memberships. Tempering is no part of the model, so it does not apply."""
     settings, examples = mixture.outline.settings, mixture.examples.with_whole_hidden_rows()

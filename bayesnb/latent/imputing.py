@@ -18,6 +18,7 @@ from bayesnb.data.columns import Column
 from bayesnb.data.inputs import as_table
 from bayesnb.data.table import FrameTable, Table
 from bayesnb.families.scoring import scores_of
+from bayesnb.kernels.choosing import choose
 from bayesnb.kernels.threads import chunks
 from bayesnb.model.fitted import Fitted
 from bayesnb.model.fitting import fit
@@ -131,7 +132,7 @@ class Imputer:
             parameters[block] = block.draw(n, rng) if block.method == "posterior" else estimate
         found = []
         for i in range(n):
-            labels, fillings = _choose(self._memberships, rng), Fillings()
+            labels, fillings = choose(self._memberships, rng), Fillings()
             filled: dict[Hashable, Column] = {}
             for gaps in every:
                 own = {name: values[i] for name, values in parameters[gaps.block].items()}
@@ -148,7 +149,7 @@ class Imputer:
         block, each = gaps.block, np.arange(len(labels))
         if gaps.name in self._trees:
             values, by_class = self._among_relatives(gaps, table)
-            return np.asarray(values[_choose(by_class[each, labels], rng)])
+            return np.asarray(values[choose(by_class[each, labels], rng)])
         drawn = block.posterior.simulate(own, labels, rng, None)
         if len(block.columns) > 1:
             # Matheron's rule: a free draw, moved by how its known cells differ from the row's.
@@ -201,12 +202,6 @@ def _summary(values: Array, probabilities: Floats) -> Array:
     if values.dtype.kind in "fi" and len(values) > _FEW_VALUES:
         return np.asarray(probabilities @ values)
     return np.asarray(values[probabilities.argmax(axis=1)])
-
-
-def _choose(probabilities: Floats, rng: np.random.Generator) -> Ints:
-    """One position in each row."""
-    below = probabilities[:, :-1].cumsum(axis=1)
-    return np.asarray((rng.random((len(below), 1)) >= below).sum(axis=1))
 
 
 def _column(table: Table, name: Hashable) -> Column:
