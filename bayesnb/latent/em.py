@@ -72,18 +72,19 @@ def climb(
             break
         if len(path) == 3:
             if len(objective) > _PLAIN_STEPS:
-                summit = max(summit, advance(mixture, _ahead(*path)), key=lambda s: s.height)
+                leap = advance(mixture, _ahead(mixture.weights, *path))
+                summit = max(summit, leap, key=lambda s: s.height)
                 objective[-1] = summit.height
             path = [summit.memberships]
     return summit._replace(objective=objective)
 
 
-def _ahead(first: Floats, second: Floats, third: Floats) -> Floats:
+def _ahead(weights: Floats, first: Floats, second: Floats, third: Floats) -> Floats:
     """Where three memberships in a row are heading: SQUAREM (Varadhan and Roland, 2008)."""
     slope = second - first
     bend = third - second - slope
-    length = np.sqrt(np.einsum("ik,ik", slope, slope) / (np.einsum("ik,ik", bend, bend) + 1e-300))
-    length = np.clip(length, 1, _LONGEST_LEAP)
+    run, turn = (np.einsum("i,ik,ik", weights, part, part) for part in (slope, bend))
+    length = np.clip(np.sqrt(run / (turn + 1e-300)), 1, _LONGEST_LEAP)
     ahead = np.maximum(first + 2 * length * slope + length**2 * bend, third / 10)
     scale_rows(1 / np.einsum("ik->i", ahead), ahead)
     return np.asarray(ahead)

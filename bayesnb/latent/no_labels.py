@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesnb.arrays import Floats
+from bayesnb.arrays import Floats, Ints
 from bayesnb.data.examples import Examples
 from bayesnb.latent import em
 from bayesnb.latent.finishing import finish
@@ -22,13 +22,14 @@ def find_classes(
     plan: Plan, examples: Examples, settings: Settings, n_starts: int
 ) -> PartlyLabelled:
     mixture = Mixture.of(plan, examples, settings)
+    order = _by_likelihood(mixture)
     first, *rngs = np.random.default_rng(settings.seed).spawn(n_starts + 1)
     with em.progress("Finding classes", settings) as bar:
         steps = 1 if mixture.method == "mle" else _PILOT_STEPS  # the MLE uses no prior
-        without_prior, start = replace(mixture, method="mle"), _start(mixture, first)
+        without_prior, start = replace(mixture, method="mle"), _start(mixture, order, first)
         pilot = em.climb(without_prior, start, em.ROUGH, bar.update, steps)
         mixture = mixture.with_priors_from(pilot.counted)
-        best, maxima = _highest(mixture, rngs, bar.update)
+        best, maxima = _highest(mixture, order, rngs, bar.update)
         tolerance = em.ROUGH if mixture.needs_draws else em.FINE
         last = em.climb(mixture, em.step(mixture, best.counted).memberships, tolerance, bar.update)
         objective = np.array(best.objective + last.objective)
@@ -36,10 +37,17 @@ def find_classes(
         return finish(mixture, last, climb, bar.update)
 
 
-def _start(mixture: Mixture, rng: np.random.Generator) -> Floats:
+def _by_likelihood(mixture: Mixture) -> Ints:
+    """The rows by their likelihood in one class, so that their order and repeats move no start."""
+    alike = mixture.count(np.repeat(mixture.weights[:, None], mixture.n_classes, axis=1))
+    estimate, _ = replace(mixture, method="mle").maximise(alike)
+    return np.argsort(mixture.scores(0 * estimate.shares, estimate.blocks)[:, 0], kind="stable")
+
+
+def _start(mixture: Mixture, order: Ints, rng: np.random.Generator) -> Floats:
     """Memberships under classes that each lie between one random row and all the rows."""
     n_classes, weights = mixture.n_classes, mixture.weights
-    rows = rng.choice(len(weights), n_classes, replace=False, p=weights / weights.sum())
+    rows = rng.choice(order, n_classes, p=weights[order] / weights.sum())
     anchored = mixture.anchored_at(
         rows, np.arange(n_classes), rng.uniform(0.5, 1, n_classes) / n_classes
     )
@@ -47,12 +55,12 @@ def _start(mixture: Mixture, rng: np.random.Generator) -> Floats:
 
 
 def _highest(
-    mixture: Mixture, rngs: list[np.random.Generator], tick: Callable[[], object]
+    mixture: Mixture, order: Ints, rngs: list[np.random.Generator], tick: Callable[[], object]
 ) -> tuple[em.Summit, Floats]:
     """The best of the starts, and the height that each reached."""
 
     def climb_from(rng: np.random.Generator) -> em.Summit:
-        summit = em.climb(mixture, _start(mixture, rng), em.ROUGH, tick)
+        summit = em.climb(mixture, _start(mixture, order, rng), em.ROUGH, tick)
         return summit._replace(memberships=np.zeros(0))  # those of all the starts would fill memory
 
     def is_proper(summit: em.Summit) -> bool:

@@ -51,9 +51,19 @@ def test_numbers_are_scikit_learns_gaussian_mixture(family, covariance, free):
     options = {"covariance_type": covariance, "tol": 1e-9, "max_iter": 2000, "reg_covar": 1e-9}
     start = "kmeans" if covariance == "tied" else "k-means++"  # with which it finds the best
     theirs = GaussianMixture(3, n_init=10, init_params=start, random_state=0, **options)
-    line = bnb.LatentClass(features=family, random_state=0).compare_n_classes(X, [3]).loc[3]
+    # With full covariances, one start in thirty finds that hill, and a few a slightly higher one.
+    n_init, lead = (150, 1) if covariance == "full" else (20, 0.01)
+    model = bnb.LatentClass(features=family, n_init=n_init, random_state=0)
+    line = model.compare_n_classes(X, [3]).loc[3]
     assert line["parameters"] == free
-    assert line["bic"] == pytest.approx(theirs.fit(X).bic(X), abs=0.01)
+    assert -lead < line["bic"] - theirs.fit(X).bic(X) < 0.01
+
+
+def test_an_impossible_answer_of_frequency_0_does_not_count():
+    X, frequencies = np.array([[0, 0], [1, 0], [1, 1]]), [3, 1, 0]
+    model = bnb.LatentClass(1, bnb.Bernoulli(), method="mle", n_init=1)
+    line = model.compare_n_classes(X, [1], frequencies).loc[1]
+    assert line["log_likelihood"] == pytest.approx(3 * np.log(3 / 4) + np.log(1 / 4))
 
 
 @every_method

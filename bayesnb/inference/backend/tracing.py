@@ -55,7 +55,7 @@ def _distinct_cells(x: Floats, labels: Ints, weights: Floats) -> tuple[Floats, I
         order = np.argsort(x[labels == k], axis=0)
         cells = np.take_along_axis(x[labels == k], order, axis=0)
         rank = np.cumsum(np.diff(cells, axis=0, prepend=cells[:1]) > 0, axis=0)
-        distinct = np.tile(cells[0], (rank.max() + 1, 1))
+        distinct = np.tile(cells[0], (int(rank.max()) + 1, 1))
         present, totals = ~np.isnan(cells), np.zeros_like(distinct)
         at = rank[present], np.nonzero(present)[1]
         distinct[at] = cells[present]
