@@ -3,18 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
+from bayesnb.arrays import Array, Floats, Ints, Parameters
 from bayesnb.conjugates import Dims
 from bayesnb.data.table import Table
 from bayesnb.deferred import pm
-from bayesnb.families.base import Family
 from bayesnb.families.custom import Custom, Rows
 from bayesnb.families.scoring import Scorer, log_mean_exp, tempered
-from bayesnb.families.statistics import Statistics
 from bayesnb.inference import backend
 from bayesnb.inference.naming import PLAIN, Naming
 from bayesnb.inference.program import (
@@ -31,14 +29,6 @@ from bayesnb.kernels.threads import chunks
 class CustomProgram(Program):
     family: Custom
     statistics: Rows
-
-    @classmethod
-    def build(
-        cls, family: Family[Any], statistics: Statistics, columns: Names, classes: Array
-    ) -> Self:
-        if not (isinstance(family, Custom) and isinstance(statistics, Rows)):
-            raise TypeError(f"{family!r} must be a ConjugateFamily or Custom to be fitted.")
-        return cls(family, statistics, columns, classes)
 
     def _trace(self, rows: Observed, naming: Naming = PLAIN) -> "backend.Traced":
         return backend.Traced(
@@ -81,8 +71,9 @@ class CustomProgram(Program):
             traced.observe()
 
     def working_model(self) -> WorkingModel:
+        rows = _pooled(self.statistics) if self._traced.reads_cells_alone else self._training
         with pm.Model(model=None) as model:
-            self._trace(self._training).add_potential()
+            self._trace(rows).add_potential()
         return WorkingModel(model, {}, set())
 
     def check_data(self, density: Any) -> None:
@@ -148,3 +139,23 @@ class CustomProgram(Program):
 
     def draw_prior(self, n: int, rng: np.random.Generator) -> Parameters | None:
         return backend.draw_prior(self._traced.model, list(self.dims), n, rng)
+
+
+def _pooled(rows: Rows) -> Observed:
+    """Fewer rows, in which the equal cells of a class and column are one, with all their weight.
+
+    A column that has fewer values than another repeats its least, with no weight.
+    """
+    parts = []
+    for k in np.unique(rows.labels):
+        x, weights = rows.x[rows.labels == k], rows.weights[rows.labels == k]
+        order = np.argsort(x, axis=0)
+        x = np.take_along_axis(x, order, axis=0)
+        rank = np.cumsum(np.diff(x, axis=0, prepend=x[:1]) > 0, axis=0)
+        distinct = np.tile(x[0], (int(rank.max()) + 1, 1))
+        present, totals = ~np.isnan(x), np.zeros_like(distinct)
+        at = rank[present], np.nonzero(present)[1]
+        distinct[at] = x[present]
+        np.add.at(totals, at, weights[order[present]])
+        parts.append((distinct, np.full(len(distinct), k), totals))
+    return Observed(*map(np.concatenate, zip(*parts, strict=True)))

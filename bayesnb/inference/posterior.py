@@ -15,6 +15,7 @@ from bayesnb.data.errors import show
 from bayesnb.families import stated
 from bayesnb.families.base import Family
 from bayesnb.families.conjugate import ConjugateFamily, as_conjugate
+from bayesnb.families.custom import Custom, Rows
 from bayesnb.families.scoring import UNTEMPERED, Scorer
 from bayesnb.families.statistics import Statistics
 from bayesnb.families.update import Method
@@ -164,10 +165,11 @@ def fit_block(
     by_stratum: bool = False,
 ) -> Block:
     """One family's model, which is optimised or sampled when a result is first needed."""
-    options = dict(sampler or {})
     program: Program
-    if not isinstance(family, ConjugateFamily):
-        program = CustomProgram.build(family, statistics, columns, classes)
+    if isinstance(family, Custom) and isinstance(statistics, Rows):
+        program = CustomProgram(family, statistics, columns, classes)
+    elif not isinstance(family, ConjugateFamily):
+        raise TypeError(f"{family!r} must be a ConjugateFamily or Custom to be fitted.")
     elif not family.generative:
         raise ValueError(
             f"{type(family).__name__} is no generative model, so PyMC cannot fit it. Use a "
@@ -180,6 +182,7 @@ def fit_block(
         program = FamilyProgram(family, statistics, columns, classes, prior)
     # A stream apart from that of any other block, whose draws would otherwise move in step.
     entropy = None if seed is None else [seed, *repr(columns[0]).encode()]
-    solution = Solution(program, options, int(np.random.default_rng(entropy).integers(2**31)))
+    seed = int(np.random.default_rng(entropy).integers(2**31))
+    solution = Solution(program, dict(sampler or {}), seed)
     posterior = SampledPosterior(family, statistics, solution, np.arange(len(columns)))
     return Block(columns, posterior, method, UNTEMPERED)

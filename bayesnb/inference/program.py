@@ -26,7 +26,7 @@ SCORES_AT_ONCE = 2**19
 
 
 class Observed(NamedTuple):
-    """Rows as `Family.observed` gives them, with their labels and weights."""
+    """Rows as `Family.observed` gives them, with their labels, and weights by row or by cell."""
 
     x: Floats
     labels: Ints

@@ -1,6 +1,7 @@
 """Ctrl-C in a real sampler."""
 
 import signal
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -31,14 +32,14 @@ def assert_interrupted_and_unchanged(**options):
 
 def press_ctrl_c(monkeypatch, after):
     """Send the signal once the density has been evaluated so many times. Returns their counter."""
-    calls, evaluate = count(), Density.__call__
+    calls, standardised = count(), Density.standardised
 
-    def counted(*args):
+    def counted(target, z):
         if next(calls) == after:
             signal.raise_signal(signal.SIGINT)
-        return evaluate(*args)
+        return target(z)
 
-    monkeypatch.setattr(Density, "__call__", counted)
+    monkeypatch.setattr(Density, "standardised", lambda *a: partial(counted, standardised(*a)))
     return calls
 
 

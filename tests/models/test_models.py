@@ -184,3 +184,14 @@ def test_the_tree_augmented_model_is_the_librarys_parents():
     last = rows[(labels == 1) & (rows[:, 1] == 1), 2].astype(int)
     expected = library.tables()["2 | 1=1"].loc[1]
     np.testing.assert_allclose(np.bincount(last) / len(last), expected, atol=0.03)
+
+
+def test_a_likelihood_that_reads_the_rows_total_sees_whole_rows():
+    def rates(data):
+        share = pm.Gamma("share", 2, 1, dims=("label", "feature"))
+        return pm.Poisson.dist(share[data.label] * data.total[:, None])
+
+    X = np.array([[1, 1], [1, 5], [2, 1], [1, 8]])
+    model = bnb.NaiveBayes(bnb.Custom(rates), method="mle").fit(X, [0] * 4)
+    (block,) = model.fitted_.blocks
+    np.testing.assert_allclose(block.estimate()["share"], [[0.25, 0.75]], rtol=1e-5)

@@ -13,7 +13,7 @@ from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
 from pymc.distributions.shape_utils import change_dist_size
 from pymc.pytensorf import compile as compile_graph
 from pymc.pytensorf import find_rng_nodes, reseed_rngs
-from pytensor.graph.replace import clone_replace, graph_replace
+from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import ancestors
 
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
@@ -43,26 +43,6 @@ def _shared(values: Floats) -> Any:
 
 def _presence(x: Floats) -> Floats:
     return np.where(np.isnan(x), 0.0, 1.0)
-
-
-def _distinct_cells(x: Floats, labels: Ints, weights: Floats) -> tuple[Floats, Ints, Floats]:
-    """Fewer rows with the same cells in each class and column, and a weight for every cell.
-
-    Equal cells become one. A column with fewer values than another repeats its least, unweighted.
-    """
-    parts = []
-    for k in np.unique(labels):
-        order = np.argsort(x[labels == k], axis=0)
-        cells = np.take_along_axis(x[labels == k], order, axis=0)
-        rank = np.cumsum(np.diff(cells, axis=0, prepend=cells[:1]) > 0, axis=0)
-        distinct = np.tile(cells[0], (int(rank.max()) + 1, 1))
-        present, totals = ~np.isnan(cells), np.zeros_like(distinct)
-        at = rank[present], np.nonzero(present)[1]
-        distinct[at] = cells[present]
-        np.add.at(totals, at, weights[labels == k, 0][order[present]])
-        parts.append((distinct, np.full(len(distinct), k), totals))
-    x, labels, weights = map(np.concatenate, zip(*parts, strict=True))
-    return x, labels, weights
 
 
 class Traced:
@@ -265,27 +245,24 @@ class Traced:
         return self.marginal(x, present, *node.op.dist_params(node))[:, None]
 
     @property
-    def _reads_cells_alone(self) -> bool:
-        """Whether a cell's likelihood surely depends on nothing of its row but the label."""
+    def reads_cells_alone(self) -> bool:
+        """Whether the model surely knows nothing of a cell's row but the label."""
         graph = list(ancestors(self.dists))
         # A log density of the user's own may read other columns, whatever it declares.
         own = (CustomDistRV, CustomSymbolicDistRV)
         has_own = any(v.owner and isinstance(v.owner.op, own) for v in graph)
-        return not (self.joint or has_own or self.total in graph)
+        by_row = {self.label, self.total}.intersection(ancestors(self.model.potentials))
+        return not (self.joint or has_own or by_row or self.total in graph)
 
     def add_potential(self) -> None:
-        x, labels, by_row = self.rows
-        weights = np.ones((len(x), 1)) if by_row is None else by_row[:, None]
-        if self._reads_cells_alone:
-            x, labels, weights = _distinct_cells(x, labels, weights)
+        x, _, weights = self.rows
         filled, counted = self._filled(x)
+        weights = counted * (1.0 if weights is None else weights.reshape(len(x), -1))
         if self._partial(x).any():
             logp = self._marginal_logp(_shared(filled), _shared(_presence(x)))
         else:
             logp = self._logp(_shared(filled))
-        label = pytensor.shared(labels.astype(np.int64), "label")
-        logp = graph_replace(logp, {self.label: label}, strict=False)
-        pm.Potential(self.naming(LIKELIHOOD), (_shared(counted * weights) * logp).sum())
+        pm.Potential(self.naming(LIKELIHOOD), (_shared(weights) * logp).sum())
 
     def _sized(self, n_rows: Any) -> list[Any]:
         """The distributions, broadcast to the shape of the rows."""
