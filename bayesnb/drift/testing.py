@@ -85,15 +85,21 @@ def _class_shares(every: Sequence[Averages], sizes: Floats, n_rows: int) -> Floa
     return np.asarray(shares)
 
 
+def _smaller_tail(count: Floats, n: int, a: Floats, b: Floats) -> Floats:
+    """Of a beta-binomial. It is log-concave, so terms 20 deviations beyond `count` add nothing."""
+    sd = np.sqrt(n * a * b * (a + b + n) / (a + b + 1)) / (a + b)
+    steps = np.arange(min(20 * (sd.max() + 1), n + 1))[:, None]
+    below, above = (stats.betabinom.pmf(count + way * steps, n, a, b) for way in (-1, 1))
+    return np.asarray(np.minimum(below.sum(axis=0), above.sum(axis=0)))
+
+
 def _test(averages: Averages, shares: Floats, n_rows: int, n_trained: float) -> _Test:
     """Of the quantity that changed most surely, with Bonferroni's correction for the others."""
     expected, found = shares @ averages.by_class, averages.found
     sizes = np.abs(found - expected) / np.sqrt(_variance(averages, expected, n_rows))
     if averages.variance is None:
         ones, count = (expected * n_trained).clip(0, n_trained), np.round(found * n_rows)
-        counts = stats.betabinom(n_rows, ones + 1, n_trained - ones + 1)
-        rest = stats.betabinom(n_rows, n_trained - ones + 1, ones + 1)
-        tails = np.minimum(counts.cdf(count), rest.cdf(n_rows - count))
+        tails = _smaller_tail(count, n_rows, ones + 1, n_trained - ones + 1)
         tails = np.where(np.isclose(found, expected), 0.5, tails)
     else:
         freedom = max(min(n_rows, n_trained) - 1, 1)
