@@ -106,8 +106,7 @@ class LatentClass(Estimator):
 
     def score(self, X: Any, y: None = None, sample_weight: Any = None) -> float:
         """The mean log likelihood of a row."""
-        scores = self.score_samples(X)
-        return float(np.average(scores, weights=read_weights(sample_weight, len(scores))))
+        return _mean(self.score_samples(X), sample_weight)
 
     def compare_n_classes(
         self, X: Any, n_classes: Iterable[int] = range(1, 7), sample_weight: Any = None
@@ -144,8 +143,8 @@ class LatentClass(Estimator):
             for b in fitted.blocks
         )
         free += (fitted.class_prior.fixed is None) * (self.n_classes - 1)
-        entropies = special.entr(self.predict_proba(X)).sum(axis=1)
-        entropy = np.average(entropies, weights=read_weights(sample_weight, len(entropies)))
+        proba, _ = fitted.proba_and_impossible(self._query(X), as_log=False)
+        entropy = _mean(special.entr(proba).sum(axis=1), sample_weight)
         return {
             "log_likelihood": log_likelihood,
             "parameters": free,
@@ -161,3 +160,10 @@ class LatentClass(Estimator):
         tags.estimator_type, tags.classifier_tags = "density_estimator", None
         tags.target_tags.required = False
         return tags
+
+
+def _mean(values: Floats, sample_weight: Any) -> float:
+    """A row of weight 0 does not count, even if it is impossible."""
+    weights = read_weights(sample_weight, len(values))
+    counted = values if weights is None else np.where(weights > 0, values, 0)
+    return float(np.average(counted, weights=weights))
