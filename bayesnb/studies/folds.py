@@ -55,6 +55,11 @@ class Study:
             )
         if model.random_state is None:  # so that the study's seed also fixes any sampling
             model = clone(model).set_params(random_state=seed)
+        if np.ndim(y) == 1 and (gaps := np.flatnonzero(pd.isna(np.asarray(y, object)))).size:
+            raise ValueError(
+                f"y is missing (NaN or None) in row {gaps[0]}, but a study needs the label of "
+                "every row. Drop the rows that have none."
+            )
         examples = Examples.read(as_table(X), y, sample_weight)
         if len(examples.classes) < 2:
             raise ValueError(
@@ -64,7 +69,7 @@ class Study:
         if steps is None:
             model = _without_row_numbers(model, examples)
         (X,) = indexable(pd.DataFrame(X) if isinstance(X, dict) else X)
-        return cls(model, steps, X, examples, seed)
+        return cls(model, steps, X, examples, seed and seed % 2**32)  # scikit-learn takes no more
 
     @property
     def counted(self) -> Ints:

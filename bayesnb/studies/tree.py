@@ -50,9 +50,7 @@ class Tree:
         if n_columns > _MOST_COLUMNS:
             self._kept = _most_discriminative(parts, examples.labels, n_classes)
             self.limits.append(f"the {_MOST_COLUMNS} most telling columns or words")
-        self._tree = DecisionTreeClassifier(
-            max_depth=_DEEPEST, random_state=None if seed is None else seed % 2**32
-        )
+        self._tree = DecisionTreeClassifier(max_depth=_DEEPEST, random_state=seed)
         X = self._dense(parts)
         self._origin = np.nan_to_num(np.fmin.reduce(X))
         self._unit = np.exp2(np.frexp(np.nan_to_num(np.fmax.reduce(X)) - self._origin)[1] - 24.0)

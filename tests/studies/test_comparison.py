@@ -282,3 +282,15 @@ def test_a_series_of_class_shares_is_described_as_a_mapping():
     model = bnb.NaiveBayes(class_prior=pd.Series({"no": 0.4, "yes": 0.6}))
     priors = bnb.compare(model, *bnb.datasets.load("weather"), methods="mle").priors
     assert priors == {"mle": "none; classes: {'no': 0.4, 'yes': 0.6}"}
+
+
+def test_a_study_takes_any_seed_that_a_model_takes():
+    X, y = bnb.datasets.load("iris")
+    result = bnb.compare(bnb.GaussianNB(), X, y, 2, methods=["tree", "map"], random_state=2**40)
+    assert (result.table["accuracy"] > 0.8).all()
+
+
+def test_a_missing_label_is_not_met_with_advice_that_a_study_cannot_take():
+    X, y = bnb.datasets.load("iris")
+    with pytest.raises(ValueError, match=r"row 3, but a study needs .* have none\.$"):
+        bnb.compare(bnb.NaiveBayes(unlabelled="skip"), X, y.where(y.index != 3))
