@@ -117,15 +117,18 @@ def drawable(fitted: Fitted, table: Table) -> Iterator[Hashable]:
             yield name
 
 
+def _present(part: Block, x: Array, labels: Ints) -> tuple[Array, Ints]:
+    if not (present := np.isfinite(x)).any():
+        raise ValueError(f"Column {show(part.columns[0])} has no values to draw.")
+    return x[present], labels[present]
+
+
 def _density(
     ax: Any, fitted: Fitted, part: Block, view: Table, labels: Ints, looks: _Looks
 ) -> None:
     observed = part.family.observed(view, part.statistics)[:, 0]
-    present = np.isfinite(observed)
-    if not present.any():
-        raise ValueError(f"Column {show(part.columns[0])} has no values to draw.")
-    low, high = observed[present].min(), observed[present].max()
-    whole = not (observed[present] % 1).any()
+    observed, labels = _present(part, observed, labels)
+    low, high, whole = observed.min(), observed.max(), not (observed % 1).any()
     x: Any
     if levels := part.family.level_probabilities(part.statistics, part.estimate(), part.columns[0]):
         keys, fit = levels
@@ -138,16 +141,16 @@ def _density(
         fit, step = _likelihood(part, x), len(x) // 8 + 1
         ax.set_xticks(range(0, len(x), step), list(map(amount, x[::step])))
     else:
-        x = np.unique(np.ceil(_span(observed[present]))) if whole else _span(observed[present])
-        fit, bins = _likelihood(part, x), _edges(observed[present])
+        x = np.unique(np.ceil(_span(observed))) if whole else _span(observed)
+        fit, bins = _likelihood(part, x), _edges(observed)
         for k, look in looks.items():
-            if (cells := observed[present & (labels == k)]).size:
+            if (cells := observed[labels == k]).size:
                 ax.hist(cells, bins, density=True, color=look["color"], alpha=0.3)
             ax.plot(x, fit[k], **look | {"marker": ""}, label=style.plain(fitted.classes[k]))
         ax.set_ylabel("density")
         style.ticks(ax.xaxis, view.column(0).is_calendar)
         return
-    _bars(ax, fitted, x, fit, observed[present], labels[present], looks)
+    _bars(ax, fitted, x, fit, observed, labels, looks)
 
 
 def _bars(
@@ -175,11 +178,8 @@ def _steps(
     looks: _Looks,
 ) -> None:
     """Runs of the model's bins, as a density or, where that would be spikes, as bars."""
-    x, as_dates = view.numbers()[:, 0], view.column(0).is_calendar
-    present, (p,) = np.isfinite(x), part.estimate().values()
-    x, labels = x[present], labels[present]
-    if not len(x):
-        raise ValueError(f"Column {show(part.columns[0])} has no values to draw.")
+    x, labels = _present(part, view.numbers()[:, 0], labels)
+    as_dates, (p,) = view.column(0).is_calendar, part.estimate().values()
     bins, pooled = np.searchsorted(cuts, x, "right"), p.mean(axis=0)
     if len(pooled) <= _MOST_BARS or pooled.max() > 0.35:
         firsts = _runs_for_bars(pooled)
@@ -324,7 +324,7 @@ def _two_columns(fitted: Fitted, table: Table, features: Any) -> tuple[list[Any]
 
     if features is None:
         usable = (n for n in fitted.plan.names if n not in fitted.left_out and is_number(n))
-        features = [name for _, name in zip(range(2), usable, strict=False)]
+        features = islice(usable, 2)
     features = list(features)
     if not (len(features) == len(set(features)) == 2 and all(map(is_number, features))):
         raise ValueError(

@@ -7,6 +7,7 @@ from typing import Any
 from bayesnb.plots.studies import is_floored
 from bayesnb.printing.report import Report, Section
 from bayesnb.printing.words import number
+from bayesnb.studies.metrics import METRICS
 from bayesnb.studies.tables import FLOOR_MARK, one_prior_note
 
 _MEANINGS = {
@@ -19,13 +20,7 @@ _MEANINGS = {
     "calibrated": "less overconfident",
     "stacked": "allows linked columns",
 }
-_HEADINGS = {
-    "accuracy": "accuracy",
-    "log_loss": "log-loss",
-    "auc": "AUC",
-    "average_precision": "AP",
-    "balanced_accuracy": "BA",
-}
+_HEADINGS = METRICS | {"average_precision": "AP", "balanced_accuracy": "BA"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
