@@ -6,14 +6,18 @@ from bayesnb.arrays import Bools, Floats, Ints
 from bayesnb.kernels.jit import kernel
 
 
+def score_rows(log_proba: Floats, labels: Ints) -> tuple[Floats, Floats]:
+    """(4, rows): whether the top class is right, log-loss, Brier score and confidence. Then
+    (classes, rows) scores that rise with the probabilities, also where those round to 1."""
+    each, ranked = np.empty((4, len(labels))), np.empty(log_proba.shape[::-1])
+    _score_rows(log_proba, np.exp(log_proba), labels, each, ranked)
+    return each, ranked
+
+
 @kernel
-def score_rows(
+def _score_rows(
     log_proba: Floats, proba: Floats, labels: Ints, each: Floats, ranked: Floats
 ) -> None:
-    """Fill `each`, of (4, rows): whether the top class is right, log-loss, Brier score, confidence.
-
-    `ranked`, of (classes, rows), rises with the probabilities, also where those round to 1.
-    """
     for i in range(len(labels)):
         top, best, brier, others = 0, -np.inf, 0.0, 0.0
         for k in range(len(ranked)):

@@ -82,8 +82,7 @@ def scores(
     if it was one of ours.
     """
     labels, weights, counts = unseen.labels, unseen.weights, unseen.class_counts
-    each, ranked = np.empty((4, len(labels))), np.empty(log_proba.shape[::-1])
-    score_rows(log_proba, np.exp(log_proba), labels, each, ranked)
+    each, ranked = score_rows(log_proba, labels)
     (correct, loss, _, confidence), by_class = each, np.full((3, len(counts)), np.nan)
     hits = np.bincount(labels, correct * unseen.all_weights, len(counts)).astype(float)
     by_class[2] = ratio(hits, counts)
