@@ -87,8 +87,9 @@ def test_the_posterior_sums_the_labels_out(case):
     family = case.given()
     family = family.with_levels([0, 1, 2]) if isinstance(family, bnb.Categorical) else family
     joint, shares = over_all_completions(bnb.NaiveBayes(family), X[:10], y[:10], 4, X[10:])
-    model = bnb.NaiveBayes(family, unlabelled=1, random_state=0).fit(X[:10], hide(y[:10], 4))
-    assert_allclose(model.class_prior_, shares, atol=0.03)  # the Monte Carlo sd is up to 0.01
+    model = bnb.NaiveBayes(family, unlabelled=1, sampler={"draws": 750, "tune": 50}, random_state=0)
+    model.fit(X[:10], hide(y[:10], 4))
+    assert_allclose(model.class_prior_, shares, atol=0.02)
     assert_allclose(np.exp(model.predict_joint_log_proba(X[10:])), np.exp(joint), rtol=0.15)
 
 
