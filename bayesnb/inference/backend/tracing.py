@@ -1,7 +1,7 @@
 """A `Custom` function, run once and taken apart into its parameters and its likelihood."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -9,6 +9,7 @@ import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
+from pymc.distributions.custom import CustomDistRV, CustomSymbolicDistRV
 from pymc.distributions.shape_utils import change_dist_size
 from pymc.pytensorf import compile as compile_graph
 from pymc.pytensorf import find_rng_nodes, reseed_rngs
@@ -18,14 +19,14 @@ from pytensor.graph.traversal import ancestors
 from bayesnb.arrays import Array, Floats, Ints, Names, Parameters
 from bayesnb.data.errors import CellError, show
 from bayesnb.families.custom import Custom, Data, Rows
-from bayesnb.inference.backend.compiling import Compiled, evaluate
+from bayesnb.inference.backend.compiling import compiled, evaluate
 from bayesnb.inference.backend.marginals import MARGINALS
 from bayesnb.inference.naming import PLAIN, Naming
 from bayesnb.inference.program import LIKELIHOOD, Observed, count_draws
 
 
-def _as_is(output: Any, inputs: list[Any]) -> Any:
-    return output
+def _as_is(output: Any, inputs: list[Any]) -> list[Any]:
+    return [output]
 
 
 def _is_distribution(value: Any) -> bool:
@@ -243,11 +244,22 @@ class Traced:
         node = self.dists[0].owner
         return self.marginal(x, present, *node.op.dist_params(node))[:, None]
 
+    @property
+    def reads_cells_alone(self) -> bool:
+        """Whether the model surely knows nothing of a cell's row but the label."""
+        graph = list(ancestors(self.dists))
+        # A log density of the user's own may read other columns, whatever it declares.
+        own = (CustomDistRV, CustomSymbolicDistRV)
+        has_own = any(v.owner and isinstance(v.owner.op, own) for v in graph)
+        by_row = {self.label, self.total}.intersection(ancestors(self.model.potentials))
+        return not (self.joint or has_own or by_row or self.total in graph)
+
     def add_potential(self) -> None:
-        filled, counted = self._filled(self.rows.x)
-        weights = counted * (1.0 if self.rows.weights is None else self.rows.weights[:, None])
-        if self._partial(self.rows.x).any():
-            logp = self._marginal_logp(_shared(filled), _shared(_presence(self.rows.x)))
+        x, _, weights = self.rows
+        filled, counted = self._filled(x)
+        weights = counted * (1.0 if weights is None else weights.reshape(len(x), -1))
+        if self._partial(x).any():
+            logp = self._marginal_logp(_shared(filled), _shared(_presence(x)))
         else:
             logp = self._logp(_shared(filled))
         pm.Potential(self.naming(LIKELIHOOD), (_shared(weights) * logp).sum())
@@ -278,16 +290,16 @@ class Traced:
         return inputs, clone_replace(output, dict(zip(given, inputs, strict=True)))
 
     @cached_property
-    def _score(self) -> Compiled:
+    def _score(self) -> Callable[..., Sequence[Array]]:
         x = pt.matrix(shape=(None, len(self.columns)))
         inputs, logp = self._given(self._logp(x))
-        return Compiled([x, *inputs], logp, _as_is)
+        return compiled([x, *inputs], logp, _as_is)
 
     @cached_property
-    def _marginal_score(self) -> Compiled:
+    def _marginal_score(self) -> Callable[..., Sequence[Array]]:
         x, present = (pt.matrix(shape=(None, len(self.columns))) for _ in range(2))
         inputs, logp = self._given(self._marginal_logp(x, present))
-        return Compiled([x, present, *inputs], logp, _as_is)
+        return compiled([x, present, *inputs], logp, _as_is)
 
     def cells(self, draws: Parameters, x: Floats, labels: Ints) -> Floats:
         """`_logp` under each of the draws, with 0 for a missing cell."""
@@ -300,7 +312,7 @@ class Traced:
         values = [np.ascontiguousarray(draws[name], float) for name in self.parameters]
         out = np.empty((count_draws(draws), *present.shape))
         for d in range(len(out)):
-            out[d] = score(*rows, *(v[d, ...] for v in values))
+            out[d] = score(*rows, *(v[d, ...] for v in values))[0]
         out[:, ~present] = 0
         out[np.isnan(out)] = -np.inf
         return out
