@@ -4,6 +4,8 @@ Each command is the `run` of the module of its name. `fit`, `compare` and `diagn
 through `training_file`, and the commands that take a saved model through `prediction_file`.
 """
 
+import atexit
+import gc
 import os
 import sys
 import traceback
@@ -20,6 +22,8 @@ USER_ERROR, BUG, INTERRUPTED, PIPE_CLOSED = 1, 70, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and give its exit code. argparse itself exits with 2 on wrong usage."""
+    if argv is None:  # the process is the command's own
+        _collect_garbage_rarely()
     terminal.prepare()
     args = parse(argv)
     try:
@@ -40,6 +44,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         terminal.note(f"bayesnb: error: {' '.join(message.split())}")
         return USER_ERROR
     return 0
+
+
+def _collect_garbage_rarely() -> None:
+    """Libraries load many lasting objects, which Python would search often, and again at exit."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _user_error_message(error: BaseException, model_file: str | None) -> str | None:

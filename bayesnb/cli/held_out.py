@@ -10,9 +10,9 @@ from sklearn.base import clone
 
 from bayesnb.arrays import Floats, Ints
 from bayesnb.data.kept_rows import KeptRows
+from bayesnb.kernels.scores import auc_and_average_precision, score_rows
 from bayesnb.printing.words import count
 from bayesnb.studies.folds import Study, naive_member_of
-from bayesnb.uncertainty.ranking import auc_and_average_precision, ranking_scores
 
 #: Of five folds, no more are scored once they have given so many rows.
 _ENOUGH_ROWS = 2000
@@ -61,9 +61,9 @@ class HeldOutScore(NamedTuple):
 
 def _aucs(log_proba: Floats, labels: Ints) -> list[float]:
     """Of each class that has rows, against the others."""
-    scores, present = ranking_scores(log_proba), np.unique(labels)
+    (_, scores), present = score_rows(log_proba, labels), np.unique(labels)
     ranked = present if len(present) > 1 else ()
-    return [auc_and_average_precision(scores[:, k], labels == k, None)[0] for k in ranked]
+    return [auc_and_average_precision(scores[k], labels == k, None)[0] for k in ranked]
 
 
 def held_out_score(model: Any, sample: KeptRows) -> HeldOutScore | None:

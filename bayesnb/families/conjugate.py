@@ -253,9 +253,9 @@ class ConjugateFamily(Family[S], Generic[S, C]):
         """`likelihood` the other way round: the rows stay, and the parameters change."""
         return lambda values, out: self.likelihood(statistics, values, UNTEMPERED)(table, out)
 
-    def has_collapsed(self, statistics: S) -> bool:
-        """Whether some class has no spread, so that the likelihood has no upper bound."""
-        return False
+    def collapsed(self, statistics: S) -> Bools:
+        """Which classes have no spread in some direction, so that the MLE rests on a floor."""
+        return np.zeros(statistics.shape[0], bool)
 
     def count_parameters(self, statistics: S) -> int:
         """How many parameters are free."""

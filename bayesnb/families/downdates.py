@@ -43,8 +43,8 @@ class LeaveOneOut:
         self.least_share = _LEAST_SHARE
         if update.is_mle:
             self.state = prior.over(statistics.simplexes, 0, 0, 0, 0).after(self.rows)
-            room = shrinkage.room_above_floors(statistics, prior.is_shared)
-            self.least_share = max(_LEAST_SHARE, 2 / max(room, 1))
+            room = shrinkage.room_above_floors(statistics, prior.is_shared).min()
+            self.least_share = max(_LEAST_SHARE, 2 / max(float(room), 1))
 
     @one_blas_thread()
     def __call__(self, table: Table, labels: Ints, removed: Floats) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
+from bayesnb.arrays import Array, Bools, Floats, Ints, Names, Parameters, Tensor
 from bayesnb.conjugates import Conjugate
 from bayesnb.data.table import Table
 from bayesnb.families.base import LeftOut, Support
@@ -84,8 +84,8 @@ class Encoded(ConjugateFamily[S, C]):
     def soft_rows(self, table: Table, statistics: S) -> SoftRows[S]:
         return self.inner.soft_rows(self.encode(table, statistics), statistics)
 
-    def has_collapsed(self, statistics: S) -> bool:
-        return self.inner.has_collapsed(statistics)
+    def collapsed(self, statistics: S) -> Bools:
+        return self.inner.collapsed(statistics)
 
     def count_parameters(self, statistics: S) -> int:
         return self.inner.count_parameters(statistics)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
+from bayesnb.arrays import Array, Bools, Floats, Ints, Names, Parameters, Tensor
 from bayesnb.conjugates import GammaArray, ratio
 from bayesnb.data.table import ArrayTable, Table
 from bayesnb.deferred import pm
@@ -105,6 +105,11 @@ class Exponential(ConjugateFamily[Totals, GammaArray]):
     def mle(self, statistics: Totals) -> Parameters:
         pooled = statistics.pooled()
         return {"rate": _mle(statistics.n, statistics.total, ratio(pooled.total, pooled.n))}
+
+    def collapsed(self, statistics: Totals) -> Bools:
+        pooled = statistics.pooled()
+        least = _LEAST_MEAN * statistics.n * ratio(pooled.total, pooled.n)
+        return np.asarray((statistics.total < least).any(axis=1))
 
     def likelihood(self, statistics: Totals, parameters: Parameters, exponents: Floats) -> Scorer:
         rate = np.maximum(parameters["rate"], 1e-300)

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy import special
 
-from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
+from bayesnb.arrays import Array, Bools, Floats, Ints, Names, Parameters, Tensor
 from bayesnb.checks import MAX_TABLE, check_count
 from bayesnb.conjugates import NormalInverseGammaArray
 from bayesnb.data.cells import by_eights, for_kernels
@@ -131,10 +131,10 @@ class Gaussian(ConjugateFamily[Moments, NormalInverseGammaArray]):
 
         return SoftRows(summarise, self.scores_of_rows(ArrayTable(X, table.names), statistics))
 
-    def has_collapsed(self, statistics: Moments) -> bool:
+    def collapsed(self, statistics: Moments) -> Bools:
         pooled = statistics.pooled()
         least = LEAST_VARIANCE * statistics.n * pooled.squares / pooled.n
-        return bool((statistics.squares < least).any())
+        return np.asarray((statistics.squares < least).any(axis=1))
 
     def left_out(self, statistics: Moments, columns: Names, method: Method) -> dict[int, LeftOut]:
         pooled, reasons = statistics.pooled(), {}

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from bayesnb.arrays import Array, Floats, Ints, Names, Parameters, Tensor
+from bayesnb.arrays import Array, Bools, Floats, Ints, Names, Parameters, Tensor
 from bayesnb.checks import MAX_TABLE, check_choice, check_size
 from bayesnb.data.table import Table
 from bayesnb.deferred import pm, pt
@@ -159,7 +159,7 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
         kept_by = "posterior" if self.has_given_prior(columns[0]) else method
         return Gaussian(self.prior).left_out(statistics.moments, columns, kept_by)
 
-    def has_collapsed(self, statistics: Scatter) -> bool:
+    def collapsed(self, statistics: Scatter) -> Bools:
         return shrinkage.room_above_floors(statistics, self.conjugate.is_shared) <= 1
 
     def count_parameters(self, statistics: Scatter) -> int:

@@ -102,12 +102,12 @@ def _raise_variances(covariances: Floats, overall: Floats) -> Floats:
     return outer(np.sqrt(diagonals(covariances)))
 
 
-def room_above_floors(statistics: Scatter, is_shared: bool) -> float:
-    """By what factor the MLE's covariances could shrink, in any direction, and meet no floor."""
+def room_above_floors(statistics: Scatter, is_shared: bool) -> Floats:
+    """By what factor each class's MLE could shrink, in any direction, and meet no floor."""
     rows, variance = statistics.completed(), overall(statistics)[1]
-    if not (rows.n.all() and variance.all()):
-        return 0.0
+    if not variance.all():
+        return np.zeros(len(rows.n))
     covariances = _sample_covariances(rows, is_shared)
-    of_variances = (diagonals(covariances) / variance).min() / LEAST_VARIANCE
-    least = np.linalg.eigvalsh(covariances / _raise_variances(covariances, variance)).min()
-    return float(min(of_variances, least / _LEAST_EIGENVALUE))
+    of_variances = (diagonals(covariances) / variance).min(axis=1) / LEAST_VARIANCE
+    least = np.linalg.eigvalsh(covariances / _raise_variances(covariances, variance))[:, 0]
+    return np.where(rows.n > 0, np.minimum(of_variances, least / _LEAST_EIGENVALUE), 0)

@@ -66,7 +66,7 @@ def _highest(
     def is_proper(summit: em.Summit) -> bool:
         """A class that has shrunk to a point has the greatest likelihood, and is no finding."""
         pairs = zip(mixture.families, summit.counted.blocks, strict=True)
-        return mixture.method != "mle" or not any(f.has_collapsed(s) for f, s in pairs)
+        return mixture.method != "mle" or not any(f.collapsed(s).any() for f, s in pairs)
 
     summits = mixture.each(climb_from, rngs)
     best = max(summits, key=lambda summit: (is_proper(summit), summit.height))

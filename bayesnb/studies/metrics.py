@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesnb.arrays import Floats
+from bayesnb.arrays import Floats, Ints
 from bayesnb.conjugates import ratio
 from bayesnb.data.examples import Examples
 from bayesnb.kernels.scores import auc_and_average_precision, score_rows
 from bayesnb.model.fitted import Fitted
-from bayesnb.studies.floors import count_floor_rows
 from bayesnb.uncertainty.ranking import rarest
 from bayesnb.uncertainty.reliability import calibration_error, confidence_bins
 
@@ -35,6 +34,9 @@ BY_CLASS = ("auc", "average_precision", "balanced_accuracy")
 
 #: Counts of the held-out rows that make a log-loss infinite, or a measure of the variance floor.
 COUNTS = ("zero_rows", "floor_rows")
+
+#: A value a hundredth of its column's sd from a collapsed class costs more nats than this.
+_HUGE_LOSS = 500
 
 
 def as_loss(values: Any, metric: str) -> Any:
@@ -91,9 +93,20 @@ def scores(
             by_class[:2, k] = auc_and_average_precision(ranked[k], labels == k, weights)
     accuracy, log_loss, brier = np.average(each[:3], axis=1, weights=weights).tolist()
     binned = confidence_bins(confidence, correct > 0, weights)
-    floor_rows = 0 if fitted is None else count_floor_rows(fitted, loss, labels)
+    floor_rows = 0 if fitted is None else _count_floor_rows(fitted, loss, labels)
     zero_rows = int(np.isinf(loss).sum())
     return Scores(accuracy, log_loss, brier, binned, by_class, zero_rows, floor_rows), each[:3]
+
+
+def _count_floor_rows(fitted: Fitted, loss: Floats, labels: Ints) -> int:
+    """Rows whose loss would be infinite, but for the floor under an MLE's variance of 0."""
+    if not len(huge := labels[(loss > _HUGE_LOSS) & np.isfinite(loss)]):
+        return 0
+    collapsed = np.zeros(len(fitted.classes), bool)
+    for block in fitted.blocks:
+        if (exact := block.posterior.exact) and exact.update(block.method).is_mle:
+            collapsed |= exact.family.collapsed(exact.statistics)
+    return int(collapsed[huge].sum())
 
 
 def _mean_of_known(values: Floats, axis: int) -> Floats:

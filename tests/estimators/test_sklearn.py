@@ -16,14 +16,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import bayesnb as bnb
 
 WITHOUT_LABELS = {
-    **{
-        f"check_sample_weight_equivalence_on_{kind}_data": "as in KMeans, starts depend on the rows"
-        for kind in ("dense", "sparse")
-    },
-    **{
-        f"check_estimator_sparse_{kind}": "it expects a column for each class of y"
-        for kind in ("array", "matrix")
-    },
+    f"check_estimator_sparse_{kind}": "it expects a column for each class of y"
+    for kind in ("array", "matrix")
 }
 
 

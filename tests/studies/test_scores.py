@@ -90,6 +90,12 @@ def test_a_log_loss_that_measures_the_floor_is_marked(family):
     assert "only measures the floor" in str(result)
 
 
+def test_waits_that_are_all_0_in_a_class_are_marked_too():
+    x, y, cv = np.array([[0], [0], [2], [4], [1], [3]]), list("aabbab"), [(np.arange(4), [4, 5])]
+    result = bnb.compare(bnb.NaiveBayes(bnb.Exponential()), x, y, cv, methods=["mle", "map"])
+    assert result.table.floor_rows.to_dict() == {"mle": 1, "map": 0}
+
+
 def test_a_huge_loss_that_owes_nothing_to_the_floor_is_not_marked():
     x, y = np.array([[1], [1.01], [1.02], [4], [5], [7], [3], [5]]), list("aaabbbab")
     result = bnb.compare(bnb.GaussianNB(), x, y, [(np.arange(6), [6, 7])], methods="mle")
