@@ -30,7 +30,7 @@ CELLS, LABELS = FAMILIES["Gaussian"].data(rows=90, missing=0.05)
 CELLS[:, 1] += 2 * CELLS[:, 0] + 5 * LABELS
 ROWS = CELLS[:6]
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*did not converge")
+pytestmark = pytest.mark.filterwarnings("ignore::bayesnb.blocks.chains.ConvergenceWarning")
 
 
 @cache

@@ -58,7 +58,7 @@ def _warn_if_climbing(summit: em.Summit) -> None:
 def _training(mixture: Mixture, summit: em.Summit) -> Training:
     """The expected statistics of all the plan's columns, of which the blocks may lack some."""
     outline = mixture.outline
-    if not outline.left_out:
+    if [b.columns for b in outline.blocks] == [g.columns for g in outline.plan.groups]:
         classes, blocks = summit.counted
         return Training(outline.plan, outline.classes, classes, tuple(blocks))
     weighted = summit.memberships * mixture.weights[:, None]

@@ -51,9 +51,8 @@ def test_numbers_are_scikit_learns_gaussian_mixture(family, covariance, free):
     options = {"covariance_type": covariance, "tol": 1e-9, "max_iter": 2000, "reg_covar": 1e-9}
     start = "kmeans" if covariance == "tied" else "k-means++"  # with which it finds the best
     theirs = GaussianMixture(3, n_init=10, init_params=start, random_state=0, **options)
-    # With full covariances, one start in thirty finds that hill, and a few a slightly higher one.
-    n_init, lead = (150, 1) if covariance == "full" else (20, 0.01)
-    model = bnb.LatentClass(features=family, n_init=n_init, random_state=0)
+    lead = 1 if covariance == "full" else 0.01  # for which a few starts find a slightly higher hill
+    model = bnb.LatentClass(features=family, random_state=0)
     line = model.compare_n_classes(X, [3]).loc[3]
     assert line["parameters"] == free
     assert -lead < line["bic"] - theirs.fit(X).bic(X) < 0.01
