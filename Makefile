@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 BOUNDS ?= tests/data tests/families tests/kernels tests/storage tests/uncertainty tests/test_cases.py tests/test_invariants.py

@@ -18,7 +18,7 @@ from bayesnb import priors
 from bayesnb.arrays import Array, Bools, Floats, Ints, Parameters, Tensor
 from bayesnb.deferred import pm
 
-Dims = tuple[str, ...]
+type Dims = tuple[str, ...]
 
 
 def ratio(top: Floats, bottom: Floats) -> Floats:
@@ -75,7 +75,7 @@ class Conjugate(ABC):
         """1 if all the classes share the distribution."""
         return max(map(len, self.hyperparameters.values()))
 
-    def each_against_rest(self) -> "BetaArray | None":
+    def each_against_rest(self) -> BetaArray | None:
         """If the entries are probabilities: the distribution of each alone."""
         return None
 
@@ -127,7 +127,7 @@ class Conjugate(ABC):
         """Whether the density is unbounded at an edge, where `mode` clips to that edge."""
         return any(self.hyperparameters[name].min() < 1 for name in self.pseudo_counts)
 
-    def side_by_side(self, hyperparameters: Parameters) -> "Conjugate":
+    def side_by_side(self, hyperparameters: Parameters) -> Conjugate:
         """From (draws, classes, ...) hyperparameters, one distribution whose classes are pairs."""
         return replace(self, **{k: v.reshape(-1, *v.shape[2:]) for k, v in hyperparameters.items()})
 
@@ -192,7 +192,7 @@ class BetaArray(Conjugate):
     alpha: Floats
     beta: Floats
 
-    def each_against_rest(self) -> "BetaArray":
+    def each_against_rest(self) -> BetaArray:
         return self
 
     def mode(self) -> tuple[Floats]:

@@ -4,9 +4,7 @@ import importlib
 from collections.abc import Callable
 from dataclasses import fields
 from functools import cache, cached_property, partial
-from typing import Any, TypeVar
-
-R = TypeVar("R")
+from typing import Any
 
 
 class Deferred:
@@ -17,7 +15,7 @@ class Deferred:
         self._load = cache(partial(importlib.import_module, name))
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") and name != "__version__":  # doctest probes for such names
+        if name.startswith("_"):  # doctest probes for such names
             raise AttributeError(name)
         return getattr(self._load(), name)
 
@@ -43,7 +41,7 @@ class DropsCaches:
     def _remembered(self) -> dict[Any, tuple[tuple[Any, ...], Any]]:
         return {}
 
-    def remember(self, work: Callable[..., R], *arguments: Any) -> R:
+    def remember[R](self, work: Callable[..., R], *arguments: Any) -> R:
         """`work(self, *arguments)`, kept until it is called with other arguments.
 
         The result should not refer to the object, which would then outlive its last user.

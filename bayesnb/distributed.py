@@ -7,7 +7,7 @@ pure, so Dask simply repeats those that a lost worker held.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,6 @@ from bayesnb.deferred import da, dask
 from bayesnb.model.stack import Predictor, with_each_member
 from bayesnb.streaming import Batch, Model, fit_batches
 from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
-
-M = TypeVar("M", bound=Model)
 
 _FAN_IN = 4
 
@@ -112,7 +110,7 @@ class _Partitions:
         return CellError(error.column, error.value, error.row, reason)
 
 
-def fit(model: M, X: Any, y: Any, sample_weight: Any = None) -> M:
+def fit[M: Model](model: M, X: Any, y: Any, sample_weight: Any = None) -> M:
     """Fit `model` on Dask collections, on the current scheduler, and return it.
 
     Parameters

@@ -9,7 +9,7 @@ import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import optimize, special
@@ -18,7 +18,7 @@ from bayesnb.checks import check_between, check_share
 from bayesnb.printing.by_column import ByColumn
 from bayesnb.tuning import Tunable
 
-Hyperparameter: TypeAlias = float | Sequence[float] | Mapping[Any, float]
+type Hyperparameter = float | Sequence[float] | Mapping[Any, float]
 
 
 def _plain(value: Any) -> Any:
@@ -329,4 +329,4 @@ class FittedPriors(ByColumn):
 
 
 #: What a family accepts as `prior`.
-PriorLike: TypeAlias = ConjugatePrior | Prior | Mapping[Any, Any] | str | None
+type PriorLike = ConjugatePrior | Prior | Mapping[Any, Any] | str | None

@@ -7,7 +7,7 @@ The second summarises all the rows under each plan.
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from sklearn.base import clone
@@ -25,10 +25,7 @@ from bayesnb.model.plan import Plan
 from bayesnb.model.profile import Profile
 from bayesnb.model.training import Training, summarise
 
-S = TypeVar("S")
-R = TypeVar("R")
-
-Model = Estimator | StackedNB
+type Model = Estimator | StackedNB
 
 
 class Batch(NamedTuple):
@@ -48,7 +45,7 @@ class Batch(NamedTuple):
 class Batches(Protocol):
     """Rows that can be read several times."""
 
-    def reduce(
+    def reduce[S, R](
         self, work: Callable[[S, Batch], R | None], shared: S, merge: Callable[[R, R], R], task: str
     ) -> R | None:
         """`work(shared, batch)` for all batches, merged in their order, without any None."""
@@ -64,11 +61,11 @@ class _Survey(NamedTuple):
     profiles: tuple[Profile, ...] = ()
     sample: KeptRows | None = None
 
-    def merge(self, other: "_Survey") -> "_Survey":
+    def merge(self, other: _Survey) -> _Survey:
         classes = joined_classes(self.classes, other.classes)
         if not (self.profiles and other.profiles):
             return (self if self.profiles else other)._replace(classes=classes)
-        profiles = tuple(map(Profile.merge, self.profiles, other.profiles))
+        profiles = tuple(map(Profile.merge, self.profiles, other.profiles, strict=True))
         sample = self.sample.merge(other.sample) if self.sample and other.sample else None
         return _Survey(classes, profiles, sample)
 

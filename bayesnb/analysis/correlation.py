@@ -26,7 +26,7 @@ class Variable:
     position: int
 
     @classmethod
-    def all_of(cls, sample: CheckedCells) -> list["Variable"]:
+    def all_of(cls, sample: CheckedCells) -> list[Variable]:
         return [cls(name, sample, j) for j, name in enumerate(sample.names)]
 
     @property

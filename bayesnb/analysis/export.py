@@ -15,7 +15,7 @@ from bayesnb.arrays import Array, Floats, Ints, Parameters
 from bayesnb.checks import check_count, check_size
 from bayesnb.conjugates import DirichletArray
 from bayesnb.data.table import Table
-from bayesnb.deferred import az, xr
+from bayesnb.deferred import xr
 from bayesnb.inference.naming import CLASS_LABEL, coordinate
 from bayesnb.inference.posterior import program_of
 from bayesnb.kernels.threads import chunks
@@ -27,13 +27,6 @@ _PRIOR_DRAWS = 500
 
 #: Draws are made and scored in batches of at most so many numbers, and so many draws.
 _BATCH, _BATCH_DRAWS = 2**23, 256
-
-
-def as_arviz(groups: dict[str, Any]) -> Any:
-    """An `InferenceData` under ArviZ 0.x, and a `DataTree` from 1.0."""
-    if az.__version__.startswith("0."):
-        return az.InferenceData(**groups)
-    return xr.DataTree.from_dict(groups)
 
 
 def to_arviz(
@@ -63,7 +56,7 @@ def to_arviz(
     if rows:
         held = "exact leave-one-out" if is_exact else "joint" if joint else "conditional"
         datasets["log_likelihood"].attrs["kind"] = held
-    return as_arviz(datasets)
+    return xr.DataTree.from_dict(datasets)
 
 
 class _Export:

@@ -77,7 +77,7 @@ class Diagnosis(Report):
     def ok(self) -> bool:
         return not self.findings
 
-    def with_flags(self) -> "Diagnosis":
+    def with_flags(self) -> Diagnosis:
         """The diagnosis with its advice spelt for the command line."""
         return replace(self, as_flags=True)
 

@@ -32,7 +32,7 @@ class Draws:
     def __len__(self) -> int:
         return len(self.class_probabilities)
 
-    def take(self, which: Ints) -> "Draws":
+    def take(self, which: Ints) -> Draws:
         blocks = [{name: values[which] for name, values in own.items()} for own in self.blocks]
         return Draws(self.class_probabilities[which], blocks)
 

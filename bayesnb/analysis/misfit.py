@@ -49,7 +49,7 @@ class CheckedCells:
     rest: Floats
 
     @classmethod
-    def of(cls, selection: Selection, table: Table, labels: Ints) -> "CheckedCells":
+    def of(cls, selection: Selection, table: Table, labels: Ints) -> CheckedCells:
         family, statistics = selection.block.family, selection.block.statistics
         cells = selection.cells
         if (frequencies := family.word_frequencies(statistics)) is not None:

@@ -25,7 +25,7 @@ _COLUMNS = ("mle", "map", "mean", "sd", "lower", "upper", "boundary")
 _NUMBERS_PER_LINE = 48
 
 #: One parameter's columns of the summary, each of the parameter's own shape.
-Figures = dict[str, Array]
+type Figures = dict[str, Array]
 
 
 def summary(fitted: Fitted, prob: float = 0.9, features: Any = None) -> pd.DataFrame:
@@ -102,7 +102,7 @@ def _classes(prior: ClassPrior, tails: Floats) -> Figures:
     return dict(zip(_COLUMNS, (mle, mode, mean, sd, lower, upper, boundary), strict=True))
 
 
-_Table = tuple[tuple[Sequence[Hashable], ...], Figures]
+type _Table = tuple[tuple[Sequence[Hashable], ...], Figures]
 
 
 def _table(name: str, figures: Figures, dims: tuple[str, ...], coords: dict[str, Any]) -> _Table:

@@ -40,7 +40,7 @@ class Posterior(DropsCaches, ABC):
     statistics: Statistics
 
     @property
-    def exact(self) -> "ConjugatePosterior | None":
+    def exact(self) -> ConjugatePosterior | None:
         """Itself, if it is in closed form."""
         return None
 

@@ -71,7 +71,7 @@ def _checked(
             value = convert(text)
             if is_valid(value):
                 return value
-        except (ValueError, LookupError):
+        except ValueError, LookupError:
             pass
         raise argparse.ArgumentTypeError(f"{text!r} is not {rule}")
 

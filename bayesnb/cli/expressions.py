@@ -58,7 +58,7 @@ def parse_value(text: str, option: str) -> Any:
     """Numbers, words, lists, mappings, families and priors, in Python's syntax."""
     try:
         return _from_ast(ast.parse(text.strip(), mode="eval").body)
-    except (SyntaxError, TypeError, RecursionError, MemoryError):
+    except SyntaxError, TypeError, RecursionError, MemoryError:
         raise ValueError(
             f"{option} cannot read {show(text)}. Write numbers, words, [lists], {{key: value}} "
             "and priors such as Gamma(2, 1), with no arithmetic."

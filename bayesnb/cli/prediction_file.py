@@ -63,7 +63,7 @@ class PredictionFile:
         self._first_empty_row: int | None = None
 
     @classmethod
-    def of(cls, args: Namespace, fitted: Predictor, keep: Sequence[str] = ()) -> "PredictionFile":
+    def of(cls, args: Namespace, fitted: Predictor, keep: Sequence[str] = ()) -> PredictionFile:
         try:
             data = cls(args, fitted, keep)
         except EncodingError as error:

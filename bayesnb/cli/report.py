@@ -107,7 +107,7 @@ def write_report(
             f"{count(len(X), 'row')} and {count(X.shape[1], 'column')} besides the label."
         ),
         verdict=text(comparison.verdict),
-        sections="\n".join(map(_section, _GUIDES.items(), parts)),
+        sections="\n".join(map(_section, _GUIDES.items(), parts, strict=True)),
         footer=text(f"Made by bayesnb {bnb.__version__} with seed {data.args.seed}."),
     )
     with replacing(data.args.report) as file:

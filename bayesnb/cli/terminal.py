@@ -6,14 +6,12 @@ import re
 import sys
 import warnings
 from collections.abc import Iterable, Iterator, Sized
-from typing import Any, TypeVar
+from typing import Any
 
 from bayesnb.printing.progress import progress_bar
 
 #: Control characters, with which a cell could recolour, rewrite or reorder what the terminal shows.
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-
-_Batch = TypeVar("_Batch", bound=Sized)
 
 
 def prepare() -> None:
@@ -56,7 +54,9 @@ def show_warnings_plainly() -> None:
     warnings.showwarning = show
 
 
-def with_progress(batches: Iterable[_Batch], description: str, quiet: bool) -> Iterator[_Batch]:
+def with_progress[Batch: Sized](
+    batches: Iterable[Batch], description: str, quiet: bool
+) -> Iterator[Batch]:
     """The same batches, with a running count of rows on a terminal if they take long."""
     with progress_bar(description, unit=" rows", total=None, show=False if quiet else None) as bar:
         for batch in batches:

@@ -23,7 +23,7 @@ from bayesnb.model.identifiers import ROW_NUMBERS
 from bayesnb.stacking.eligibility import is_stackable
 
 #: A family, or the reason for leaving a column out, such as "drop".
-_Declared = Family[Any] | str
+type _Declared = Family[Any] | str
 
 
 class TrainingRows(NamedTuple):
@@ -121,7 +121,7 @@ class TrainingFile:
         features = {key[0] if len(key) == 1 else key: family for key, family in declared.items()}
         self.model = _model(args, features or None, parents)
 
-    def stack(self) -> "bnb.StackedNB | None":
+    def stack(self) -> bnb.StackedNB | None:
         """The unfitted stack with the features and class prior of `model`, if they allow one."""
         features = self.model.declared_features()
         for key, family in (features or {}).items():

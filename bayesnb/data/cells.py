@@ -67,7 +67,7 @@ class Cells:
     n_columns: int
 
     @classmethod
-    def from_dense(cls, X: Array) -> "Cells":
+    def from_dense(cls, X: Array) -> Cells:
         starts = np.empty(len(X) + 1, np.int64)
         indices, values = np.empty(X.size + 1, np.int32), np.empty(X.size, X.dtype)
         kernels.compress(X, starts, indices, values)
@@ -75,7 +75,7 @@ class Cells:
         return cls(starts, for_kernels(indices[:size]), for_kernels(values[:size]), X.shape[1])
 
     @classmethod
-    def from_csr(cls, matrix: sparse.csr_array, first: int = 0, last: int | None = None) -> "Cells":
+    def from_csr(cls, matrix: sparse.csr_array, first: int = 0, last: int | None = None) -> Cells:
         """Rows `first` to `last` of a CSR matrix, checked, and copied only if cells repeat."""
         stop = None if last is None else last + 1
         starts = matrix.indptr[first:stop].astype(np.int64)
@@ -95,13 +95,13 @@ class Cells:
         shape = (len(self.starts) - 1, self.n_columns)
         return sparse.csr_array((self.values, self.indices, self.starts), shape=shape, copy=True)
 
-    def with_values(self, values: Array) -> "Cells":
+    def with_values(self, values: Array) -> Cells:
         return Cells(self.starts, self.indices, for_kernels(values), self.n_columns)
 
     def row_of(self, cell: int) -> int:
         return int(np.searchsorted(self.starts, cell, side="right")) - 1
 
-    def cells(self) -> "Cells":
+    def cells(self) -> Cells:
         return self
 
     def class_sums(self, labels: Ints, weights: Floats, n_classes: int) -> Floats:
@@ -131,7 +131,7 @@ class Dense:
     values: Array
     n_columns: int
 
-    def with_values(self, values: Array) -> "Dense":
+    def with_values(self, values: Array) -> Dense:
         return Dense(for_kernels(values), self.n_columns)
 
     def cells(self) -> Cells:
@@ -146,4 +146,4 @@ class Dense:
         self.cells().add_dot(table, out)
 
 
-Stored = Cells | Dense
+type Stored = Cells | Dense

@@ -6,7 +6,7 @@ import fractions
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import narwhals as nw
 import numpy as np
@@ -15,7 +15,7 @@ from bayesnb.arrays import Array, Bools, Ints
 from bayesnb.data.errors import show
 from bayesnb.deferred import pa, pd
 
-Kind: TypeAlias = Literal["number", "boolean", "date", "string"]
+type Kind = Literal["number", "boolean", "date", "string"]
 
 _NUMBERS = (int, float, decimal.Decimal, fractions.Fraction)
 _SCALARS = (str, bytes, tuple, datetime.date, datetime.time, datetime.timedelta, *_NUMBERS)
@@ -53,10 +53,10 @@ class Column:
     def is_calendar(self) -> bool:
         return self.kind == "date" and not self.is_duration
 
-    def rows(self, rows: slice | Ints) -> "Column":
+    def rows(self, rows: slice | Ints) -> Column:
         return Column(self.kind, self.data[rows], self.values, self.ordered, self.is_duration)
 
-    def with_cells(self, rows: Ints, cells: Array) -> "Column":
+    def with_cells(self, rows: Ints, cells: Array) -> Column:
         """With other values in some rows. Dates come as days."""
         if self.values is None and cells.dtype != object:
             data = self.data.astype(float)
@@ -91,7 +91,7 @@ class Column:
     def is_blank(self) -> bool:
         return bool(self.gaps().all())
 
-    def as_dates(self) -> "Column":
+    def as_dates(self) -> Column:
         """ISO 8601 strings as dates. Any other value becomes missing."""
         codes, values = self.coded()
         # pandas would take "2024" for its first day, and "now" for this moment.
@@ -117,7 +117,7 @@ def written_date(days: float) -> str:
     return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")
 
 
-def _as_days(series: "pd.Series") -> Array:
+def _as_days(series: pd.Series) -> Array:
     """Dates as days since 1970 (UTC), and durations in days."""
     if getattr(series.dtype, "tz", None) is not None:
         series = series.dt.tz_convert(None)
@@ -176,7 +176,7 @@ def from_strings(strings: Sequence[str]) -> Column:
     return Column("string", data, list(codes))
 
 
-def _from_categories(name: Hashable, codes: Ints, dtype: "pd.CategoricalDtype") -> Column:
+def _from_categories(name: Hashable, codes: Ints, dtype: pd.CategoricalDtype) -> Column:
     """A categorical of numbers or dates is still categorical, so it stays coded."""
     categories = dtype.categories.tolist()
     levels = _from_values(name, np.arange(len(categories)), categories)
@@ -185,14 +185,14 @@ def _from_categories(name: Hashable, codes: Ints, dtype: "pd.CategoricalDtype") 
     return Column("string", codes, levels.values or categories, bool(dtype.ordered))
 
 
-def _from_arrow_strings(strings: "pa.Array | pa.ChunkedArray") -> Column:
+def _from_arrow_strings(strings: pa.Array | pa.ChunkedArray) -> Column:
     coded = strings.dictionary_encode()
     coded = coded.combine_chunks() if isinstance(coded, pa.ChunkedArray) else coded
     codes = coded.indices.fill_null(-1) if coded.null_count else coded.indices
     return Column("string", codes.to_numpy(), coded.dictionary.to_pylist())
 
 
-def from_pandas(name: Hashable, series: "pd.Series") -> Column:
+def from_pandas(name: Hashable, series: pd.Series) -> Column:
     dtype = series.dtype
     kind: Kind = "boolean" if dtype.kind == "b" else "number"
     if isinstance(dtype, np.dtype) and dtype.kind in "biuf":
@@ -222,7 +222,7 @@ def from_pandas(name: Hashable, series: "pd.Series") -> Column:
     return _from_values(name, codes.astype(np.int32), np.asarray(values, dtype=object).tolist())
 
 
-def from_narwhals(name: Hashable, series: "nw.Series[Any]") -> Column:
+def from_narwhals(name: Hashable, series: nw.Series[Any]) -> Column:
     if series.dtype in (nw.Object, nw.Int128, nw.UInt128):  # which Arrow cannot hold
         return from_array(name, np.fromiter(series.to_list(), object))
     if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):

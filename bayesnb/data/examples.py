@@ -24,23 +24,21 @@ class Examples:
     class_counts: Floats
 
     @classmethod
-    def read(
-        cls, table: Table, y: Any, sample_weight: Any = None, classes: Any = None
-    ) -> "Examples":
+    def read(cls, table: Table, y: Any, sample_weight: Any = None, classes: Any = None) -> Examples:
         weights = read_weights(sample_weight, len(table))
         require_weight(weights)
         classes, labels, class_counts = read_labels(y, len(table), weights, classes)
         return cls(table, classes, labels, weights, class_counts)
 
     @classmethod
-    def of(cls, table: Table, classes: Array, labels: Ints, weights: Floats | None) -> "Examples":
+    def of(cls, table: Table, classes: Array, labels: Ints, weights: Floats | None) -> Examples:
         counts = np.bincount(labels, weights, len(classes)).astype(float)
         return cls(table, classes, labels, weights, counts)
 
     @classmethod
     def read_partly_labelled(
         cls, table: Table, y: Any, sample_weight: Any = None, classes: Any = None
-    ) -> "Examples":
+    ) -> Examples:
         """As `read`, but a missing label is `HIDDEN`, and counts for no class."""
         rows, known = known_labels(y, len(table), classes)
         weights = read_weights(sample_weight, len(table))
@@ -56,16 +54,16 @@ class Examples:
         """Whether any row that has weight has no label."""
         return bool(self.labels.min() == HIDDEN and self.all_weights[self.labels == HIDDEN].any())
 
-    def labelled(self) -> "Examples":
+    def labelled(self) -> Examples:
         """With no weight on the rows whose label is hidden."""
         if (known := self.labels != HIDDEN).all():
             return self
         return replace(self, labels=self.labels * known, weights=self.all_weights * known)
 
-    def with_hidden_weight(self, weight: float) -> "Examples":
+    def with_hidden_weight(self, weight: float) -> Examples:
         return replace(self, weights=np.where(self.labels == HIDDEN, weight, 1) * self.all_weights)
 
-    def with_whole_hidden_rows(self) -> "Examples":
+    def with_whole_hidden_rows(self) -> Examples:
         """With the weights of those rows rounded up or down, so that their sum hardly changes.
 
         A sampler cannot draw the label of a fraction of a row, so under a weight of 0.1 it takes
@@ -78,13 +76,13 @@ class Examples:
         weights[rows] = whole + np.diff(np.floor(np.cumsum(fractions) + 0.5), prepend=0)
         return replace(self, weights=weights)
 
-    def with_any_labels(self) -> "Examples":
+    def with_any_labels(self) -> Examples:
         """With the hidden labels dealt out in turn, for statistics whose entries alone matter."""
         dealt = np.arange(len(self.labels), dtype=np.int32) % len(self.classes)
         labels = np.where(self.labels == HIDDEN, dealt, self.labels)
         return self.of(self.table, self.classes, labels, self.weights)
 
-    def hidden_as_class(self) -> "Examples":
+    def hidden_as_class(self) -> Examples:
         """With one more class, None, of the rows whose label is hidden."""
         n_classes = len(self.classes)
         labels = np.where(self.labels == HIDDEN, np.int32(n_classes), self.labels)
@@ -95,7 +93,7 @@ class Examples:
     def all_weights(self) -> Floats:
         return np.ones(len(self.labels)) if self.weights is None else self.weights
 
-    def rows(self, rows: Ints) -> "Examples":
+    def rows(self, rows: Ints) -> Examples:
         """Some of the rows, with the same classes."""
         labels = self.labels[rows]
         weights = None if self.weights is None else self.weights[rows]
@@ -105,6 +103,6 @@ class Examples:
         )
         return Examples(self.table.rows(rows), self.classes, labels, weights, counts.astype(float))
 
-    def select(self, names: Names) -> "Examples":
+    def select(self, names: Names) -> Examples:
         """Some of the columns."""
         return replace(self, table=self.table.select(names))

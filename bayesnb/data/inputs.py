@@ -158,12 +158,12 @@ def _unique_names(names: list[Any]) -> Names:
     return tuple(names)
 
 
-def _is_one_array(frame: "pd.DataFrame") -> bool:
+def _is_one_array(frame: pd.DataFrame) -> bool:
     """Whether `to_numpy` gives a view of the frame's memory rather than a copy."""
     return np.may_share_memory(frame.iloc[:1].to_numpy(), frame.iloc[:, 0].to_numpy())
 
 
-def _from_pandas(frame: "pd.DataFrame") -> Table:
+def _from_pandas(frame: pd.DataFrame) -> Table:
     names = _unique_names(frame.columns.tolist())
     dtypes = set(frame.dtypes.tolist())
     shared = next(iter(dtypes)) if len(dtypes) == 1 else None

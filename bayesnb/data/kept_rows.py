@@ -4,7 +4,6 @@ Each row gets a random key, and those with the smallest are kept, so all have th
 wherever they lie. Only a class too rare to be drawn gets a few more than its share.
 """
 
-import warnings
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,7 +36,7 @@ class KeptRows:
     size: int
 
     @classmethod
-    def of(cls, X: Any, examples: Examples, batch: int) -> "KeptRows":
+    def of(cls, X: Any, examples: Examples, batch: int) -> KeptRows:
         """From a frame, series, array or sparse matrix, which `examples` views."""
         width, rows = max(examples.table.stored_width(), 1), np.flatnonzero(examples.all_weights)
         size = int(np.clip(_CELLS // width, _FEWEST_ROWS, _MOST_ROWS))
@@ -49,12 +48,12 @@ class KeptRows:
             _take(X, rows), kept.classes, kept.labels, kept.weights, keys[chosen], origins, size
         )
 
-    def among(self, classes: Array) -> "KeptRows":
+    def among(self, classes: Array) -> KeptRows:
         """The same rows among `classes`, which include all of their own."""
         labels = positions_in(classes, self.classes)[self.labels].astype(np.int32)
         return replace(self, classes=classes, labels=labels)
 
-    def merge(self, other: "KeptRows") -> "KeptRows":
+    def merge(self, other: KeptRows) -> KeptRows:
         classes, size = joined_classes(self.classes, other.classes), min(self.size, other.size)
         both = self.among(classes), other.among(classes)
         labels, keys, origins = (
@@ -90,9 +89,7 @@ def _take(X: Any, rows: Ints) -> Any:
 
 def _joined(first: Any, second: Any) -> Any:
     if hasattr(first, "iloc"):
-        # pandas 2 warns that a blank column may come to affect the type, which is read afresh.
-        with warnings.catch_warnings(action="ignore", category=FutureWarning):
-            return pd.concat([first, second], ignore_index=True)
+        return pd.concat([first, second], ignore_index=True)
     if sparse.issparse(first) or sparse.issparse(second):
         return sparse.vstack([sparse.csr_array(first), sparse.csr_array(second)], format="csr")
     is_masked = np.ma.isMaskedArray(first) or np.ma.isMaskedArray(second)

@@ -30,7 +30,7 @@ def read_weights(sample_weight: Any, n_rows: int) -> Floats | None:
         return None
     try:
         weights = np.array(sample_weight, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"sample_weight must hold one number for each row, but it is {show(sample_weight)}."
         ) from None

@@ -130,7 +130,7 @@ class Levels(DropsCaches):
     def flat(self) -> list[Any]:
         return list(chain.from_iterable(self.by_column))
 
-    def union(self, other: "Levels") -> "Levels":
+    def union(self, other: Levels) -> Levels:
         pairs = zip(self.by_column, other.by_column, strict=True)
         return Levels(tuple(a if a == b else distinct(a + b) for a, b in pairs))
 

@@ -61,7 +61,7 @@ class ColumnProfile:
         covered = float(_hashes(list(self.counts), self.kind).max()) / 2.0**64
         return min(self.cells, (_SAMPLE_SIZE - 1) / covered)
 
-    def merge(self, other: "ColumnProfile") -> "ColumnProfile":
+    def merge(self, other: ColumnProfile) -> ColumnProfile:
         if self.is_blank or other.is_blank:
             return other if self.is_blank else self
         kinds = {self.kind, other.kind}

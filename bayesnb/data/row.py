@@ -29,7 +29,7 @@ class RowTable(Table):
         self._views: dict[tuple[Hashable, ...], Table] = {}
 
     @classmethod
-    def of(cls, row: Mapping[Hashable, Any]) -> "RowTable":
+    def of(cls, row: Mapping[Hashable, Any]) -> RowTable:
         return cls(tuple(row), tuple(row.values()))
 
     def _as_frame(self) -> Table:

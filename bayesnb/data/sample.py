@@ -59,7 +59,7 @@ class RowSample:
     high: Floats
 
     @classmethod
-    def of(cls, examples: Examples, n_threads: int | None) -> "RowSample":
+    def of(cls, examples: Examples, n_threads: int | None) -> RowSample:
         """The sample of rows that all have positive weight."""
         table, total = examples.table, float(examples.class_counts.sum())
         cells = _Cells(table)
@@ -73,7 +73,7 @@ class RowSample:
         x, labels = cells.read(rows), examples.labels[rows]
         return cls(hashes[rows], x, labels, weights, examples.classes, total, low, high)
 
-    def merge(self, other: "RowSample") -> "RowSample":
+    def merge(self, other: RowSample) -> RowSample:
         classes, both = joined_classes(self.classes, other.classes), (self, other)
         labels = np.concatenate([positions_in(classes, s.classes)[s.labels] for s in both])
         hashes, total = np.concatenate([s.hashes for s in both]), self.total + other.total
@@ -83,7 +83,7 @@ class RowSample:
         low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         return RowSample(hashes[rows], x, labels[rows], weights, classes, total, low, high)
 
-    def finished(self) -> "RowSample":
+    def finished(self) -> RowSample:
         """The sample once all rows are in, weighted as if each had had the same chance."""
         size = _size(self.x.shape[1])
         if len(self.hashes) <= size:
@@ -117,7 +117,7 @@ class RowSample:
         return np.array([label is not None for label in self.classes.tolist()])
 
     @property
-    def labelled(self) -> "Ints | slice":
+    def labelled(self) -> Ints | slice:
         """The rows that have a label."""
         return slice(None) if self.is_class.all() else np.flatnonzero(self.is_class[self.labels])
 
@@ -239,6 +239,6 @@ def _spelt_number(value: Any) -> float:
         return float(truth)
     try:
         number = float(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return 0.0
     return number if math.isfinite(number) else 0.0

@@ -14,7 +14,7 @@ from bayesnb.data.errors import CellError, show
 from bayesnb.kernels.threads import in_threads
 
 #: Positions of rows in X.
-RowIndex = range | Ints
+type RowIndex = range | Ints
 
 
 def did_you_mean(name: Hashable, names: Names) -> str:
@@ -60,21 +60,21 @@ class Table(ABC):
     def __len__(self) -> int:
         return len(self.row_numbers)
 
-    def _with(self, **changes: Any) -> "Table":
+    def _with(self, **changes: Any) -> Table:
         """A shallow copy with some attributes replaced. It shares the data and cached columns."""
         view = object.__new__(type(self))
         view.__dict__ = self.__dict__ | changes
         return view
 
-    def rows(self, rows: slice | Ints) -> "Table":
+    def rows(self, rows: slice | Ints) -> Table:
         """The rows in a slice without a step, or at some positions."""
         return self._with(row_numbers=_take(self.row_numbers, rows))
 
     @abstractmethod
-    def select(self, names: Names) -> "Table":
+    def select(self, names: Names) -> Table:
         """The named columns, in that order."""
 
-    def renamed(self, names: Names) -> "Table":
+    def renamed(self, names: Names) -> Table:
         """The same columns under other names."""
         return self if names == self.names else self._with(names=names)
 
@@ -102,7 +102,7 @@ class Table(ABC):
     def has_dates(self) -> bool:
         return False
 
-    def with_dates(self, position: int) -> "Table":
+    def with_dates(self, position: int) -> Table:
         """The table with a column of ISO 8601 strings read as dates."""
         return self
 

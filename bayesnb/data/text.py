@@ -102,7 +102,7 @@ class Documents(NamedTuple):
     of_row: Ints
 
     @classmethod
-    def read(cls, table: Table) -> "Documents":
+    def read(cls, table: Table) -> Documents:
         column = table.column(0)
         codes, values = column.coded()
         n_values = len(values)
@@ -133,45 +133,45 @@ class Tokens(NamedTuple):
 
     starts: Ints
     codes: Ints
-    words: "pa.Array"
+    words: "pa.Array"  # noqa: UP037  # NamedTuple would evaluate it, and so import Arrow
 
     @classmethod
-    def encode(cls, starts: Ints, tokens: "pa.Array") -> "Tokens":
+    def encode(cls, starts: Ints, tokens: pa.Array) -> Tokens:
         coded = tokens.dictionary_encode()
         return cls(starts.astype(np.int64), coded.indices.to_numpy(), coded.dictionary)
 
     @classmethod
-    def from_lists(cls, lists: "pa.ListArray") -> "Tokens":
+    def from_lists(cls, lists: pa.ListArray) -> Tokens:
         starts = lists.offsets.to_numpy()
         return cls.encode(starts - starts[0], lists.flatten())
 
     @classmethod
-    def find(cls, findall: Callable[[str], list[str]], texts: Iterable[str]) -> "Tokens":
+    def find(cls, findall: Callable[[str], list[str]], texts: Iterable[str]) -> Tokens:
         """The words that a function finds in each text."""
         lists = list(map(findall, texts))
         return cls.encode(starts_of(lists), as_strings(list(chain.from_iterable(lists))))
 
     @classmethod
-    def characters(cls, texts: "pa.Array") -> "Tokens":
+    def characters(cls, texts: pa.Array) -> Tokens:
         """The characters of each string of an Arrow array."""
         starts = np.append(0, pc.utf8_length(texts).to_numpy().cumsum())
         points = np.frombuffer("".join(texts.to_pylist()).encode("utf-32-le"), "<u4")
         codes, distinct = pd.factorize(points)
         return cls(starts, codes.astype(np.int32), as_strings(list(map(chr, distinct.tolist()))))
 
-    def expand(self, inner: "Tokens") -> "Tokens":
+    def expand(self, inner: Tokens) -> Tokens:
         """With each of `words` replaced by its own tokens, which are those of `inner`."""
         starts, codes = expand(
             self.starts, for_kernels(self.codes), inner.starts, for_kernels(inner.codes)
         )
         return Tokens(starts, codes, inner.words)
 
-    def keep(self, kept: Bools) -> "Tokens":
+    def keep(self, kept: Bools) -> Tokens:
         """Only the tokens where `kept` holds."""
         before = np.concatenate([[0], np.cumsum(kept)])
         return Tokens(before[self.starts], self.codes[kept], self.words)
 
-    def ngrams(self, separator: str) -> Iterator["Tokens"]:
+    def ngrams(self, separator: str) -> Iterator[Tokens]:
         """The n-grams for n = 1, 2, 3, ... Strings are built only for the distinct ones."""
         yield self
         grams, n_words = self, len(self.words)
@@ -216,7 +216,7 @@ class Tokeniser:
         """Whether two n-grams can have one spelling, because words may hold spaces."""
         return self.ngrams[1] > 1 and self.tokenizer not in (None, WORDS_AND_MARKS)
 
-    def count(self, texts: list[str]) -> tuple[sparse.csr_array, "pa.Array"]:
+    def count(self, texts: list[str]) -> tuple[sparse.csr_array, pa.Array]:
         """A (texts, words) CSR matrix of counts, and its words as an Arrow array."""
         batches = [self._count_batch(batch) for batch in self._batches(texts)]
         if not batches:
@@ -242,7 +242,7 @@ class Tokeniser:
         firsts = np.flatnonzero(np.diff(batch, prepend=-1)).tolist()
         return (texts[first:last] for first, last in pairwise([*firsts, len(texts)]))
 
-    def _count_batch(self, texts: list[str]) -> tuple[sparse.csr_array, "pa.Array"]:
+    def _count_batch(self, texts: list[str]) -> tuple[sparse.csr_array, pa.Array]:
         """The n-grams of each length side by side, which needs no sorting or hashing."""
         tokens = self._tokens(texts)
         if self.stop_words or self.tokenizer is not None:
@@ -278,13 +278,13 @@ class Tokeniser:
             return pieces.expand(Tokens.find(compile_findall(WORDS_AND_MARKS), distinct))
         return Tokens.find(compile_findall(self.tokenizer), self._apply_lowercase(texts))
 
-    def _blank_punctuation(self, texts: "pa.Array") -> "pa.Array":
+    def _blank_punctuation(self, texts: pa.Array) -> pa.Array:
         """Replace ASCII punctuation by spaces, byte by byte, which is safe in UTF-8."""
         _, offsets, data = (pc.ascii_lower(texts) if self.lowercase else texts).buffers()
         spaced = pa.py_buffer(data.to_pybytes().translate(_TO_SPACES))
         return pa.LargeStringArray.from_buffers(len(texts), offsets, spaced)
 
-    def _words(self, pieces: "pa.Array") -> Tokens:
+    def _words(self, pieces: pa.Array) -> Tokens:
         """The words of each piece. Arrow quickly finds the many that are one plain word."""
         plain = np.asarray(pc.match_substring_regex(pieces, _PLAIN_WORD))
         findall = compile_findall(_WORD_OF_ONE_SCRIPT if self.normalize else _WORD)
@@ -308,7 +308,7 @@ class Tokeniser:
         return list(map(str.lower, texts)) if self.lowercase else texts
 
 
-def as_strings(strings: Sequence[str]) -> "pa.Array":
+def as_strings(strings: Sequence[str]) -> pa.Array:
     """The strings as an Arrow array."""
     try:
         return pa.array(strings, pa.large_string())
@@ -319,7 +319,7 @@ def as_strings(strings: Sequence[str]) -> "pa.Array":
         ) from None
 
 
-def sorted_order(words: "pa.Array") -> Ints:
+def sorted_order(words: pa.Array) -> Ints:
     """The order that sorts them. Arrow is far quicker once their first eight bytes are in order."""
     _, offsets, data = words.buffers()
     starts = np.frombuffer(offsets, np.int64)[words.offset : words.offset + len(words)]

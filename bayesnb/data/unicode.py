@@ -48,7 +48,7 @@ def _without_variants(characters: str) -> str:
     return _VARIANT.sub(_usual_form, characters, concurrent=False)
 
 
-def _usual_form(variant: "regex.Match[str]") -> str:
+def _usual_form(variant: regex.Match[str]) -> str:
     match variant.lastgroup:
         case "invisible":
             return ""

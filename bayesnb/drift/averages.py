@@ -20,7 +20,7 @@ from bayesnb.model.fitted import Fitted
 #: Of levels and words, only so many of the commonest are looked at.
 _MOST_ENTRIES = 100
 
-Kind = Literal["gaps", "new levels", "values"]
+type Kind = Literal["gaps", "new levels", "values"]
 
 
 class Averages(NamedTuple):

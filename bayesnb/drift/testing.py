@@ -45,7 +45,7 @@ def drift(fitted: Fitted, table: Table, false_alarm: float) -> Any:
 def _line(tests: Sequence[_Test], level: float) -> tuple[bool, float, float, str, str]:
     """More gaps also thin out every value, so the first kind of change is the one to report."""
     failed = [t for t in tests if t.p_value * len(tests) < level and t.size > _LEAST_CHANGE]
-    order = get_args(Kind).index
+    order = get_args(Kind.__value__).index
     shown = min(failed or tests, key=lambda t: (order(t.kind) if failed else 0, t.p_value, -t.size))
     words = (shown.kind, shown.change) if failed else ("", "")
     return bool(failed), min(shown.p_value * len(tests), 1), shown.size, *words

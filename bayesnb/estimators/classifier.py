@@ -3,7 +3,7 @@
 import os
 import warnings
 from functools import partial
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -25,8 +25,6 @@ from bayesnb.model.stack import Predictor
 from bayesnb.printing.report import Report
 from bayesnb.uncertainty.unfamiliar import warn_of_unfamiliar
 
-P = TypeVar("P", bound=Predictor)
-
 
 class _NotFittedYet:
     """What `fitted_` is until a fit sets it on the instance."""
@@ -35,7 +33,7 @@ class _NotFittedYet:
         raise NotFittedError(f"This {owner.__name__} instance is not fitted yet. Call fit first.")
 
 
-class Classifier(ClassifierMixin, BaseEstimator, Generic[P]):
+class Classifier[P: Predictor](ClassifierMixin, BaseEstimator):
     """The immutable `fitted_` is the only fitted state, so a call that fails changes nothing."""
 
     random_state: Any

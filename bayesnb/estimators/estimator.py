@@ -56,7 +56,7 @@ class _StreamingMethod:
     def __init__(self, method: Any) -> None:
         self.method = method
 
-    def __get__(self, model: "Estimator | None", owner: type) -> Any:
+    def __get__(self, model: Estimator | None, owner: type) -> Any:
         if model is not None:
             model.require_streaming()
         return self.method.__get__(model, owner)
@@ -240,7 +240,7 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
             so_far = so_far.with_cuts({n: cuts_of(n, so_far.plan, profile) for n in waiting})
         return so_far.merge(summarise(so_far.plan, examples, thread_count(self.n_threads)))
 
-    def merge(self, other: "Estimator") -> Self:
+    def merge(self, other: Estimator) -> Self:
         """A new model, as if fitted on the rows of both, with this one's settings and exponents."""
         if not isinstance(other, Estimator):
             raise TypeError(
@@ -414,7 +414,7 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
 
         Returns
         -------
-        InferenceData under ArviZ 0.x, or DataTree
+        xarray.DataTree
             Parameters have the dimensions (chain, draw, class_label, feature). With several
             families, their names and "feature" begin with the family, as in "gaussian_mu".
         """
@@ -449,7 +449,7 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
         seed = model.settings.seed if random_state is None else seed_of(random_state)
         return analysis.simulate(model, n, prior, return_parameters, np.random.default_rng(seed))
 
-    def diagnose(self, X: Any, y: Any, *, random_state: Any = 0) -> "analysis.Diagnosis":
+    def diagnose(self, X: Any, y: Any, *, random_state: Any = 0) -> analysis.Diagnosis:
         """What to worry about in this fit, and what to try, judged on rows and their labels.
 
         It checks the sampler, parameters that the prior decides, sentinels such as -999, excess
@@ -477,7 +477,7 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
         prob: float | None = None,
         draws: int = 1000,
         random_state: Any = None,
-    ) -> "explaining.Explanation":
+    ) -> explaining.Explanation:
         """Each row's working, and the weight of evidence of each of its features or words.
 
         Parameters
@@ -534,7 +534,7 @@ class Estimator(Classifier[Fitted], EstimatorParameters):
         (or levels, or words) that have it."""
         return explaining.parameter_table(self.fitted_, name)
 
-    def describe(self) -> "explaining.Description":
+    def describe(self) -> explaining.Description:
         """The classes, and the family of each column, ready to print."""
         return explaining.Description(self.fitted_)
 

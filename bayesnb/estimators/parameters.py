@@ -18,7 +18,11 @@ from bayesnb.model.class_prior import as_shares
 from bayesnb.model.fitted import Engine, Repeats, Settings
 from bayesnb.tuning import changed_within, with_nested
 
-_CHOICES = {"method": get_args(Method), "engine": get_args(Engine), "repeats": get_args(Repeats)}
+_CHOICES = {
+    "method": get_args(Method.__value__),
+    "engine": get_args(Engine.__value__),
+    "repeats": get_args(Repeats.__value__),
+}
 
 
 def seed_of(random_state: Any) -> int | None:

@@ -142,7 +142,7 @@ class StackedNB(Classifier[Stack], NestedParameters):
             [model.statistics_with(X, y, classes, sample_weight) for model in self.models_]
         )
 
-    def merge(self, other: "StackedNB") -> Self:
+    def merge(self, other: StackedNB) -> Self:
         """A new model on the rows of both, with the exponents and weights of this one.
 
         The other must have the same members, as `StackedNB(first.models_)` does.
@@ -166,7 +166,7 @@ class StackedNB(Classifier[Stack], NestedParameters):
         stack, examples = self.fitted_, self._recent_rows(X, y, sample_weight)
         plain = [fit(member.training, member.settings) for member in stack.members]
         sample = sample_of_recent(plain, examples)
-        found = map(_held_out, self.models_, plain, [sample] * len(plain))
+        found = map(_held_out, self.models_, plain, [sample] * len(plain), strict=True)
         again = weigh(dict(zip(stack.names, found, strict=True)), stack.notes)
         later = stack.later_prior
         self.fitted_ = again if later is None else again.with_class_prior(later)
@@ -197,7 +197,7 @@ class StackedNB(Classifier[Stack], NestedParameters):
 
     def explain(
         self, X: Any, *, target: Any = None, reference: Any = None
-    ) -> "explaining.StackedExplanation":
+    ) -> explaining.StackedExplanation:
         """The weights of evidence of each row's features, which add up exactly to its log-odds.
 
         Each is a weighted sum of the members' own, in `shares` that differ from row to row. The
@@ -207,7 +207,7 @@ class StackedNB(Classifier[Stack], NestedParameters):
         # The tables are computed when asked for, by when the caller may have changed X.
         return explaining.StackedExplanation.of(self.fitted_, copy.deepcopy(X), target, reference)
 
-    def describe(self) -> "explaining.StackDescription":
+    def describe(self) -> explaining.StackDescription:
         """The members with their weights, and what those say about the data, ready to print."""
         return explaining.StackDescription(self.fitted_)
 

@@ -16,7 +16,7 @@ from bayesnb.data.labels import read_labels
 def _shares(counts: Any) -> Floats:
     try:
         values = np.asarray(list(counts.values()) if isinstance(counts, dict) else counts, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.array(np.nan)
     sound = values.ndim and np.isfinite(values).all() and (values >= 0).all()
     if not (sound and values.any(axis=-1).all()):

@@ -40,7 +40,7 @@ class Statement:
     @classmethod
     def read(
         cls, key: Hashable, rows: dict[Any, dict[Any, Any]], family: Any, classes: Array
-    ) -> "Statement":
+    ) -> Statement:
         where, labels = f"The table of {show(key)}", classes.tolist()
         if absent := [label for label in labels if label not in rows]:
             raise ValueError(f"{where} lacks the class {show(absent[0])}. Give every class a row.")
@@ -54,7 +54,7 @@ class Statement:
         default = 0 if is_by_entry(family) else np.nan
         try:
             values = np.array([[rows[k].get(h, default) for h in heads] for k in labels], float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise ValueError(f"{where} must hold numbers, but it is {show(rows)}.") from None
         if not family.has_fixed_levels:
             family = family.with_levels(heads)

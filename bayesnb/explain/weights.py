@@ -38,7 +38,7 @@ class ClassPairs:
     draws: int = 1000
     seed: int = 0
 
-    def rows(self, rows: slice | Ints) -> "ClassPairs":
+    def rows(self, rows: slice | Ints) -> ClassPairs:
         return replace(self, target=self.target[rows], reference=self.reference[rows])
 
     def log_ratio(self, logs: Floats, index: Ints) -> Floats:
@@ -58,7 +58,7 @@ class ClassPairs:
             )
         return weights
 
-    def intervals(self, width: int, weigh: Callable[[slice, "ClassPairs"], Floats]) -> Floats:
+    def intervals(self, width: int, weigh: Callable[[slice, ClassPairs], Floats]) -> Floats:
         """The (2, pairs) ends of the intervals of weights, which `weigh` draws as (pairs, draws).
 
         It is asked for a few pairs at a time, and holds `width` numbers for each pair and draw.

@@ -4,7 +4,7 @@ import reprlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, ClassVar, Generic, Literal, Self, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 
@@ -14,19 +14,19 @@ from bayesnb.data.errors import show
 from bayesnb.data.sample import ColumnSample
 from bayesnb.data.table import ArrayTable, Table
 from bayesnb.families.scoring import Scorer
-from bayesnb.families.statistics import LevelCounts
+from bayesnb.families.statistics import LevelCounts, Statistics
 from bayesnb.families.terms import FittedTerms, Terms
-from bayesnb.families.update import Method, S
+from bayesnb.families.update import Method
 from bayesnb.printing.words import and_more
 from bayesnb.tuning import Tunable
 
-Support: TypeAlias = Literal["real", "positive", "unit", "simplex"]
+type Support = Literal["real", "positive", "unit", "simplex"]
 
 #: What a family reads: any numbers, only 0 and 1, values to match with its levels, or texts.
-Reads: TypeAlias = Literal["numbers", "flags", "levels", "text"]
+type Reads = Literal["numbers", "flags", "levels", "text"]
 
 
-Missing: TypeAlias = Literal["ignore", "informative"]
+type Missing = Literal["ignore", "informative"]
 
 
 class LeftOut(str):
@@ -35,7 +35,7 @@ class LeftOut(str):
     __slots__ = ()
 
     @classmethod
-    def because(cls, reason: str) -> "LeftOut":
+    def because(cls, reason: str) -> LeftOut:
         return cls(f"left out: {reason}")
 
     @property
@@ -49,7 +49,7 @@ CONSTANT = LeftOut.because("constant in training")
 
 
 @dataclass(frozen=True, repr=False)
-class Family(Tunable, ABC, Generic[S]):
+class Family[S: Statistics](Tunable, ABC):
     """A likelihood for some columns, with its options. It holds no data.
 
     Tables that reach a family hold its columns only, and few enough rows to copy. Exponents have
@@ -73,7 +73,7 @@ class Family(Tunable, ABC, Generic[S]):
     missing: Missing = field(default="ignore", kw_only=True)
 
     def __post_init__(self) -> None:
-        check_choice("missing", self.missing, get_args(Missing))
+        check_choice("missing", self.missing, get_args(Missing.__value__))
 
     def __str__(self) -> str:
         return repr(self.unfrozen())
@@ -198,7 +198,7 @@ class Family(Tunable, ABC, Generic[S]):
         return table
 
     @property
-    def encoded_family(self) -> "Family[Any]":
+    def encoded_family(self) -> Family[Any]:
         """The family that scores the cells as `encode` gives them."""
         return self
 

@@ -16,7 +16,7 @@ from bayesnb.kernels.bins import count_bins, find_bins
 from bayesnb.kernels.jit import require_shape
 from bayesnb.kernels.lanes import WIDTH
 
-Cuts = tuple[float, ...]
+type Cuts = tuple[float, ...]
 
 #: Just short of half way, so that rounding cannot decide the bin of a value that is half way.
 _BETWEEN = 0.5 - 2.0**-24

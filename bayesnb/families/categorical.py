@@ -30,7 +30,7 @@ from bayesnb.kernels.jit import require_shape
 from bayesnb.kernels.levels import count_codes
 from bayesnb.priors import Hyperparameter
 
-LogWithout = Callable[[Ints, Ints, Any], Floats]
+type LogWithout = Callable[[Ints, Ints, Any], Floats]
 
 
 @dataclass(frozen=True, repr=False)

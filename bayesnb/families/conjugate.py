@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from bayesnb.families.base import Family, Support
 from bayesnb.families.given_row import DrawScorer
 from bayesnb.families.scoring import UNTEMPERED, LooScorer, Scorer, scores_of
 from bayesnb.families.soft import SoftRows
-from bayesnb.families.update import C, Method, S, Update
+from bayesnb.families.statistics import Statistics
+from bayesnb.families.update import Method, Update
 from bayesnb.kernels.threads import chunks
 from bayesnb.priors import Dirichlet, FittedPriors, PriorLike
 
@@ -33,7 +34,7 @@ class Alternative(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class ConjugateFamily(Family[S], Generic[S, C]):
+class ConjugateFamily[S: Statistics, C: Conjugate](Family[S]):
     """`parameters` are in the order that `conjugate` gives them. Other priors go to PyMC."""
 
     conjugate: ClassVar[type[Conjugate]]
@@ -266,16 +267,16 @@ class ConjugateFamily(Family[S], Generic[S, C]):
     # What a column tells about the class.
 
     @property
-    def encoded_family(self) -> "AnyConjugate":
+    def encoded_family(self) -> AnyConjugate:
         return self
 
     @property
-    def generative_family(self) -> "AnyConjugate":
+    def generative_family(self) -> AnyConjugate:
         """The family whose evidence judges these statistics: itself, if it is generative."""
         return self
 
     @property
-    def novelty_family(self) -> "AnyConjugate":
+    def novelty_family(self) -> AnyConjugate:
         """The family whose likelihood says how typical a row is."""
         return self.generative_family
 
@@ -309,7 +310,7 @@ class ConjugateFamily(Family[S], Generic[S, C]):
         return self.log_evidence(prior, statistics), self.log_evidence(prior, pooled)
 
 
-AnyConjugate: TypeAlias = ConjugateFamily[Any, Any]
+type AnyConjugate = ConjugateFamily[Any, Any]
 
 
 def as_conjugate(family: Family[Any], what: str, title: str) -> AnyConjugate:

@@ -31,10 +31,10 @@ class Contrast(NamedTuple):
     def zero(cls, n_rows: int, n_classes: int) -> Self:
         return cls(np.zeros((n_rows, n_classes)), np.zeros((n_rows, n_classes)))
 
-    def plus(self, other: "Contrast") -> "Contrast":
+    def plus(self, other: Contrast) -> Contrast:
         return Contrast(self.gaps + other.gaps, self.errors + other.errors)
 
-    def times(self, factor: float) -> "Contrast":
+    def times(self, factor: float) -> Contrast:
         return Contrast(self.gaps * factor, self.errors * abs(factor))
 
 
@@ -52,7 +52,7 @@ class Contrasting:
     def __call__(self, table: Table, out: Floats) -> None:
         self.score(table, out)
 
-    def after(self, transform: Callable[[Table], Table]) -> "Contrasting":
+    def after(self, transform: Callable[[Table], Table]) -> Contrasting:
         """The same scores of transformed values."""
         return Contrasting(
             lambda table, out: self.score(transform(table), out),

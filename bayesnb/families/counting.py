@@ -39,7 +39,7 @@ class Present:
     has_large: bool = False  # whether a count is above `LARGE`
 
     @classmethod
-    def split(cls, stored: Stored) -> "Present":
+    def split(cls, stored: Stored) -> Present:
         if stored.values.dtype.kind != "f" or not (missing := np.isnan(stored.values)).any():
             return cls(stored, None)
         counts = stored.with_values(np.where(missing, 0, stored.values))

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 
@@ -23,7 +22,7 @@ from bayesnb.families.update import Update
 from bayesnb.families.wishart import NormalInverseWishartArray
 from bayesnb.kernels.threads import one_blas_thread
 
-WishartUpdate: TypeAlias = Update[Scatter, NormalInverseWishartArray]
+type WishartUpdate = Update[Scatter, NormalInverseWishartArray]
 
 #: A row that leaves less than this share of a determinant is refitted: the update loses digits.
 _LEAST_SHARE = 1e-6

@@ -16,11 +16,12 @@ from bayesnb.families.contrasts import Contrasting
 from bayesnb.families.given_row import DrawScorer
 from bayesnb.families.scoring import LooScorer, Scorer
 from bayesnb.families.soft import SoftRows
-from bayesnb.families.update import C, Method, S, Update
+from bayesnb.families.statistics import Statistics
+from bayesnb.families.update import Method, Update
 
 
 @dataclass(frozen=True, repr=False)
-class Encoded(ConjugateFamily[S, C]):
+class Encoded[S: Statistics, C: Conjugate](ConjugateFamily[S, C]):
     """A subclass gives `inner`, `encode` and `summarise`. Every closed form is the inner one's."""
 
     @property

@@ -11,7 +11,7 @@ table of (sides, classes, entries, draws). The sides are without the row and wit
 
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import sparse, special
@@ -25,10 +25,10 @@ from bayesnb.kernels.jit import require_shape
 
 #: `score(table, joined, out)` adds to `out`, of shape (rows, classes, draws). Row i has joined
 #: class k in the draws from `joined[i, k]` up to `joined[i, k + 1]`.
-DrawScorer: TypeAlias = Callable[[Table, Ints, Floats], None]
+type DrawScorer = Callable[[Table, Ints, Floats], None]
 
 #: Each slope's (rows, columns) features without the row, then with it; and (sides, rows) constants.
-ClassFeatures: TypeAlias = tuple[list[Floats], list[Floats], Floats]
+type ClassFeatures = tuple[list[Floats], list[Floats], Floats]
 
 #: The length of the random sequences of which each count's draws are a stretch.
 _NOISE = 2**14

@@ -27,21 +27,21 @@ class Moments(DropsCaches, Statistics):
     mean: Floats
     squares: Floats
 
-    def merge(self, other: "Moments") -> "Moments":
+    def merge(self, other: Moments) -> Moments:
         """Either may have one class for all, and this one column for all, as a prior does."""
         merged = kernels.merge(self.n, self.mean, self.squares, other.n, other.mean, other.squares)
         return Moments(merged[0], merged[1], merged[2])
 
-    def could_include(self, other: "Moments") -> bool:
+    def could_include(self, other: Moments) -> bool:
         rest = np.where(self.n - other.n > 1e-9 * self.n, self.n - other.n, np.inf)
         between = other.n * self.n / rest * (other.mean - self.mean) ** 2
         return super().could_include(replace(other, squares=other.squares + between * (1 - 1e-6)))
 
-    def pooled(self) -> "Moments":
+    def pooled(self) -> Moments:
         return self._pooled
 
     @cached_property
-    def _pooled(self) -> "Moments":
+    def _pooled(self) -> Moments:
         pooled = np.empty((3, 1, self.n.shape[1]))
         kernels.pool(self.n, self.mean, self.squares, pooled)
         return Moments(pooled[0], pooled[1], pooled[2])

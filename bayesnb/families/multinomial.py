@@ -58,7 +58,7 @@ class Counts(Statistics):
     def shape(self) -> tuple[int, int]:
         return self.running.shape if self.running else super().shape
 
-    def merge(self, other: "Counts") -> "Counts":
+    def merge(self, other: Counts) -> Counts:
         if other.running is None:
             return super().merge(other)
         counts: Any = other.running.after(self.running or self.counts)

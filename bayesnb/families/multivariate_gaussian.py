@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Literal, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 
@@ -34,7 +34,7 @@ from bayesnb.families.wishart import NormalInverseWishartArray, SharedNormalInve
 from bayesnb.kernels.threads import one_blas_thread
 from bayesnb.priors import FittedPriors
 
-Covariance: TypeAlias = Literal["pooled", "shared", "separate"]
+type Covariance = Literal["pooled", "shared", "separate"]
 
 #: Beyond this squared distance, rounding hides the differences between classes of equal covariance.
 _FARTHEST = 1e24
@@ -77,7 +77,7 @@ class MultivariateGaussian(ConjugateFamily[Scatter, NormalInverseWishartArray]):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_choice("covariance", self.covariance, get_args(Covariance))
+        check_choice("covariance", self.covariance, get_args(Covariance.__value__))
         if not (isinstance(self.prior, FittedPriors) or stated.is_conjugate(self.prior)):
             raise ValueError(
                 "MultivariateGaussian takes a NormalInverseWishart as its prior, and no Prior. "

@@ -35,13 +35,13 @@ class RunningSums(DropsCaches):
     totals: Floats
 
     @classmethod
-    def of(cls, cells: Cells, labels: Ints, weights: Floats, n_classes: int) -> "RunningSums":
+    def of(cls, cells: Cells, labels: Ints, weights: Floats, n_classes: int) -> RunningSums:
         sizes = np.diff(cells.starts)
         labels, values = labels.repeat(sizes), weights.repeat(sizes) * cells.values
         totals = np.bincount(labels, values, n_classes).astype(float)
         return cls((n_classes, cells.n_columns), None, labels, cells.indices.copy(), values, totals)
 
-    def after(self, earlier: "RunningSums | Floats") -> "RunningSums | Floats":
+    def after(self, earlier: RunningSums | Floats) -> RunningSums | Floats:
         """The sum of both."""
         if isinstance(earlier, np.ndarray):
             none = np.zeros(0, np.int32)

@@ -61,7 +61,7 @@ class Scatter(Statistics):
 
     @classmethod
     @one_blas_thread()
-    def of_rows(cls, X: Floats, labels: Ints, weights: Floats, n_classes: int) -> "Scatter":
+    def of_rows(cls, X: Floats, labels: Ints, weights: Floats, n_classes: int) -> Scatter:
         d, gaps = X.shape[1], np.isnan(X)
         check_matrices(n_classes, d)
         if has_gaps := bool(gaps.any()):
@@ -100,7 +100,7 @@ class Scatter(Statistics):
             and bool((diagonals(self.squares) >= 0).all())
         )
 
-    def merge(self, other: "Scatter") -> Self:
+    def merge(self, other: Scatter) -> Self:
         n, gap = self.n + other.n, other.mean - self.mean
         share = other.n / np.where(n > 0, n, 1)
         squares = self.squares + other.squares + self.n * share * gap * transposed(gap)

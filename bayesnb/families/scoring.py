@@ -1,7 +1,6 @@
 """Scorers: functions that add the log likelihoods of rows to an array of (rows, classes)."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -9,11 +8,11 @@ from bayesnb.arrays import Floats, Ints
 from bayesnb.data.table import Table
 
 #: `score(table, out)` adds the log likelihood of each row to `out`, of shape (rows, classes).
-Scorer: TypeAlias = Callable[[Table, Floats], None]
+type Scorer = Callable[[Table, Floats], None]
 
 #: `score(table, labels, removed)` gives (rows, classes) log likelihoods, each row's computed
 #: after the weight `removed` of that row has been taken out of its class.
-LooScorer: TypeAlias = Callable[[Table, Ints, Floats], Floats]
+type LooScorer = Callable[[Table, Ints, Floats], Floats]
 
 #: The exponents of a likelihood that is not calibrated.
 UNTEMPERED = np.ones(1)

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Generic, Self
+from typing import Any, Self
 
 from bayesnb.arrays import Floats, Parameters
-from bayesnb.families.update import S
+from bayesnb.families.statistics import Statistics
 
 
 @dataclass(frozen=True)
-class SoftRows(Generic[S]):
+class SoftRows[S: Statistics]:
     """Rows that a family has read once, for many passes. Its entries stay as they are.
 
     `summarise(memberships)` gives their statistics, from weights of shape (rows, classes).

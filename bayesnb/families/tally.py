@@ -23,7 +23,7 @@ class Tally(Statistics):
     @classmethod
     def of_columns(
         cls, X: Array, labels: Ints, weights: Floats, n_threads: int | None
-    ) -> list["Tally"]:
+    ) -> list[Tally]:
         """Classes are sorted one by one, since NumPy sorts far faster than it finds an order."""
         order = labels.astype(np.uint16 if labels.max() < 2**16 else np.int32).argsort(
             kind="stable"
@@ -35,7 +35,7 @@ class Tally(Statistics):
         labels, weights = labels[order].astype(np.int32), weights[order]
         runs, is_even = list(pairwise(_starts(labels).tolist())), weights.min() == weights.max()
 
-        def tally(values: Floats) -> "Tally":
+        def tally(values: Floats) -> Tally:
             own = weights if is_even else weights.copy()
             for first, last in runs:
                 if not is_even:
@@ -61,7 +61,7 @@ class Tally(Statistics):
             and np.isfinite([values, weights]).all()
         )
 
-    def merge(self, other: "Tally") -> "Tally":
+    def merge(self, other: Tally) -> Tally:
         pairs = zip(self.arrays.values(), other.arrays.values(), strict=True)
         joined: list[Array] = [np.concatenate(pair) for pair in pairs]
         values, labels, weights = joined

@@ -41,12 +41,12 @@ class Terms:
     @classmethod
     def for_every_row(
         cls, name: Hashable, logs: Floats, values: Callable[[], Array] | None = None
-    ) -> "Terms":
+    ) -> Terms:
         rows = np.arange(len(logs))
         blank = values or (lambda: np.full(len(rows), "", object))
         return cls([name], np.zeros(len(rows), np.int32), rows, logs, rows, blank)
 
-    def times(self, row_exponents: Floats) -> "Terms":
+    def times(self, row_exponents: Floats) -> Terms:
         """The terms under an exponent for each row, given as (rows, 1)."""
         factors = row_exponents[self.rows]
         counts = None if self.counts is None else self.counts * factors[:, 0]

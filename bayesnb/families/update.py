@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, Literal, TypeAlias, TypeVar
+from typing import Literal
 
 import numpy as np
 
@@ -11,14 +11,11 @@ from bayesnb.arrays import Floats
 from bayesnb.conjugates import Conjugate
 from bayesnb.families.statistics import Statistics
 
-S = TypeVar("S", bound=Statistics)
-C = TypeVar("C", bound=Conjugate)
-
-Method: TypeAlias = Literal["mle", "map", "mean", "posterior"]
+type Method = Literal["mle", "map", "mean", "posterior"]
 
 
 @dataclass(frozen=True, eq=False)
-class Update(Generic[S, C]):
+class Update[S: Statistics, C: Conjugate]:
     """What a family's closed forms score from, with the method and the likelihood's exponents.
 
     The posterior of a wide table is large, so it is only made if they ask for it.

@@ -153,7 +153,7 @@ class NormalInverseWishartArray(Conjugate):
         noise = (factor @ rng.standard_normal((n, self.n_classes, self.size, 1)))[..., 0]
         return self.mu + noise / np.sqrt(self.kappa), self.by_class(factor @ transposed(factor))
 
-    def side_by_side(self, hyperparameters: Parameters) -> "NormalInverseWishartArray":
+    def side_by_side(self, hyperparameters: Parameters) -> NormalInverseWishartArray:
         # Classes that share a covariance have the predictive of classes that each have its law.
         pairs = hyperparameters["mu"].shape[:2]
         each = {k: np.broadcast_to(v, pairs + v.shape[2:]) for k, v in hyperparameters.items()}

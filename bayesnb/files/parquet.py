@@ -49,7 +49,7 @@ class Parquet:
     def _column(self, name: str, array: pa.Array) -> pl.Series:
         try:
             return pl.Series(name, _cast_for_polars(array))
-        except (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        except pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException:
             raise ValueError(
                 f"Column {show(name)} of {self.path.name} has the type {array.type}, which cannot "
                 "be read. Save it as numbers, dates or text, or save the file without it."

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 import polars as pl
 
-Row = list[str]
+type Row = list[str]
 
 
 def split_rows(

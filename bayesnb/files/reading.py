@@ -8,7 +8,7 @@ from typing import Any, Literal
 FRACTIONS = "bayesnb.fractions"
 
 #: A percentage without its sign: 86% is 0.86 as a fraction, and 86 in points.
-Percent = Literal["fraction", "points"]
+type Percent = Literal["fraction", "points"]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import polars as pl
 ROW = "\nrow"  # no name from a header has a line break
 
 #: A file's first `HEAD_ROWS` rows as text, in which the header is looked for.
-Head = Sequence[Sequence[str]]
+type Head = Sequence[Sequence[str]]
 HEAD_ROWS = 200
 
 

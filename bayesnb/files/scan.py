@@ -28,7 +28,7 @@ from bayesnb.files.units import NUMBER_SHAPE, units_of
 #: - "number_or_date": as None, except that a leading zero does not make it text;
 #: - "categories": numbers, unless that would merge values such as 1.1 and 1.10, and else text;
 #: - "number_or_text": numbers if every cell is one, and else text, with no error.
-Expected = Literal[
+type Expected = Literal[
     "number", "boolean", "date", "text", "number_or_date", "categories", "number_or_text"
 ]
 #: Where a cell that does not parse is always an error.
@@ -40,7 +40,7 @@ FORMATS: dict[str, tuple[str, ...]] = {"number": DECIMAL_MARKS, "date": DATE_ORD
 MAX_DISTINCT = 200
 
 #: A batch of one column, parsed in each format that fits some of its cells.
-_Parsed = dict[str, pl.Series]
+type _Parsed = dict[str, pl.Series]
 
 
 class Cell(NamedTuple):

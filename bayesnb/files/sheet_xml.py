@@ -13,7 +13,7 @@ from bayesnb.files.options import EXCEL_ERRORS
 _PERCENT_FORMATS = {"9": "%", "10": "%"}
 
 #: For each column, some of its rows. Both count from 0.
-RowsByColumn = dict[int, list[int]]
+type RowsByColumn = dict[int, list[int]]
 
 
 @dataclass

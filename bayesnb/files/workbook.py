@@ -28,7 +28,7 @@ class Workbook:
         self.path, content = path, path.read_bytes()
         try:
             self._xml: SheetXml | None = SheetXml(content)
-        except (zipfile.BadZipFile, KeyError, ParseError):  # .xls, .xlsb, .ods, or damaged
+        except zipfile.BadZipFile, KeyError, ParseError:  # .xls, .xlsb, .ods, or damaged
             self._xml = None
         try:
             self._book = fastexcel.read_excel(content)
@@ -66,7 +66,7 @@ class Workbook:
         except fastexcel.FastExcelError:
             try:
                 found = self._xml.find_unsupported_error(name) if self._xml else None
-            except (zipfile.BadZipFile, KeyError, ParseError):
+            except zipfile.BadZipFile, KeyError, ParseError:
                 found = None
             if found is None:
                 raise self._unreadable() from None

@@ -30,13 +30,13 @@ class CustomProgram(Program):
     family: Custom
     statistics: Rows
 
-    def _trace(self, rows: Observed, naming: Naming = PLAIN) -> "backend.Traced":
+    def _trace(self, rows: Observed, naming: Naming = PLAIN) -> backend.Traced:
         return backend.Traced(
             self.family, self.statistics, self.columns, self.classes, rows, naming
         )
 
     @cached_property
-    def _traced(self) -> "backend.Traced":
+    def _traced(self) -> backend.Traced:
         with pm.Model(model=None):
             return self._trace(self._training)
 

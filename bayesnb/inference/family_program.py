@@ -86,7 +86,7 @@ class FamilyProgram(Program):
         coords = {"label": self.classes, **self.statistics.layout(self.columns).coords}
         naming.add_coords(pm.modelcontext(None), coords | self.other_coords)
 
-    def _declarer(self, kind: type["backend.Declarer"], naming: Naming) -> "backend.Declarer":
+    def _declarer(self, kind: type[backend.Declarer], naming: Naming) -> backend.Declarer:
         self._add_coords(naming)
         return kind(self.family, self.statistics, self.columns, self.classes, naming)
 

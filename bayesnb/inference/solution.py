@@ -26,7 +26,7 @@ class Solution(DropsCaches):
     modes: dict[str, Parameters] = field(default_factory=dict)
     sampled: Chains | None = None
 
-    def solved(self, method: Method) -> "Solution":
+    def solved(self, method: Method) -> Solution:
         """The same, with the result that `method` predicts from."""
         if method == "mle" or method == "map":
             return replace(self, modes=self.modes | {method: self.mode(method)})
@@ -37,7 +37,7 @@ class Solution(DropsCaches):
         return self.program.family.title(self.program.columns)
 
     @cached_property
-    def _density(self) -> "backend.Density":
+    def _density(self) -> backend.Density:
         density = backend.Density(self.program.working_model(), self.title)
         self.program.check_data(density)
         density.check_start()

@@ -5,22 +5,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from importlib import resources
-from typing import Any, NoReturn, TypeVar, cast
+from typing import Any, NoReturn, cast
 
 import numba
 
 from bayesnb.arrays import Array
 
-F = TypeVar("F", bound=Callable[..., Any])
 
-
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only kernels call, to be inlined into them."""
     options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.njit(error_model="numpy", **options)(function))
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function on first use, without the GIL, and keep it on disk."""
     if numba.config.DISABLE_JIT:
         return cast(F, _refuse_to_interpret)

@@ -10,7 +10,7 @@ the arguments, and returns a signature and `lower`, the function that emits the 
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -21,7 +21,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 WIDTH = 8
 WIDE = 32
 
-Lanes: TypeAlias = Any
+type Lanes = Any
 
 _DOUBLE, _BIT, _INT32, _INT64 = ir.DoubleType(), ir.IntType(1), ir.IntType(32), ir.IntType(64)
 _UNALIGNED = _INT32(1)

@@ -7,13 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from threading import Lock
-from typing import TypeVar
 
 import joblib
 import threadpoolctl
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 #: Cells in a chunk: enough to hide Python's overhead, few enough to stay in the cache.
 CHUNK_CELLS = 2**20
@@ -75,7 +71,9 @@ def one_blas_thread() -> Iterator[None]:
                 _blas_limit.close()
 
 
-def in_threads(work: Callable[[T], R], items: Sequence[T], n_threads: int | None) -> Iterator[R]:
+def in_threads[T, R](
+    work: Callable[[T], R], items: Sequence[T], n_threads: int | None
+) -> Iterator[R]:
     """`work(item)` for each item, in order, with only a few results held at a time.
 
     `work` must not itself call this with several items: it would wait for its own pool.

@@ -31,7 +31,7 @@ class Summit(NamedTuple):
     def height(self) -> float:
         return self.objective[-1]
 
-    def in_order(self, classes: Ints) -> "Summit":
+    def in_order(self, classes: Ints) -> Summit:
         blocks = [each.regroup(np.argsort(classes), len(classes)) for each in self.counted.blocks]
         counted = Counted(self.counted.classes[classes], blocks)
         return Summit(counted, self.memberships[:, classes], self.objective)

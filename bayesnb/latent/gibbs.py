@@ -33,7 +33,7 @@ class Completions(NamedTuple):
     blocks: Sequence[Parameters | None]
     n_chains: int = 0
 
-    def in_order(self, classes: Ints) -> "Completions":
+    def in_order(self, classes: Ints) -> Completions:
         blocks = [
             own and {name: v[:, classes] if v.shape[1] > 1 else v for name, v in own.items()}
             for own in self.blocks

@@ -31,7 +31,7 @@ _FEW_VALUES = 7
 _SIMULATED, _CANDIDATES = 20_000, 200
 
 #: For each column that has gaps, a value for each of them.
-Fillings = dict[Hashable, Array]
+type Fillings = dict[Hashable, Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,7 +132,8 @@ class Imputer:
             parameters[block] = block.draw(n, rng) if block.method == "posterior" else estimate
         found = []
         for i in range(n):
-            labels, fillings = choose(self._memberships, rng), Fillings()
+            labels = choose(self._memberships, rng)
+            fillings: Fillings = {}
             filled: dict[Hashable, Column] = {}
             for gaps in every:
                 own = {name: values[i] for name, values in parameters[gaps.block].items()}

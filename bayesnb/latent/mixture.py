@@ -7,7 +7,7 @@ those imply. Columns, levels, cuts and priors stay as they are throughout, so EM
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -28,9 +28,6 @@ from bayesnb.model.fitted import Fitted, Settings
 from bayesnb.model.fitting import fit
 from bayesnb.model.plan import Plan
 from bayesnb.model.training import summarise
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class Counted(NamedTuple):
@@ -117,7 +114,7 @@ class Mixture:
         entries = sum(block.statistics.shape[1] for block in blocks)
         return self.n_classes * (len(self.labels) * (cells + 10) + 30 * entries)
 
-    def each(self, work: Callable[[T], R], runs: Sequence[T]) -> list[R]:
+    def each[T, R](self, work: Callable[[T], R], runs: Sequence[T]) -> list[R]:
         """`work` for each start, fold or chain: on threads, if a pass is long enough to gain."""
         n_threads = self.outline.settings.n_threads if self.cost > CHUNK_CELLS else 1
         return list(in_threads(work, runs, n_threads))
@@ -148,7 +145,9 @@ class Mixture:
 
     def posteriors(self, counted: Counted) -> list[ConjugatePosterior]:
         """As if the statistics had been counted from labels."""
-        return list(map(ConjugatePosterior, self.families, counted.blocks, self.priors))
+        return list(
+            map(ConjugatePosterior, self.families, counted.blocks, self.priors, strict=True)
+        )
 
     def class_prior(self, counts: Floats) -> ClassPrior:
         return replace(self.outline.class_prior, counts=counts)
@@ -180,7 +179,7 @@ class Mixture:
         """A sampler starts best from the posterior mean, which is the mode under one more count."""
         priors = [prior.plus_one() if self.needs_draws else prior for prior in self.priors]
         shapes = (block.statistics.shape for block in self.outline.blocks)
-        return list(map(Conjugate.broadcast, priors, shapes))
+        return list(map(Conjugate.broadcast, priors, shapes, strict=True))
 
     def scores(self, log_shares: Floats, blocks: list[Parameters]) -> Floats:
         """log p(row, class), as (rows, classes)."""

@@ -29,7 +29,7 @@ class ClassPrior:
     completions: Floats | None = None
 
     @classmethod
-    def read(cls, stated: Any, classes: Array, counts: Floats, method: Method) -> "ClassPrior":
+    def read(cls, stated: Any, classes: Array, counts: Floats, method: Method) -> ClassPrior:
         stated = as_shares(stated)
         if stated is None:
             return cls(counts, method, np.ones(len(classes)))

@@ -11,7 +11,7 @@ from bayesnb.families.base import CONSTANT, Family, LeftOut
 from bayesnb.printing.by_column import Features
 from bayesnb.priors import ConjugatePrior, Prior
 
-Choice = Family[Any] | LeftOut
+type Choice = Family[Any] | LeftOut
 
 DROPPED = LeftOut.because("dropped")
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -30,10 +30,8 @@ from bayesnb.model.training import Training
 from bayesnb.printing.by_column import ByColumn, Features
 from bayesnb.priors import Dirichlet, FittedPriors
 
-R = TypeVar("R")
-
-Engine = Literal["auto", "exact", "pymc"]
-Repeats = Literal["auto", "counts", "copies"]
+type Engine = Literal["auto", "exact", "pymc"]
+type Repeats = Literal["auto", "counts", "copies"]
 
 
 @dataclass(frozen=True)
@@ -140,14 +138,14 @@ class Fitted(DropsCaches):
         """The columns that have had no value so far."""
         return tuple(name for name, why in self.left_out.items() if why == NO_VALUES)
 
-    def with_class_prior(self, stated: Any) -> "Fitted":
+    def with_class_prior(self, stated: Any) -> Fitted:
         method, counts = self.settings.method, self.training.class_counts
         class_prior = ClassPrior.read(stated, self.classes, counts, method)
         settings = replace(self.settings, class_prior=stated)
         set_scores = self.set_scores and self.set_scores.leaving(self.log_prior)
         return replace(self, settings=settings, class_prior=class_prior, set_scores=set_scores)
 
-    def with_fixed_exponent(self, exponent: float | Mapping[Hashable, float]) -> "Fitted":
+    def with_fixed_exponent(self, exponent: float | Mapping[Hashable, float]) -> Fitted:
         if not isinstance(exponent, Mapping):
             blocks = tuple(block.tempered(np.array([exponent])) for block in self.blocks)
             return replace(self, blocks=blocks)
@@ -160,7 +158,7 @@ class Fitted(DropsCaches):
             )
         return model
 
-    def with_exponents_of(self, other: "Fitted", absent: float | None = None) -> "Fitted":
+    def with_exponents_of(self, other: Fitted, absent: float | None = None) -> Fitted:
         """Under another model's exponents. A column that it lacks gets `absent`, or the median."""
         exponents = dict(other.exponents)
         errors = {name: e for block in other.blocks for name, e in block.errors_by_column()}
@@ -172,7 +170,7 @@ class Fitted(DropsCaches):
         exponents: Mapping[Hashable, float],
         absent: float,
         errors: Mapping[Hashable, Floats] = {},
-    ) -> "Fitted":
+    ) -> Fitted:
         blocks = []
         for block in self.blocks:
             names = block.columns
@@ -239,12 +237,12 @@ class Fitted(DropsCaches):
         return self.conditionals[column].edge.child if column in self.conditionals else column
 
     @property
-    def naive(self) -> "Fitted":
+    def naive(self) -> Fitted:
         """The model in which no column has a parent, for what concerns one column at a time."""
         return self._without_edges if self.conditionals else self
 
     @cached_property
-    def _without_edges(self) -> "Fitted":
+    def _without_edges(self) -> Fitted:
         blocks = []
         for block in self.blocks:
             if (conditional := self.conditional_of(block)) is None:
@@ -253,12 +251,12 @@ class Fitted(DropsCaches):
                 blocks.append(conditional.margin(block))
         return replace(self, blocks=tuple(blocks))
 
-    def ignoring_gaps(self) -> "Fitted":
+    def ignoring_gaps(self) -> Fitted:
         """The model for rows in which a missing cell only means that nobody has asked for it."""
         return self._without_gaps if self.plan.gaps else self
 
     @cached_property
-    def _without_gaps(self) -> "Fitted":
+    def _without_gaps(self) -> Fitted:
         return replace(self, blocks=tuple(b for b in self.blocks if not self.marks_gaps(b)))
 
     def views(self, table: Table, blocks: Sequence[Block] | None = None) -> list[Table]:
@@ -285,7 +283,7 @@ class Fitted(DropsCaches):
             return self.plan.view(table, block.columns, self.settings.n_threads)
         return conditional.view(self.plan, table, self.settings.n_threads).select(block.columns)
 
-    def in_chunks(
+    def in_chunks[R](
         self, table: Table, work: Callable[[slice, list[Table]], R], extra_width: float = 0
     ) -> list[R]:
         """`work(rows, each block's view of them)` for chunks of rows, on the threads.
@@ -323,7 +321,7 @@ class Fitted(DropsCaches):
             scorers = [block.score for block in self.blocks]
             rescore_as_contrasts(out, rows, self.log_prior, scorers, views)
 
-    def _scoring(self, table: Table, work: Callable[[slice, list[Table]], R]) -> list[R]:
+    def _scoring[R](self, table: Table, work: Callable[[slice, list[Table]], R]) -> list[R]:
         _ = self._scorers  # or each thread would build their tables
         return self.in_chunks(table, work)
 

@@ -142,7 +142,7 @@ class Plan(DropsCaches):
         cells, size = examples.labels.clip(0) * width + ranges, len(examples.classes) * width
         return np.bincount(cells, examples.weights, size).astype(float).reshape(-1, width)
 
-    def difference(self, other: "Plan") -> str:
+    def difference(self, other: Plan) -> str:
         """A sentence on the first column that the two treat differently, if there is one."""
         theirs, ours = self.families, other.families
         for name in ours | theirs:
@@ -151,7 +151,7 @@ class Plan(DropsCaches):
                 return f"Column {show(name)} is {one!r} in one and {two!r} in the other. "
         return ""
 
-    def with_priors_of(self, features: Any) -> "Plan":
+    def with_priors_of(self, features: Any) -> Plan:
         """The plan with the priors that `features` now declares. Any other change is an error."""
         if features is None or all(group.family == features for group in self.groups):
             return self
@@ -203,7 +203,7 @@ def gap_name(column: Hashable) -> str:
 
 
 #: From a profile, the choice for each undeclared column or tuple of them.
-Chooser = Callable[[Profile], dict[Any, Chosen]]
+type Chooser = Callable[[Profile], dict[Any, Chosen]]
 
 
 def make_plan(profile: Profile, features: Any, choose: Chooser = families_that_fit) -> Plan:

@@ -46,7 +46,7 @@ class Profile:
         n_threads: int | None = None,
         is_whole: bool = False,
         parents: Any = None,
-    ) -> "Profile":
+    ) -> Profile:
         """The profile of some rows. They are `is_whole` if no others will be merged in."""
         table = examples.table
         parents = _sampled_for(parents, table, features)
@@ -76,7 +76,7 @@ class Profile:
         columns = dict(zip(names, profile_columns(examples.table, largest, is_whole), strict=True))
         return replace(profile, columns=columns, rows=RowSample.of(examples, n_threads))
 
-    def merge(self, other: "Profile") -> "Profile":
+    def merge(self, other: Profile) -> Profile:
         positions_of(self.names, other.names)
         dates = tuple(dict.fromkeys(self.dates + other.dates))
         durations = tuple(dict.fromkeys(self.durations + other.durations))

@@ -25,7 +25,7 @@ class Shapes:
     may_have_ties: Bools
 
     @classmethod
-    def of(cls, sample: RowSample) -> "Shapes":
+    def of(cls, sample: RowSample) -> Shapes:
         n_classes, n_columns = len(sample.classes), sample.x.shape[1]
         with np.errstate(all="ignore"):  # a column may be constant, blank or infinite
             unit = 1 / (sample.high - sample.low)  # so that fourth powers cannot overflow

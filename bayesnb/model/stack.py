@@ -131,7 +131,7 @@ def log_mixture(log_proba: Floats, weights: Floats) -> Floats:
 
 
 #: What a classifier predicts from.
-Predictor = Fitted | Stack
+type Predictor = Fitted | Stack
 
 
 def with_each_member(model: Predictor, change: Callable[[Fitted], Fitted]) -> Predictor:
@@ -153,5 +153,5 @@ def mixture_of(model: Predictor) -> Mixture:
     members, exponent = model.members, model.exponent + model.powers.sum()
     if model.later_prior is not None:  # each takes the shift, which the exponent will raise
         priors = (special.softmax(m.log_prior + model.shift / exponent) for m in members)
-        members = tuple(map(Fitted.with_class_prior, members, priors))
+        members = tuple(map(Fitted.with_class_prior, members, priors, strict=True))
     return Mixture(members, model.weights, float(exponent))

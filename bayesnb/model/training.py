@@ -33,7 +33,7 @@ class Training:
     statistics: tuple[Statistics, ...]
     by_stratum: tuple[ByStratum, ...] = ()
 
-    def among(self, classes: Array) -> "Training":
+    def among(self, classes: Array) -> Training:
         """The same statistics among `classes`, which include all of its own."""
         if classes is self.classes:
             return self
@@ -67,11 +67,11 @@ class Training:
                     return part.take(np.array(positions_of(wanted.columns, group.columns)))
         return None
 
-    def with_classes(self, others: Array) -> "Training":
+    def with_classes(self, others: Array) -> Training:
         """The same statistics, with an empty class for each of `others` that it lacks."""
         return self.among(joined_classes(self.classes, others))
 
-    def _arranged_as(self, plan: Plan) -> "Training":
+    def _arranged_as(self, plan: Plan) -> Training:
         """The same statistics with its columns in the order of another plan's."""
         if set(self.plan.edges) != set(plan.edges):
             raise ValueError(
@@ -97,7 +97,7 @@ class Training:
         by_stratum = tuple(self.by_stratum[self.plan.edges.index(edge)] for edge in plan.edges)
         return replace(self, plan=plan, statistics=tuple(statistics), by_stratum=by_stratum)
 
-    def with_families_of(self, fresh: Plan) -> "Training":
+    def with_families_of(self, fresh: Plan) -> Training:
         """With the families of a `fresh` plan of some columns, which have had no value so far."""
         plan = self.plan
         # Whether gaps count cannot change, since the earlier ones have not been counted.
@@ -134,7 +134,7 @@ class Training:
         used = {edge.parent for edge, part in pairs if edge.cuts or part.rows[:-n].any()}
         return {edge.parent for edge in self.plan.edges} - used
 
-    def with_cuts(self, cuts: Mapping[Hashable, Cuts | None]) -> "Training":
+    def with_cuts(self, cuts: Mapping[Hashable, Cuts | None]) -> Training:
         """With other strata for some of the `blank_parents`."""
         edges, by_stratum = list(self.plan.edges), list(self.by_stratum)
         for j, edge in enumerate(edges):
@@ -144,7 +144,7 @@ class Training:
         plan = replace(self.plan, edges=tuple(edges))
         return replace(self, plan=plan, by_stratum=tuple(by_stratum))
 
-    def merge(self, other: "Training") -> "Training":
+    def merge(self, other: Training) -> Training:
         other = other if other.plan is self.plan else other._arranged_as(self.plan)
         classes = joined_classes(self.classes, other.classes)
         ours, theirs = self.among(classes), other.among(classes)
@@ -152,7 +152,7 @@ class Training:
             a.merge(b) for a, b in zip(ours.statistics, theirs.statistics, strict=True)
         )
         by_stratum = tuple(
-            map(ByStratum.merge, ours.by_stratum, theirs.by_stratum, self.plan.edges)
+            map(ByStratum.merge, ours.by_stratum, theirs.by_stratum, self.plan.edges, strict=True)
         )
         counts = ours.class_counts + theirs.class_counts
         return Training(self.plan, ours.classes, counts, statistics, by_stratum)

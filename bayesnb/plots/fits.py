@@ -25,7 +25,7 @@ from bayesnb.printing.amounts import amount
 _MOST_FEATURES, _MOST_LEVELS, _MOST_CLASSES, _MOST_BARS = 12, 30, 100, 16
 
 #: The `plot` arguments of each class that is drawn, by its position in the model.
-_Looks = dict[int, dict[str, Any]]
+type _Looks = dict[int, dict[str, Any]]
 
 
 def _panels(ax: Any, rows: int, columns: int, each: tuple[float, float], used: int) -> Any:

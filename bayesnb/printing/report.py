@@ -32,12 +32,12 @@ class Section:
     stands_alone: bool = False
 
     @classmethod
-    def of_text(cls, text: str) -> "Section":
+    def of_text(cls, text: str) -> Section:
         """A paragraph on its own."""
         return cls(text, stands_alone=True)
 
     @classmethod
-    def of_notes(cls, notes: Sequence[str]) -> "Section":
+    def of_notes(cls, notes: Sequence[str]) -> Section:
         return cls("Notes", notes=notes)
 
 

@@ -36,7 +36,8 @@ def default_stack(
     examples: Examples, features: Any, settings: Settings, profile: Profile | None = None
 ) -> Stack:
     profile = profile or Profile.of(examples, features, settings.n_threads, True, parents="learn")
-    known, text = KnownTerms(), bounded_text(len(examples.classes))
+    known: KnownTerms = {}
+    text = bounded_text(len(examples.classes))
 
     def choose(profile: Profile) -> dict[Any, Chosen]:
         chosen = families_that_fit(profile).items()

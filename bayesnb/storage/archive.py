@@ -19,7 +19,7 @@ from bayesnb.storage.values import Decoder, Encoder, MissingFunctionError
 FORMAT, VERSION = "bayesnb", 2
 _DESCRIPTION = "model.json"
 
-FilePath = str | os.PathLike[str]
+type FilePath = str | os.PathLike[str]
 
 
 class Saved(NamedTuple):
@@ -69,7 +69,7 @@ def read(path: FilePath, estimators: Collection[str], functions: Sequence[Any]) 
         try:
             with zipfile.ZipFile(file) as archive:
                 return _read(path, archive, estimators, functions)
-        except (ModelFileError, MissingFunctionError):
+        except ModelFileError, MissingFunctionError:
             raise
         except Exception as error:  # a damaged file can fail in any way, at any depth
             if not is_zip:

@@ -60,7 +60,7 @@ def _check_fitted(fitted: Fitted) -> None:
     n_classes = len(training.classes)
     _require(training.classes.ndim == 1 and 0 < n_classes <= MAX_CLASSES, "classes")
     _require(len(set(training.classes.tolist())) == n_classes, "classes")
-    _require(fitted.settings.method in get_args(Method), "settings")
+    _require(fitted.settings.method in get_args(Method.__value__), "settings")
     _require(fitted.settings.n_threads is None or fitted.settings.n_threads > 0, "settings")
     for counts in training.class_counts, prior.counts, prior.concentration, prior.fixed:
         _require(counts is None or _is_table(counts, (n_classes,), least=0), "class counts")
@@ -104,7 +104,7 @@ def _check_block(block: Block) -> None:
     _require(_is_table(block.exponents, (1,), (n_parts,), least=0), "exponents")
     if (errors := block.exponent_errors) is not None:
         _require(_is_table(errors, (N_EXPONENT_DRAWS, len(block.exponents))), "exponents")
-    _require(block.method in get_args(Method), "settings")
+    _require(block.method in get_args(Method.__value__), "settings")
     if (exact := block.posterior.exact) is not None:
         _check_prior(exact)
     elif isinstance(block.family, ConjugateFamily):

@@ -6,7 +6,7 @@ from typing import Any
 
 from bayesnb.storage.values import records_in
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 #: For version 1: the new name of each type of record, and of its fields.
 _RENAMED_IN_2: dict[str, tuple[str, dict[str, str]]] = {

@@ -171,7 +171,8 @@ class Decoder:
         name, kind, attributes = record_named(inert["type"])
         built = kind(**{attributes[key]: self.decode(v) for key, v in inert["fields"].items()})
         for field in fields(built):
-            wanted = np.ndarray if field.type in (Array, Floats, Ints) else get_origin(field.type)
+            declared = getattr(field.type, "__value__", field.type)  # through an alias
+            wanted = np.ndarray if field.type in (Array, Floats, Ints) else get_origin(declared)
             if wanted in _CHECKED and not isinstance(getattr(built, field.name), wanted):
                 raise ValueError(f"the {field.name} of its {name} are no {wanted.__name__}")
         return built

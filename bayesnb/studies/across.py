@@ -70,7 +70,7 @@ class ComparisonAcross(Report):
     _ranking_metrics: tuple[str, ...]
     _seed: int | None
 
-    def by(self, metric: str, rope: float | None = None) -> "ComparisonAcross":
+    def by(self, metric: str, rope: float | None = None) -> ComparisonAcross:
         """The same scores, ranked and tested by another metric or `rope`. Nothing is refitted."""
         rope = self.rope if rope is None else rope
         _check_test(metric, rope)

@@ -21,7 +21,7 @@ from bayesnb.model.training import Training, summarise
 from bayesnb.stacking.eligibility import require_stackable
 from bayesnb.uncertainty.calibration import calibrate
 
-METHODS: tuple[Method, ...] = get_args(Method)
+METHODS: tuple[Method, ...] = get_args(Method.__value__)
 
 
 def read_methods(methods: Any, known: Sequence[str]) -> list[Any]:

@@ -24,7 +24,7 @@ from bayesnb.model.identifiers import ROW_NUMBERS
 from bayesnb.model.profile import Profile
 from bayesnb.printing.words import count
 
-Split = tuple[Ints, Ints]
+type Split = tuple[Ints, Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Study:
     seed: int | None
 
     @classmethod
-    def read(cls, model: Any, X: Any, y: Any, sample_weight: Any, random_state: Any) -> "Study":
+    def read(cls, model: Any, X: Any, y: Any, sample_weight: Any, random_state: Any) -> Study:
         steps, seed = None, seed_of(random_state)
         if isinstance(model, Pipeline):
             steps, model = model[:-1] if len(model) > 1 else None, model[-1]

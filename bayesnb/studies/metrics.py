@@ -70,7 +70,7 @@ class Scores:
             | {name: getattr(self, name) for name in COUNTS}
         )
 
-    def without_probabilities(self) -> "Scores":
+    def without_probabilities(self) -> Scores:
         by_class = self.by_class * [[np.nan], [np.nan], [1]]
         return Scores(self.accuracy, np.nan, np.nan, self.binned * np.nan, by_class, 0, 0)
 

@@ -17,7 +17,7 @@ from bayesnb.studies.fits import MethodFits
 
 _SHOWN = 6
 
-Key = tuple[str, Any, Hashable]
+type Key = tuple[str, Any, Hashable]
 
 #: The fits that have parameters of their own. The posterior's are the mean's.
 ESTIMATES: tuple[Method, ...] = ("mle", "map", "mean")

@@ -33,7 +33,7 @@ ROWS = ("majority", "tree", *METHODS, "calibrated", "stacked")
 _AVERAGES = ("mean", "posterior")
 
 #: Log probabilities, and the model that gave them if it is a single one of ours.
-_Predicted = tuple[Floats, Fitted | None]
+type _Predicted = tuple[Floats, Fitted | None]
 
 
 def shares_map_prior(ours: str, theirs: str) -> bool:

@@ -105,7 +105,7 @@ def over_draws(
             out[part] = found
 
         for member, draws in enumerate(drawn):
-            read = sum(map(Block.width, draws.blocks, views[member]))
+            read = sum(map(Block.width, draws.blocks, views[member], strict=True))
             for batch in draws.batches():
                 n = len(batch.uniforms)
                 parts = chunks(n_rows, n_classes * (n + read), 2 * _FEW_SCORES)
@@ -126,7 +126,7 @@ def _size_of_draw(fitted: Fitted) -> int:
     return sum(block.posterior.size_given_row for block in fitted.blocks)
 
 
-def _draws_of(model: Predictor, n_draws: int, seed: int | None) -> list["_Draws"]:
+def _draws_of(model: Predictor, n_draws: int, seed: int | None) -> list[_Draws]:
     (members, weights, _), source = _as_mixture(model), Seed(seed)
     shares = np.diff(np.append(0, np.cumsum(weights) * n_draws).round()).astype(int).tolist()
     return [_Draws(member, n, source) for member, n in zip(members, shares, strict=True)]

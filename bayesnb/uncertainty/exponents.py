@@ -226,7 +226,7 @@ class _Point(NamedTuple):
     hessian: Floats
 
     @classmethod
-    def of(cls, problem: Problem, exponents: Floats, predicted: Any = None) -> "_Point":
+    def of(cls, problem: Problem, exponents: Floats, predicted: Any = None) -> _Point:
         loss, p = predicted or problem.predict(exponents)
         return cls(exponents, loss, problem.gradient(p), problem.hessian(p))
 

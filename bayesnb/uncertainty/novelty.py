@@ -20,7 +20,7 @@ from bayesnb.families.conjugate import ConjugateFamily
 from bayesnb.families.scoring import UNTEMPERED, scores_of
 from bayesnb.model.fitted import Fitted
 
-Surprise = Callable[[Table, Floats, Ints], Floats]
+type Surprise = Callable[[Table, Floats, Ints], Floats]
 
 
 def familiarity(fitted: Fitted, table: Table, labels: Ints) -> dict[str, Array]:

@@ -39,7 +39,7 @@ class Observations:
     are_new: bool = False
 
     @classmethod
-    def find(cls, fitted: Fitted, examples: Examples) -> "Observations":
+    def find(cls, fitted: Fitted, examples: Examples) -> Observations:
         weights, rows = examples.all_weights, np.arange(len(examples.labels))
         repeats = fitted.settings.repeats
         are_counts = repeats == "counts" or (repeats == "auto" and _may_be_counts(examples))
@@ -76,7 +76,7 @@ class Observations:
         rows = np.flatnonzero(self.examples.all_weights)
         return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
 
-    def sample(self, most: int, rng: np.random.Generator) -> "Observations":
+    def sample(self, most: int, rng: np.random.Generator) -> Observations:
         """Those of the rows that `choose` gives."""
         if len(rows := self.choose(most, rng)) == len(self.units):
             return self
@@ -84,7 +84,7 @@ class Observations:
             self.examples.rows(rows), self.units[rows], np.arange(len(rows)), self.are_new
         )
 
-    def without(self, rows: Ints, held: Floats) -> "Observations":
+    def without(self, rows: Ints, held: Floats) -> Observations:
         """The rest, once the weights `held` are taken from some rows."""
         examples, weights = self.examples, self.examples.all_weights.copy()
         weights[rows] -= held

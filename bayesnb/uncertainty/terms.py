@@ -14,7 +14,7 @@ from bayesnb.model.fitted import Fitted
 from bayesnb.uncertainty.observations import Observations
 
 #: By column: its family and its terms, for models of the same rows to share.
-KnownTerms = dict[Hashable, tuple[Any, Floats]]
+type KnownTerms = dict[Hashable, tuple[Any, Floats]]
 
 #: A learned prior has seen the row that leave-one-out takes away, which flatters each column by
 #: about one part in the number of rows. With fewer rows a column than this, that adds up.

@@ -26,7 +26,7 @@ _CELLS, _FEWEST_ROWS, _MOST_ROWS = 8192, 16, 256
 #: The share of a column's cells that must be out of range. Fewer are taken for outliers.
 _OUT_OF_RANGE = 0.2
 
-Check = Callable[[Table], None]
+type Check = Callable[[Table], None]
 
 
 class UnseenLevelWarning(UserWarning):

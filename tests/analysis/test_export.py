@@ -74,12 +74,7 @@ def test_arviz_summarises_compares_and_plots():
     assert az.loo(best, pointwise=True).pareto_k.max() < 0.7
     assert "lognormal_mu[0, km/h]" in az.summary(best).index
     az.plot_forest(best)
-    check = az.plot_ppc if az.__version__.startswith("0.") else az.plot_ppc_dist
-    check(
-        best,
-        var_names=["lognormal_x"],
-        **{"num_pp_samples" if check.__name__ == "plot_ppc" else "num_samples": 5},
-    )
+    az.plot_ppc_dist(best, var_names=["lognormal_x"], num_samples=5)
     assert len(plt.get_fignums()) >= 2
     plt.close("all")
 

@@ -19,8 +19,7 @@ def exported(X, y, features=None, **options):
 
 
 def elpd(data):
-    result = az.loo(data)
-    return result.elpd_loo if az.__version__.startswith("0.") else result.elpd
+    return az.loo(data).elpd
 
 
 def exact_elpd(model, X, y):
@@ -145,10 +144,7 @@ def test_counts_with_a_gap_stay_whole_numbers(counts_with_a_gap):
     replicates = data.posterior_predictive["x"]
     assert visits.dtype.kind == replicates.dtype.kind == "i"
     assert replicates.sel(feature="calls").mean() == pytest.approx(X["calls"].mean(), abs=1)
-    if az.__version__.startswith("0."):
-        az.plot_ppc(data, var_names=["x"], num_pp_samples=5)
-    else:
-        az.plot_ppc_rootogram(data, var_names=["x"], coords={"feature": "visits"})
+    az.plot_ppc_rootogram(data, var_names=["x"], coords={"feature": "visits"})
     assert plt.get_fignums()
     plt.close("all")
 

@@ -11,12 +11,7 @@ import bayesnb as bnb
 from bayesnb import Prior
 from tests.families.table import CASES, every_family
 
-IS_OLD = az.__version__.startswith("0.")
 FEW = {"chains": 2, "draws": 100, "tune": 200}
-
-
-def psense(data, part):
-    return az.psens(data, component=part) if IS_OLD else az.psense(data, group=part)
 
 
 def last(data, group="posterior"):
@@ -105,9 +100,9 @@ def test_power_scaling_finds_a_prior_that_conflicts_with_the_rows():
         "likelihood": lambda t: stats.gamma(8 + 40 * t, scale=1 / (4 + 4 * t)),
     }
     for part, posterior_at in exact.items():
-        found = psense(data, part)["rate"].to_numpy()[0, 0]
+        found = az.psense(data, group=part)["rate"].to_numpy()[0, 0]
         assert found == pytest.approx(sensitivity(posterior_at), rel=0.1)
-    found = psense(model.to_arviz(X, y, draws=2500), "prior")["rate"].to_numpy()[0, 0]
+    found = az.psense(model.to_arviz(X, y, draws=2500), group="prior")["rate"].to_numpy()[0, 0]
     assert found == pytest.approx(sensitivity(exact["prior"]), rel=0.1)
 
 
@@ -116,7 +111,7 @@ def test_power_scaling_finds_a_prior_that_conflicts_with_the_rows():
 )
 def test_a_flat_prior_has_no_influence(model):
     data = model.fit(*CASES[1].data()).to_arviz(draws=100, random_state=0)
-    assert psense(data, "prior").to_dataarray().max() < 1e-3
+    assert az.psense(data, group="prior").to_dataarray().max() < 1e-3
 
 
 def test_a_log_prior_is_never_that_of_only_some_words():

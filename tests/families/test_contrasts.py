@@ -40,7 +40,7 @@ def pseudo_count(method):
 def words_score(counts, x, method):
     mass = [mp.mpf(count) + pseudo_count(method) for count in counts]
     if method == "posterior":
-        return sum(map(rising, mass, x)) - rising(sum(mass), sum(map(mp.mpf, x)))
+        return sum(map(rising, mass, x, strict=True)) - rising(sum(mass), sum(map(mp.mpf, x)))
     return sum(n * mp.log(each / sum(mass)) for each, n in zip(mass, x, strict=True))
 
 

@@ -50,7 +50,7 @@ def test_a_textbook_file_is_the_librarys_family(name):
         point = {key: value + rng.normal(size=value.shape) for key, value in start.items()}
         gaps.append(np.diff([density(point) for density in densities]))
     np.testing.assert_allclose(np.ptp(gaps, axis=0), 0, atol=1e-7)
-    np.testing.assert_allclose(gaps[0][0], 0, atol=1e-5)  # PyMC 5 has float32 constants
+    np.testing.assert_allclose(gaps[0][0], 0, atol=1e-7)
 
 
 def test_gaps_weights_and_batches_reach_a_custom_likelihood():

@@ -33,8 +33,6 @@ def test_runs_without_a_warning(path, data_file, tmp_path, monkeypatch):
     if re.search(r'load\("(titanic|sms_spam|movie_reviews)"\)', code):
         monkeypatch.setenv("BAYESNB_DATA", str(data_file("originals")))
     monkeypatch.delenv("MPLBACKEND", raising=False)  # so that the kernel draws inline
-    # PyMC 5 says this on a machine without BLAS, whatever the lesson does.
-    monkeypatch.setenv("PYTHONWARNINGS", "ignore:PyTensor could not link to a BLAS")
 
     client = nbclient.NotebookClient(
         notebook,

@@ -1,7 +1,6 @@
 """Running PyTensor graphs: once without compiling, or often after compiling only once."""
 
 import threading
-import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -16,21 +15,15 @@ from pytensor.compile import SharedVariable
 from pytensor.graph.basic import Constant, equal_computations
 from pytensor.graph.replace import clone_replace, vectorize_graph
 from pytensor.graph.traversal import ancestors, io_toposort
-from pytensor.link.numba import NumbaLinker
 from pytensor.tensor import TensorType
 
 from bayesnb.arrays import Array, Parameters
 
-#: A compiled function keeps its inputs in itself, so threads must take turns.
+#: A PyTensor function keeps its inputs in itself, so threads must take turns.
 _LOCK = threading.RLock()
 
 #: The latest graphs and their compiled functions.
 _COMPILED: deque[tuple[list[Any], list[Any], Any]] = deque(maxlen=32)
-
-
-def fast_mode() -> dict[str, Any]:
-    """Without a C++ compiler, PyMC 5 would fall back to Python."""
-    return {} if pytensor.config.cxx else {"mode": "NUMBA"}
 
 
 def interpret(inputs: Sequence[Any], outputs: Sequence[Any]) -> Callable[..., list[Array]]:
@@ -113,9 +106,7 @@ def compiled(
     ]
     fresh = [variable.type() for variable in (*terms, *inputs)]
     graph = [clone_replace(output, dict(zip((*terms, *inputs), fresh, strict=True)))]
-    with _LOCK, warnings.catch_warnings():
-        # These densities hold no large matrix products, so they lose nothing without BLAS.
-        warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
+    with _LOCK:
         for known_inputs, known, function in _COMPILED:
             if (
                 function.name == finish.__name__
@@ -126,16 +117,8 @@ def compiled(
         else:
             outputs = finish(clone_replace(graph[0]), fresh[len(terms) :])
             function = compile_graph(
-                fresh, outputs, name=finish.__name__, on_unused_input="ignore", **fast_mode()
+                fresh, outputs, name=finish.__name__, on_unused_input="ignore", mode="NUMBA"
             )
-            function.trust_input = True
             _COMPILED.append((fresh, graph, function))
-    if isinstance(function.maker.linker, NumbaLinker):
-        # Numba's own function keeps no inputs, and is quicker to call.
-        return partial(function.vm.jit_fn, *data)
-    return partial(_in_turn, function, *data)
-
-
-def _in_turn(function: Any, *values: Array) -> Any:
-    with _LOCK:
-        return function(*values)
+    # Numba's own function keeps no inputs, so threads can share it, and is quicker to call.
+    return partial(function.vm.jit_fn, *data)

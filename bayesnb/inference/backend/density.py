@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cached_property, partial
 from itertools import pairwise
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 import pytensor
@@ -18,10 +18,10 @@ from bayesnb.arrays import Floats, Parameters
 from bayesnb.inference.backend.compiling import compiled, evaluate, interpret
 from bayesnb.inference.program import LIKELIHOOD, VOLUME, WorkingModel
 
-Goal: TypeAlias = Literal["mle", "map", "posterior"]
+type Goal = Literal["mle", "map", "posterior"]
 
 #: From a vector to the log density and its gradient.
-Target: TypeAlias = Callable[[Floats], Any]
+type Target = Callable[[Floats], Any]
 
 #: The weights of the prior and of the Jacobian. One compiled function serves every goal.
 _WEIGHTS = {"mle": np.zeros(2), "map": np.array([1.0, 0.0]), "posterior": np.ones(2)}

@@ -70,16 +70,12 @@ def _nutpie(target: Target, size: int, options: dict[str, Any]) -> Any:
     if not find_spec("nutpie"):
         raise ImportError('nuts_sampler="nutpie" needs nutpie: pip install "bayesnb[nutpie]".')
 
-    def with_float(z: Floats) -> tuple[float, Floats]:  # older nutpies take no 0-d array
-        logp, gradient = target(z)
-        return float(logp), gradient
-
     def start_chain() -> Target:
         # nutpie's thread is not Python's, which would make and free a state for it around every
         # call. That costs as much as a small model's density. An extra hold keeps the state, of
         # a few kilobytes, for good.
         ctypes.pythonapi.PyGILState_Ensure()
-        return with_float
+        return target
 
     # Not compile_pymc_model, which takes seconds for every fit and keeps nothing on disk.
     compiled = compiled_pyfunc.from_pyfunc(
@@ -120,8 +116,6 @@ class _Precompiled(Op):  # type: ignore[misc]
 
     def pullback(self, inputs: list[Any], outputs: list[Any], gradients: list[Any]) -> list[Any]:
         return [gradients[0] * outputs[1]]
-
-    L_op = pullback  # its name in PyTensor 2
 
 
 def _pymc(target: Target, size: int, options: dict[str, Any]) -> Any:
