@@ -31,10 +31,8 @@ VALID, REPEATED, OUT_OF_RANGE = 0, 1, 2
 #: Rising factorials of whole counts up to this are multiplied out; others use Stirling's series.
 _MAX_SMALL_COUNT = 32
 
-#: By count: the coefficients with which `_rising` makes each later factor a + step, or else 1.
-_FACTORS = np.array(
-    [[0, 0, 1, 0, 1], [0, 0, 1, 0, 1], [1, 0, 1, 0, 1], [1, 1, 2, 0, 1], [1, 1, 2, 1, 3]], float
-)
+#: For counts of 2, 3 and 4: the slope and intercept in a of the third and the fourth factor.
+_FACTORS = np.array([[0, 1, 0, 1], [1, 2, 0, 1], [1, 2, 1, 3]], float)
 
 #: A table of more numbers than this outgrows the CPU's cache, so its rows are prefetched.
 _CACHE_SIZE = 2**17
@@ -179,10 +177,22 @@ def _folded(product: Lanes, logs: Lanes) -> tuple[Lanes, Lanes]:
 
 
 @inlined
+def _is_whole_up_to(x: float, most: int) -> bool:
+    return x <= most and x == int(x)
+
+
+@inlined
 def _rising(a: Lanes, count: int) -> Lanes:
-    """a (a + 1) ... for 1 to 4 factors, without a branch that the count would make a guess."""
-    n, f = np.uintp(count), _FACTORS
-    return (a * (a * f[n, 0] + 1)) * ((a * f[n, 1] + f[n, 2]) * (a * f[n, 3] + f[n, 4]))
+    """a (a + 1) ... (a + count - 1)."""
+    if count == 1:
+        return a
+    if 2 <= count <= 4:  # one formula, since the CPU would mispredict a loop's length
+        n, f = np.uintp(count - 2), _FACTORS
+        return (a * (a + 1)) * ((a * f[n, 0] + f[n, 1]) * (a * f[n, 2] + f[n, 3]))
+    product = full(1)
+    for step in range(count):
+        product *= a + step
+    return product
 
 
 @kernel
@@ -208,53 +218,46 @@ def add_log_rising(
     flat = table.reshape(table.size)
     most = min(longest, _MAX_SMALL_COUNT) if exponents is None else 0
     for i in range(out.shape[0]):
+        cells, has_others = range(np.uintp(starts[i]), np.uintp(starts[i + 1])), False
         for k in range(0, n_classes, 3 * WIDTH):  # three vectors of classes a pass
             has_2, has_3, room = k + WIDTH < n_classes, k + 2 * WIDTH < n_classes, longest
             product1, product2, product3 = full(1), full(1), full(1)
-            sum1, sum2, sum3, length = full(0), full(0), full(0), 0.0
-            for cell in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
-                x, at = values[cell], np.intp(indices[cell]) * n_classes + k
-                count, length = int(x), length + x
+            sum1, sum2, sum3, length = full(0), full(0), full(0), 0
+            for cell in cells:
                 if is_large and k == 0:
                     _prefetch_row(table, indices, cell)
-                a1 = load(flat, (at,)) + offset
-                a2 = load(flat, (at + WIDTH,)) + offset if has_2 else a1
-                a3 = load(flat, (at + 2 * WIDTH,)) + offset if has_3 else a1
-                if not (count == x and count <= most):
-                    power = 1.0 if exponents is None else exponents[indices[cell]]
-                    sum1 += power * log_rising(a1, full(x))
-                    if has_2:
-                        sum2 += power * log_rising(a2, full(x))
-                    if has_3:
-                        sum3 += power * log_rising(a3, full(x))
+                if not _is_whole_up_to(values[cell], most):
+                    has_others = True
                     continue
+                count, at = int(values[cell]), np.intp(indices[cell]) * n_classes + k
                 if room < count:
                     product1, sum1 = _folded(product1, sum1)
                     product2, sum2 = _folded(product2, sum2)
                     product3, sum3 = _folded(product3, sum3)
                     room = longest
-                room -= count
-                if 1 <= count <= 4:
-                    product1 *= _rising(a1, count)
-                    if has_2:
-                        product2 *= _rising(a2, count)
-                    if has_3:
-                        product3 *= _rising(a3, count)
-                    continue
-                for step in range(count):
-                    product1 *= a1 + step
-                    product2 *= a2 + step
-                    product3 *= a3 + step
+                room, length = room - count, length + count
+                product1 *= _rising(load(flat, (at,)) + offset, count)
+                if has_2:
+                    product2 *= _rising(load(flat, (at + WIDTH,)) + offset, count)
+                if has_3:
+                    product3 *= _rising(load(flat, (at + 2 * WIDTH,)) + offset, count)
             lengths[i] = length
-            if room < longest:
-                sum1 += log(product1)
-                sum2 += log(product2) if has_2 else product2
-                sum3 += log(product3) if has_3 else product3
-            store(out, (i, k), load(out, (i, k)) + sum1)
-            if has_2:
-                store(out, (i, k + WIDTH), load(out, (i, k + WIDTH)) + sum2)
-            if has_3:
-                store(out, (i, k + 2 * WIDTH), load(out, (i, k + 2 * WIDTH)) + sum3)
+            if length:
+                store(out, (i, k), load(out, (i, k)) + sum1 + log(product1))
+            if length and has_2:
+                store(out, (i, k + WIDTH), load(out, (i, k + WIDTH)) + sum2 + log(product2))
+            if length and has_3:
+                store(out, (i, k + 2 * WIDTH), load(out, (i, k + 2 * WIDTH)) + sum3 + log(product3))
+        # Stirling's series has its own loop, or it would crowd the products out of the registers.
+        for k in range(0, n_classes if has_others else 0, WIDTH):
+            logs = full(0)
+            for cell in cells:
+                x, j = values[cell], np.intp(indices[cell])
+                if not _is_whole_up_to(x, most):
+                    term = log_rising(load(flat, (j * n_classes + k,)) + offset, full(x))
+                    logs += term if exponents is None else exponents[j] * term
+                    lengths[i] += x if k == 0 else 0
+            store(out, (i, k), load(out, (i, k)) + logs)
 
 
 @kernel

@@ -240,6 +240,24 @@ def _locate(
     )
 
 
+def _as_doubles(builder: ir.IRBuilder, values: ir.Value, dtype: Any) -> ir.Value:
+    doubles = ir.VectorType(_DOUBLE, values.type.count)
+    if isinstance(dtype, types.Float):
+        return values if values.type == doubles else builder.fpext(values, doubles)
+    if dtype != types.int64:
+        return (builder.sitofp if dtype.signed else builder.uitofp)(values, doubles)
+    # Before AVX-512, a CPU converts int64 one lane at a time. So each half becomes the low bits
+    # of a power of two, which is then subtracted. Adding 2**63 makes the upper half unsigned.
+    bits = values.type
+    upper = builder.lshr(builder.xor(values, bits(-(2**63))), bits(32))
+    lower = builder.and_(values, bits(2**32 - 1))
+    high, low = (
+        builder.bitcast(builder.or_(half, builder.bitcast(doubles(power), bits)), doubles)
+        for half, power in [(upper, 2.0**84), (lower, 2.0**52)]
+    )
+    return builder.fadd(builder.fsub(high, doubles(2.0**84 + 2.0**63 + 2.0**52)), low)
+
+
 def _make_load(width: int) -> Callable[..., Any]:
     def load(typer: Any, array: types.Array, index: Any) -> Any:
         is_float = isinstance(array.dtype, types.Float)
@@ -255,11 +273,7 @@ def _make_load(width: int) -> Callable[..., Any]:
                     zeros = vector(None)
                     masked = _call_llvm(builder, name, vector, address, _UNALIGNED, inside, zeros)
                     builder.store(masked, slot)
-            values, doubles = builder.load(slot), ir.VectorType(_DOUBLE, width)
-            if is_float:
-                return values if vector == doubles else builder.fpext(values, doubles)
-            to_float = builder.sitofp if array.dtype.signed else builder.uitofp
-            return to_float(values, doubles)
+            return _as_doubles(builder, builder.load(slot), array.dtype)
 
         return (_Vector(width)(array, index), lower) if array.layout == "C" else None
 
