@@ -42,7 +42,7 @@ def declare(name: str, nu: Floats, scale: Floats, is_flat: bool) -> Tensor:
     parts = [np.zeros((m, 1)), pt.sqrt(squares)]
     if d > 1:
         parts.append((pm.Flat if is_flat else pm.Normal)(f"{name}_below", shape=(m, len(rows))))
-    # Gathered by position, since PyMC 5 cannot vectorise an assignment to part of a tensor.
+    # Each cell of the triangle is gathered by its position in `parts`, where 0 holds a zero.
     places = np.diag(1 + np.arange(d))
     places[rows, columns] = 1 + d + np.arange(len(rows))
     lower = pt.concatenate(parts, axis=1).T[places.ravel()].T.reshape((m, d, d))
