@@ -73,6 +73,8 @@ def log_rising(a: Lanes, x: Lanes) -> Lanes:
     # Stirling's series needs a large argument, so shift a small one by Gamma(a + 1) = a Gamma(a).
     small = a < 8
     b = where(small, a + 8, a)
-    correction = where(small, _eight_factors(a) / _eight_factors(a + x), 1)
+    digits = where(a < 1e-150, 500, 0)  # lent to a ratio that would otherwise underflow
+    ratio = where(small, _eight_factors(a) * power_of_two(digits) / _eight_factors(a + x), 1)
+    correction = log(ratio) - digits * _LN2
     series = _stirling_remainder(b + x) - _stirling_remainder(b)
-    return (b - 0.5) * log1p(x / b) + x * (log(b + x) - 1) + series + log(correction)
+    return (b - 0.5) * log1p(x / b) + x * (log(b + x) - 1) + series + correction

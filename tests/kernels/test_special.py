@@ -41,3 +41,8 @@ def test_log_rising_matches_scipy_and_stays_exact_for_a_large_base():
     expected = reference.gammaln(a + x) - reference.gammaln(a)
     assert_allclose(all_four(a, x)[3], expected, rtol=1e-12, atol=1e-11)
     assert_allclose(all_four([1e15], [2])[3], np.log(1e15) + np.log(1e15 + 1), rtol=1e-15)
+
+
+def test_log_rising_of_a_tiny_base_and_a_large_count_does_not_underflow():
+    a, x = (grid.ravel() for grid in np.meshgrid([1e-300, 1e-200, 1e-149], [1, 300, 2.0**53]))
+    assert_allclose(all_four(a, x)[3], reference.gammaln(a + x) - reference.gammaln(a), rtol=1e-13)
