@@ -56,6 +56,14 @@ class Column:
     def rows(self, rows: slice | Ints) -> Column:
         return Column(self.kind, self.data[rows], self.values, self.ordered, self.is_duration)
 
+    def only(self, kept: Bools) -> Column:
+        """With the other cells missing."""
+        # NaN would make floats of integers, and those past 2**53 would round.
+        if self.values is None and not _has_long_integers(self.data):
+            return replace(self, data=np.where(kept, self.data, np.nan))
+        codes, values = self.coded()
+        return replace(self, data=np.where(kept, codes, -1), values=values)
+
     def with_cells(self, rows: Ints, cells: Array) -> Column:
         """With other values in some rows. Dates come as days."""
         if self.values is None and cells.dtype != object:
@@ -110,6 +118,12 @@ class Column:
             values = list(map(as_boolean, values))
         numbers = pd.to_numeric(np.array([*values, None], dtype=object), errors="coerce")
         return np.asarray(numbers, dtype=float)[self.data]
+
+
+def _has_long_integers(data: Array) -> bool:
+    if data.dtype.kind not in "iu":
+        return False
+    return max(int(data.max(initial=0)), -int(data.min(initial=0))) > 2**53
 
 
 def written_date(days: float) -> str:

@@ -190,9 +190,7 @@ class SpreadTable(Table):
         return SpreadTable(self.child, self.strata, moved[self.places], names)
 
     def column(self, position: int) -> Column:
-        column = self.child.column(0)
-        missing: Any = np.nan if column.values is None else -1
-        return replace(column, data=np.where(self.owners == position, column.data, missing))
+        return self.child.column(0).only(self.owners == position)
 
     def kinds(self) -> tuple[Kind, ...]:
         return self.child.kinds() * len(self.names)

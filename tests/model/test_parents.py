@@ -512,3 +512,17 @@ def test_what_cannot_apply_is_refused(fitted):
         clone(model).set_params(calibrate=True).fit(X, y).to_arviz(X, y, 5, 1, joint=True)
     with pytest.raises(ValueError, match="site"):
         model.predict(X.drop(columns="site"))
+
+
+@pytest.mark.parametrize("first", [2**53, -(2**62), 1234567890123456789])
+def test_a_child_of_long_whole_codes_is_the_child_of_their_spellings(first):
+    y = np.arange(20) % 2
+    X = pd.DataFrame({"code": first + y, "site": list("uuvv") * 5})
+    model = bnb.NaiveBayes(bnb.Categorical(), parents={"code": "site"})
+    spelled = X.assign(code=np.where(y, "b", "a"))
+    expected = clone(model).fit(spelled, y).predict_proba(spelled)
+    assert_allclose(model.fit(X, y).predict_proba(X), expected)
+    assert_allclose(model.predict_proba(X[:1]), expected[:1])
+    assert_allclose(
+        model.loo_predict_proba(X, y), clone(model).fit(spelled, y).loo_predict_proba(spelled, y)
+    )
