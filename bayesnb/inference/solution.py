@@ -87,8 +87,8 @@ class Solution(DropsCaches):
         if faults:
             warnings.warn(
                 f"NUTS did not converge for {self.title}: {', and '.join(faults)}. Try "
-                'sampler={"draws": 2000, "target_accept": 0.99}, or a non-centred hierarchy '
-                "(centered=False in a Prior). diagnose() says more.",
+                'sampler={"draws": 2000, "tune": 2000, "target_accept": 0.99}, or a non-centred '
+                "hierarchy (centered=False in a Prior). diagnose() says more.",
                 ConvergenceWarning,
                 stacklevel=2,
             )

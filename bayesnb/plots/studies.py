@@ -108,12 +108,13 @@ def curves(
     ax: Any = None,
     *,
     best: Any = None,
+    best_by: str = "",
     reference: float | None = None,
     title: str = "",
 ) -> Any:
     """A line for each method against the column `x`, within its spread over the folds.
 
-    `best` is a row of the table to ring, and `reference` a level to rule.
+    `best` is a row of the table to ring, `best_by` what chose it, and `reference` a level to rule.
     """
     label, table = _title(table, metric), table.dropna(subset=metric)
     ax = style.axes(ax)
@@ -148,7 +149,7 @@ def curves(
     if reference is not None:
         ax.axhline(reference, color=style.GREY, linewidth=0.8, zorder=0)
     if best is not None:
-        legend = f"best: {best['method']} at {best[x]:.3g}"
+        legend = f"best {best_by}: {best['method']} at {best[x]:.3g}"
         ring = {"markersize": 13, "markerfacecolor": "none", "color": style.BLACK}
         ax.plot(best[x], best[metric], "o", **ring, label=legend)
     ax.set(xscale="log", xlabel=_TITLES[x], ylabel=label)

@@ -74,7 +74,8 @@ class PriorSweep(Report):
 
     def plot(self, ax: Any = None, metric: str | None = None) -> Any:
         """A line for each method, with the best point ringed."""
-        return plots.curves(self.table, "strength", metric or self.metric, ax, best=self.best)
+        ring = {"best": self.best, "best_by": METRICS[self.metric]}
+        return plots.curves(self.table, "strength", metric or self.metric, ax, **ring)
 
     def _sections(self) -> list[Section]:
         best, name = self.best, METRICS[self.metric]
