@@ -97,7 +97,8 @@ def test_it_reaches_arviz_and_pymc(model):
     assert data["log_likelihood"]["y"].shape == (4, 500, len(y))
     by_row, from_statistics = model.to_pymc(X, y), model.to_pymc()
     point = by_row.initial_point()
-    assert by_row.compile_logp()(point) == pytest.approx(from_statistics.compile_logp()(point))
+    ours, theirs = (m.compile_logp(mode="FAST_COMPILE")(point) for m in (by_row, from_statistics))
+    assert ours == pytest.approx(theirs)
 
 
 def test_pymc_finds_the_same_mode(model):

@@ -64,9 +64,9 @@ def test_rows_and_statistics_give_scipys_likelihood(kind, missing, weighted):
 @pytest.mark.parametrize(
     ("kind", "method", "prior"),
     [
-        ("separate", "mle", None),
+        ("separate", "mle", PRIOR),
         ("separate", "map", PRIOR),
-        ("shared", "mle", None),
+        ("shared", "mle", "flat"),
         ("shared", "map", PRIOR),
         ("shared", "map", "flat"),
     ],
