@@ -60,7 +60,8 @@ def check(model_path, predictions):
     import bayesnb as bnb
 
     model = bnb.load(model_path)
-    assert model.features_["code"] == model.features_["late"] == bnb.Gaussian()
+    assert max(model.features_["code"].cuts) > 40
+    assert model.features_["late"] == bnb.Gaussian(missing="informative")  # gaps only in class 0
     assert "identifier" in model.features_["id"]
     means = model.summary(features=["x0"]).loc["mu", "mle"]
     np.testing.assert_allclose(means, [0, 1, 2], atol=0.02)
